@@ -1,0 +1,3 @@
+//! The `hotlink` command.
+
+fn main() {}

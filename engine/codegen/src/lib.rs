@@ -1,0 +1,1 @@
+//! Compiles Hotlink's simplified IR through Cranelift.

@@ -1,0 +1,1 @@
+//! Hotlink's LLVM-shaped intermediate representation.

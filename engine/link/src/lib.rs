@@ -1,0 +1,1 @@
+//! Hotlink's lazy in-memory linker.

@@ -1,0 +1,1 @@
+//! Hotlink's IR-to-IR passes.

@@ -1,0 +1,1 @@
+//! Reads LLVM bitcode, text and archives into Hotlink's IR.

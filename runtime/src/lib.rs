@@ -1,0 +1,1 @@
+//! The part of Hotlink that lives in the running process.
