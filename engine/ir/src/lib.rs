@@ -1,1 +1,47 @@
-//! Hotlink's LLVM-shaped intermediate representation.
+//! Hotlink's intermediate representation: LLVM's instruction set, held in dense arenas.
+//!
+//! A [`Module`] is an index of symbols whose bodies are decoded on demand. A decoded [`Function`] owns all of its
+//! values and constants, so passes and the code generator work on it alone, with no lock held. Only [`Types`] are
+//! shared, so that a type or a signature from any module compares by its handle.
+//!
+//! It departs from LLVM where that leaves less for every later stage to do:
+//!
+//! - `getelementptr` is resolved to byte arithmetic ([`Op::Offset`], [`Op::Index`]), and `alloca` to a size.
+//! - Types are structural: names of structs and pointee types are dropped.
+//! - A constant expression is an ordinary instruction that sits in no block.
+//! - Intrinsics are operations, not declared functions.
+
+#![forbid(unsafe_code)]
+
+mod body;
+mod builder;
+pub mod cfg;
+mod error;
+mod function;
+pub mod image;
+mod intrinsics;
+mod layout;
+mod list;
+mod module;
+mod needs;
+mod op;
+mod operands;
+mod rewrite;
+mod signature;
+mod types;
+
+pub use body::{Block, Body, Node, Symbol, SymbolId, Value};
+pub use builder::Builder;
+pub use error::{Error, ErrorKind, Position, Result};
+pub use function::{Attributes, Function, FunctionFlags, Initializer};
+pub use intrinsics::Intrinsic;
+pub use layout::Align;
+pub use list::{Element, List};
+pub use module::{
+    Architecture, Comdat, ComdatId, Contents, Global, GlobalId, GlobalKind, Linkage, Module, Span, Visibility,
+};
+pub use needs::Needs;
+pub use op::{BinaryOp, Call, CastOp, Constant, Flags, FloatPredicate, IntPredicate, Op, Ordering, RmwOp};
+pub use rewrite::{Rewritten, rewrite};
+pub use signature::{CallConv, Param, Passing, Signature, SignatureId};
+pub use types::{Aggregate, AggregateId, FloatKind, Lane, Shape, Type, Types, VectorType};

@@ -1,0 +1,83 @@
+//! Which lowerings a function needs. Each node is classified as it is added, so most functions skip most passes.
+
+use crate::{BinaryOp, Constant, Flags, FloatKind, Intrinsic, Node, Op, Type};
+
+bitflags::bitflags! {
+    /// Features that a body may use and the code generator may not know. A flag can be set needlessly, but is never
+    /// missing.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub struct Needs: u16 {
+        /// A call of an `alwaysinline` function.
+        const ALWAYS_INLINE = 1 << 0;
+        /// An instruction that is used but is in no block.
+        const CONSTANT_EXPRESSIONS = 1 << 1;
+        /// `va_start`, `va_arg` and their relatives.
+        const VARARGS = 1 << 2;
+        /// `indirectbr` or `blockaddress`.
+        const INDIRECT_BRANCHES = 1 << 3;
+        /// An `alloca` that has a count or is outside the entry block, or `llvm.stacksave`.
+        const DYNAMIC_ALLOCAS = 1 << 4;
+        /// A value of array or struct type.
+        const AGGREGATES = 1 << 5;
+        /// A value of vector type.
+        const VECTORS = 1 << 6;
+        /// An [`Op::Intrinsic`], or `frem`.
+        const INTRINSICS = 1 << 7;
+        /// An [`Op::NamedIntrinsic`] or an [`Op::Asm`].
+        const TARGET_CODE = 1 << 8;
+        /// A float that is neither `float` nor `double`.
+        const ODD_FLOATS = 1 << 9;
+        /// An atomic operation.
+        const ATOMICS = 1 << 10;
+        /// An integer that is not of 1, 8, 16, 32 or 64 bits.
+        const ODD_INTEGERS = 1 << 11;
+        /// A call that returns twice.
+        const RETURNS_TWICE = 1 << 12;
+    }
+}
+
+impl Needs {
+    /// What one node needs. Its operands are nodes too, and speak for themselves.
+    #[inline]
+    pub fn of(node: &Node) -> Self {
+        Self::of_type(node.ty) | Self::of_op(&node.op, node.flags)
+    }
+
+    /// What any value of this type needs.
+    #[inline]
+    pub fn of_type(ty: Type) -> Self {
+        match ty {
+            Type::Void | Type::Ptr | Type::Int(1 | 8 | 16 | 32 | 64) | Type::Metadata | Type::Token => Self::empty(),
+            Type::Float(FloatKind::Single | FloatKind::Double) => Self::empty(),
+            Type::Int(_) => Self::ODD_INTEGERS,
+            Type::Float(_) => Self::ODD_FLOATS,
+            Type::Vector(_) => Self::VECTORS,
+            Type::Aggregate(_) => Self::AGGREGATES,
+        }
+    }
+
+    #[inline]
+    fn of_op(op: &Op, flags: Flags) -> Self {
+        match op {
+            Op::Call(_) | Op::Invoke { .. } => {
+                let mut needs = Self::empty();
+                needs.set(Self::ALWAYS_INLINE, flags.contains(Flags::ALWAYS_INLINE));
+                needs.set(Self::RETURNS_TWICE, flags.contains(Flags::RETURNS_TWICE));
+                needs
+            }
+            Op::VaArg(_) | Op::Intrinsic { id: Intrinsic::VaStart | Intrinsic::VaEnd | Intrinsic::VaCopy, .. } => {
+                Self::VARARGS
+            }
+            Op::IndirectBr { .. } | Op::Const(Constant::BlockAddress { .. }) => Self::INDIRECT_BRANCHES,
+            Op::Alloca { count: Some(_), .. }
+            | Op::Intrinsic { id: Intrinsic::StackSave | Intrinsic::StackRestore, .. } => Self::DYNAMIC_ALLOCAS,
+            Op::Intrinsic { .. } | Op::Binary(BinaryOp::FRem, ..) => Self::INTRINSICS,
+            Op::NamedIntrinsic { .. } | Op::Asm { .. } => Self::TARGET_CODE,
+            Op::AtomicRmw { .. }
+            | Op::CmpXchg { .. }
+            | Op::Load { ordering: Some(_), .. }
+            | Op::Store { ordering: Some(_), .. } => Self::ATOMICS,
+            _ => Self::empty(),
+        }
+    }
+}
