@@ -1,0 +1,81 @@
+//! Runs raw machine instructions, for what Cranelift has no instruction for.
+//!
+//! This is the one form of inline assembly that the code generator accepts. The bytes act as the body of a leaf C
+//! function without its `ret`, and the constraints say so, which lets LLVM compile the same IR.
+
+use std::fmt::Write;
+
+use hotlink_ir::{Architecture, Builder, Op, Type, Value};
+
+/// The part of a C calling convention that machine code relies on, as inline assembly names it.
+struct Convention {
+    arguments: [&'static str; 6],
+    result: &'static str,
+    /// What a function may change, apart from the registers above.
+    clobbers: &'static str,
+}
+
+const X86_64: Convention = Convention {
+    arguments: ["rdi", "rsi", "rdx", "rcx", "r8", "r9"],
+    result: "rax",
+    clobbers: "~{r10},~{r11},~{xmm0},~{xmm1},~{xmm2},~{xmm3},~{xmm4},~{xmm5},~{xmm6},~{xmm7},~{xmm8},~{xmm9},~{xmm10},\
+        ~{xmm11},~{xmm12},~{xmm13},~{xmm14},~{xmm15},~{st},~{st(1)},~{st(2)},~{st(3)},~{st(4)},~{st(5)},~{st(6)},\
+        ~{st(7)},~{fpsr},~{flags},~{memory}",
+};
+
+const AARCH64: Convention = Convention {
+    arguments: ["x0", "x1", "x2", "x3", "x4", "x5"],
+    result: "x0",
+    clobbers: "~{x6},~{x7},~{x8},~{x9},~{x10},~{x11},~{x12},~{x13},~{x14},~{x15},~{x16},~{x17},~{v0},~{v1},~{v2},~{v3},\
+        ~{v4},~{v5},~{v6},~{v7},~{v16},~{v17},~{v18},~{v19},~{v20},~{v21},~{v22},~{v23},~{v24},~{v25},~{v26},~{v27},\
+        ~{v28},~{v29},~{v30},~{v31},~{cc},~{memory}",
+};
+
+/// Appends a run of `bytes`, which must be position independent and leave the stack and `x30` alone.
+///
+/// The `args`, at most six integers or pointers, arrive in the C argument registers. `result` is [`Type::Void`], or
+/// [`Type::I64`] for the value left in `rax` or `x0`.
+pub(crate) fn machine_code(
+    builder: &mut Builder<'_>,
+    architecture: Architecture,
+    bytes: &[u8],
+    args: &[Value],
+    result: Type,
+) -> Value {
+    debug_assert!(args.len() <= 6 && matches!(result, Type::Void | Type::I64));
+    let convention = match architecture {
+        Architecture::X86_64 => &X86_64,
+        Architecture::Aarch64 => &AARCH64,
+    };
+    let text = builder.body.list(directive(bytes).into_bytes());
+    let constraints = builder.body.list(convention.constraints(args.len(), result != Type::Void).into_bytes());
+    let args = builder.body.list(args.iter().copied());
+    builder.push(Op::Asm { text, constraints, args }, result)
+}
+
+/// The bytes of a sequence of aarch64 instructions.
+pub(crate) fn aarch64_bytes(instructions: &[u32]) -> Vec<u8> {
+    instructions.iter().flat_map(|instruction| instruction.to_le_bytes()).collect()
+}
+
+fn directive(bytes: &[u8]) -> String {
+    let mut text = String::from(".byte");
+    for (position, byte) in bytes.iter().enumerate() {
+        let _ = write!(text, "{} {byte:#04x}", if position == 0 { "" } else { "," });
+    }
+    text
+}
+
+impl Convention {
+    fn constraints(&self, arguments: usize, has_result: bool) -> String {
+        let outputs = has_result.then_some(("=", self.result));
+        let inputs = self.arguments.iter().take(arguments).map(|&register| ("", register));
+        let others = self.arguments.into_iter().filter(|&register| register != self.result);
+        let clobbered = (!has_result).then_some(self.result).into_iter().chain(others).map(|register| ("~", register));
+        let mut text = String::new();
+        for (role, register) in outputs.into_iter().chain(inputs).chain(clobbered) {
+            let _ = write!(text, "{role}{{{register}}},");
+        }
+        text + self.clobbers
+    }
+}
