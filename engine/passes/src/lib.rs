@@ -1,1 +1,15 @@
-//! Hotlink's IR-to-IR passes.
+//! Passes from IR to IR.
+//!
+//! [`simplify`] lowers what Cranelift lacks, so that the code generator sees only the small language that
+//! `docs/subset.md` describes. No pass changes a signature or the native ABI, and what each one leaves is valid LLVM
+//! IR with the same meaning. Logic too large to build in line is [support code](support_code), written in LLVM text.
+
+#![forbid(unsafe_code)]
+
+mod context;
+mod simplify;
+mod support;
+
+pub use context::{Context, PassTimer};
+pub use simplify::{Pass, simplify, simplify_initializer};
+pub use support::{SupportCode, support_code};

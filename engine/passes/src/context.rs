@@ -1,0 +1,28 @@
+//! All that a pass can know beyond the function in its hands.
+
+use std::time::Duration;
+
+use hotlink_ir::{Architecture, Module, Types};
+
+/// Told the name of each pass that ran, and how long it took.
+pub type PassTimer<'a> = &'a dyn Fn(&'static str, Duration);
+
+/// The surroundings of the function that is being transformed.
+#[derive(Clone, Copy)]
+pub struct Context<'a> {
+    /// The engine's types.
+    pub types: &'a Types,
+    /// The processor that the code will run on.
+    pub architecture: Architecture,
+    /// The module that defines the function.
+    pub module: &'a Module,
+    /// Without one, the clock is never read.
+    pub timer: Option<PassTimer<'a>>,
+}
+
+impl<'a> Context<'a> {
+    /// A context that times nothing.
+    pub fn new(types: &'a Types, architecture: Architecture, module: &'a Module) -> Self {
+        Self { types, architecture, module, timer: None }
+    }
+}

@@ -1,0 +1,93 @@
+//! The pipeline that takes any valid function to the simplified subset.
+//!
+//! A pass runs only if the body's [`Needs`] ask for it, so most functions skip most passes. It may build anything
+//! that a later pass lowers, since new nodes set their own flags. What it builds for an earlier pass is lowered in
+//! another round; so that rounds end, a pass should build nothing when all it sees is in the subset already.
+
+mod indirect_branches;
+
+use std::time::Instant;
+
+use hotlink_ir::{Function, Initializer, Needs, Result};
+
+use crate::Context;
+
+/// Flags can be set needlessly, so rounds are counted. The code generator refuses whatever they leave.
+const MAX_ROUNDS: usize = 4;
+
+/// One lowering.
+#[derive(Debug)]
+pub struct Pass {
+    /// What the command line, `--time-passes` and the tests call it.
+    pub name: &'static str,
+    /// The flags that make it run. They are cleared when it has.
+    needs: Needs,
+    lower: fn(&mut Function, &Context<'_>) -> Result<()>,
+}
+
+impl Pass {
+    /// Every pass, in the order in which they run.
+    pub const ALL: &[Self] = &[
+        // always-inline
+
+        // constant-expressions
+
+        // target-code
+
+        // varargs
+
+        Self { name: "indirect-branches", needs: Needs::INDIRECT_BRANCHES, lower: indirect_branches::lower },
+        // dynamic-allocas
+
+        // aggregates
+
+        // vectors
+
+        // intrinsics
+
+        // atomics
+
+        // odd-floats
+
+        // odd-integers
+
+        // returns-twice
+    ];
+
+    /// The pass with this name.
+    pub fn named(name: &str) -> Option<&'static Self> {
+        Self::ALL.iter().find(|pass| pass.name == name)
+    }
+
+    /// Runs this pass alone on a verified function, if the function needs it.
+    pub fn run(&self, function: &mut Function, context: &Context<'_>) -> Result<()> {
+        if !function.body.needs.intersects(self.needs) {
+            return Ok(());
+        }
+        let timing = context.timer.map(|timer| (timer, Instant::now()));
+        (self.lower)(function, context)?;
+        function.body.needs.remove(self.needs);
+        if let Some((timer, start)) = timing {
+            timer(self.name, start.elapsed());
+        }
+        Ok(())
+    }
+}
+
+/// Lowers a verified function to the simplified subset.
+pub fn simplify(function: &mut Function, context: &Context<'_>) -> Result<()> {
+    for _ in 0..MAX_ROUNDS {
+        if function.body.needs.is_empty() {
+            break;
+        }
+        Pass::ALL.iter().try_for_each(|pass| pass.run(function, context))?;
+    }
+    Ok(())
+}
+
+/// Makes an initialiser agree with simplified functions, in which the address of a block is a number.
+///
+/// Only text needs this: [`hotlink_ir::image`] writes those numbers by itself.
+pub fn simplify_initializer(initializer: &mut Initializer) {
+    indirect_branches::number_labels(&mut initializer.body);
+}

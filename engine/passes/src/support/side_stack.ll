@@ -1,0 +1,1 @@
+; The side stack, which holds dynamic allocas.
