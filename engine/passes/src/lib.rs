@@ -7,6 +7,7 @@
 #![forbid(unsafe_code)]
 
 mod context;
+mod machine_code;
 mod simplify;
 mod support;
 

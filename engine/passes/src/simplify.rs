@@ -39,13 +39,13 @@ impl Pass {
         Self { name: "indirect-branches", needs: Needs::INDIRECT_BRANCHES, lower: indirect_branches::lower },
         // dynamic-allocas
 
+        // atomics
+
         // aggregates
 
         // vectors
 
         // intrinsics
-
-        // atomics
 
         // odd-floats
 
