@@ -1,1 +1,82 @@
 //! Reads LLVM bitcode, text and archives into Hotlink's IR.
+//!
+//! [`open`] tells the kind of a file by its content. It gives a [`Module`] whose bodies are decoded on demand, or an
+//! [`Archive`] whose members are opened on demand. Whatever a file holds, every value, block and type in a decoded
+//! body is in range; whether they fit together is for the verifier to say.
+
+#![forbid(unsafe_code)]
+
+mod archive;
+mod bitcode;
+mod bytes;
+mod calls;
+mod elf;
+pub mod text;
+
+use std::path::Path;
+
+use hotlink_ir::{Error, Module, Result, Types};
+
+pub use archive::Archive;
+pub use bytes::Bytes;
+
+/// What a file holds.
+#[derive(Debug)]
+pub enum Input {
+    /// Bitcode, text, or an object file with embedded bitcode.
+    Module(Module),
+    /// A static library.
+    Archive(Archive),
+}
+
+/// Reads the index of a file's contents. A thin archive needs [`open_at`].
+pub fn open(bytes: Bytes, types: &Types) -> Result<Input> {
+    open_input(bytes, None, types)
+}
+
+/// Like [`open`], for bytes that came from `path`. The members of a thin archive are read from beside it.
+pub fn open_at(bytes: Bytes, path: &Path, types: &Types) -> Result<Input> {
+    open_input(bytes, path.parent(), types)
+}
+
+fn open_input(bytes: Bytes, directory: Option<&Path>, types: &Types) -> Result<Input> {
+    match Format::of(&bytes) {
+        Format::Archive => Archive::new(bytes, directory).map(Input::Archive),
+        _ => open_module(bytes, types).map(Input::Module),
+    }
+}
+
+fn open_module(bytes: Bytes, types: &Types) -> Result<Module> {
+    match Format::of(&bytes) {
+        Format::Bitcode => bitcode::open(bytes),
+        Format::Elf => bitcode::open(elf::embedded_bitcode(&bytes)?),
+        Format::Text => text::parse(&bytes, types),
+        Format::Archive => Err(Error::unsupported("an archive inside an archive")),
+        Format::Empty => Err(Error::invalid("the file is empty")),
+        Format::Unknown => Err(Error::invalid("the file is not LLVM bitcode, LLVM text, an ELF object or an archive")),
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Format {
+    Bitcode,
+    Elf,
+    Archive,
+    Text,
+    Empty,
+    Unknown,
+}
+
+impl Format {
+    fn of(bytes: &[u8]) -> Self {
+        let is_binary = |byte: &u8| byte.is_ascii_control() && !byte.is_ascii_whitespace();
+        match bytes {
+            [] => Self::Empty,
+            [b'B', b'C', 0xc0, ..] | [0xde, 0xc0, 0x17, 0x0b, ..] => Self::Bitcode,
+            [0x7f, b'E', b'L', b'F', ..] => Self::Elf,
+            _ if bytes.starts_with(b"!<arch>\n") || bytes.starts_with(b"!<thin>\n") => Self::Archive,
+            _ if bytes.iter().take(256).any(is_binary) => Self::Unknown,
+            _ => Self::Text,
+        }
+    }
+}

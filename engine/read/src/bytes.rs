@@ -1,0 +1,52 @@
+//! Shared bytes, so that the members of an archive and the sections of an object need no copy.
+
+use std::fmt;
+use std::ops::{Deref, Range};
+use std::sync::Arc;
+
+/// A range of bytes that is cheap to clone, and keeps its storage alive.
+#[derive(Clone)]
+pub struct Bytes {
+    owner: Arc<dyn AsRef<[u8]> + Send + Sync>,
+    range: Range<usize>,
+}
+
+impl Bytes {
+    /// All the bytes of `owner`, such as a mapped file.
+    pub fn new(owner: impl AsRef<[u8]> + Send + Sync + 'static) -> Self {
+        Self { range: 0..owner.as_ref().len(), owner: Arc::new(owner) }
+    }
+
+    /// The `len` bytes from `start` on, if there are that many.
+    pub fn slice(&self, start: u64, len: u64) -> Option<Self> {
+        let end = start.checked_add(len).filter(|&end| end <= self.range.len() as u64)?;
+        let range = self.range.start + start as usize..self.range.start + end as usize;
+        Some(Self { owner: Arc::clone(&self.owner), range })
+    }
+}
+
+impl From<Vec<u8>> for Bytes {
+    fn from(bytes: Vec<u8>) -> Self {
+        Self::new(bytes)
+    }
+}
+
+impl From<&'static [u8]> for Bytes {
+    fn from(bytes: &'static [u8]) -> Self {
+        Self::new(bytes)
+    }
+}
+
+impl Deref for Bytes {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        &(*self.owner).as_ref()[self.range.clone()]
+    }
+}
+
+impl fmt::Debug for Bytes {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Bytes({} bytes)", self.range.len())
+    }
+}

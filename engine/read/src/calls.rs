@@ -1,0 +1,190 @@
+//! Builds a `call` or an `invoke`, for both readers.
+//!
+//! In LLVM's IR, intrinsics and inline assembly are callees, and a call takes some of its meaning from the callee's
+//! declaration. Here the first two become operations of their own and the declaration is folded into the call, so
+//! that no later stage looks beyond the instruction. Older forms of intrinsics become those of LLVM 22.
+
+use hotlink_ir::{
+    Block, Body, Builder, Call, Flags, FunctionFlags, Intrinsic, Op, Param, Passing, SignatureId, Type, Types, Value,
+    cfg,
+};
+
+/// Intrinsics that LLVM has renamed, by their old stems.
+const RENAMED: &[(&str, Intrinsic)] = &[
+    ("flt.rounds", Intrinsic::GetRounding),
+    ("invariant.group.barrier", Intrinsic::LaunderInvariantGroup),
+    ("experimental.stepvector", Intrinsic::StepVector),
+    ("experimental.vector.insert", Intrinsic::VectorInsert),
+    ("experimental.vector.extract", Intrinsic::VectorExtract),
+    ("experimental.vector.reverse", Intrinsic::VectorReverse),
+    ("experimental.vector.interleave2", Intrinsic::VectorInterleave2),
+    ("experimental.vector.deinterleave2", Intrinsic::VectorDeinterleave2),
+    ("aarch64.thread.pointer", Intrinsic::ThreadPointer),
+];
+
+/// What a function whose name starts with `llvm.` stands for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum IntrinsicKind {
+    Listed(Intrinsic),
+    /// One that is known only by its name, such as a target's.
+    Named,
+    /// One that only describes the program. Its calls vanish, so their arguments need not be read.
+    Ignored,
+}
+
+impl IntrinsicKind {
+    /// `None` if `name` is an ordinary function's.
+    pub(crate) fn of(name: &[u8]) -> Option<Self> {
+        if !name.starts_with(b"llvm.") {
+            return None;
+        }
+        let stem = Intrinsic::stem(name).unwrap_or_default();
+        if stem.starts_with("dbg.") || stem == "experimental.noalias.scope.decl" {
+            return Some(Self::Ignored);
+        }
+        let renamed = || RENAMED.iter().find(|&&(old, _)| old == stem).map(|&(_, id)| id);
+        Some(Intrinsic::from_keyword(stem).or_else(renamed).map_or(Self::Named, Self::Listed))
+    }
+}
+
+/// What a call names.
+#[derive(Clone, Copy)]
+pub(crate) enum Callee<'a> {
+    /// A function of the module, with the signature and attributes that it is declared with.
+    Direct {
+        address: Value,
+        signature: SignatureId,
+        flags: FunctionFlags,
+    },
+    /// Any other pointer.
+    Indirect(Value),
+    /// A function for which [`IntrinsicKind::of`] gave `kind`.
+    Intrinsic {
+        kind: IntrinsicKind,
+        name: &'a [u8],
+    },
+    Asm {
+        text: &'a [u8],
+        constraints: &'a [u8],
+        intel_dialect: bool,
+    },
+}
+
+/// A call as the file spells it.
+#[derive(Clone, Copy)]
+pub(crate) struct CallSite<'a> {
+    pub(crate) callee: Callee<'a>,
+    /// It lists every argument, with the attributes written at the call.
+    pub(crate) signature: SignatureId,
+    pub(crate) args: &'a [Value],
+    /// Tail markers, fast-math flags, and [`FunctionFlags::at_call`] of the attributes written at the call.
+    pub(crate) flags: Flags,
+    /// The normal and the unwind destination of an `invoke`.
+    pub(crate) edges: Option<(Block, Block)>,
+}
+
+/// Builds the calls of one function.
+#[derive(Default)]
+pub(crate) struct Calls {
+    /// The unwind edges, as (to, from), of each `invoke` that became a plain operation.
+    lost_edges: Vec<(Block, Block)>,
+}
+
+impl Calls {
+    /// Appends a call, and gives its value unless it vanishes. An `invoke` always ends the builder's block.
+    pub(crate) fn build(&mut self, builder: &mut Builder<'_>, site: CallSite<'_>) -> Option<Value> {
+        let result = builder.types[site.signature].result.ty;
+        let value = match site.callee {
+            Callee::Direct { address, signature, flags } => {
+                let signature = inherit_attributes(builder.types, site.signature, signature);
+                let flags = inherit_flags(site.flags, flags);
+                return Some(call(builder, address, CallSite { signature, flags, ..site }, result));
+            }
+            Callee::Indirect(address) => return Some(call(builder, address, site, result)),
+            Callee::Intrinsic { kind, name } => intrinsic(builder.body, kind, name, site.args)
+                .map(|op| builder.push_with(op, result, site.flags & Flags::FAST_MATH)),
+            Callee::Asm { text, constraints, intel_dialect } => {
+                let text = builder.body.list(text.iter().copied());
+                let constraints = builder.body.list(constraints.iter().copied());
+                let args = builder.body.list(site.args.iter().copied());
+                let flags = if intel_dialect { Flags::INTEL_DIALECT } else { Flags::empty() };
+                Some(builder.push_with(Op::Asm { text, constraints, args }, result, flags))
+            }
+        };
+        if let Some((normal, unwind)) = site.edges {
+            self.lost_edges.extend(builder.block.map(|from| (unwind, from)));
+            builder.br(normal);
+        }
+        value
+    }
+
+    /// Takes the lost edges out of the phis. Call it once all blocks are read, and are numbered as they were then.
+    pub(crate) fn finish(mut self, body: &mut Body) {
+        self.lost_edges.sort_unstable();
+        for edges in self.lost_edges.chunk_by(|a, b| a.0 == b.0) {
+            let pad = edges[0].0;
+            cfg::edit_incoming(body, pad, |from| edges.binary_search(&(pad, from)).is_err().then_some(from));
+        }
+    }
+}
+
+fn call(builder: &mut Builder<'_>, callee: Value, site: CallSite<'_>, result: Type) -> Value {
+    let call = Call { callee, signature: site.signature, args: builder.body.list(site.args.iter().copied()) };
+    let op = site.edges.map_or(Op::Call(call), |(normal, unwind)| Op::Invoke { call, normal, unwind });
+    builder.push_with(op, result, site.flags)
+}
+
+fn intrinsic(body: &mut Body, kind: IntrinsicKind, name: &[u8], args: &[Value]) -> Option<Op> {
+    match kind {
+        IntrinsicKind::Listed(id) => {
+            let dropped = dropped_argument(id, args.len());
+            let kept = args.iter().enumerate().filter(|&(index, _)| Some(index) != dropped);
+            Some(Op::Intrinsic { id, args: body.list(kept.map(|(_, &arg)| arg)) })
+        }
+        IntrinsicKind::Named => {
+            Some(Op::NamedIntrinsic { name: body.list(name.iter().copied()), args: body.list(args.iter().copied()) })
+        }
+        IntrinsicKind::Ignored => None,
+    }
+}
+
+/// The size or alignment argument that an older form of an intrinsic has, and LLVM 22's lacks.
+fn dropped_argument(id: Intrinsic, count: usize) -> Option<usize> {
+    match (id, count) {
+        (Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd, 2) => Some(0),
+        (Intrinsic::MaskedLoad | Intrinsic::MaskedGather, 4) => Some(1),
+        (Intrinsic::MaskedStore | Intrinsic::MaskedScatter, 4) => Some(2),
+        (Intrinsic::Memcpy | Intrinsic::Memmove | Intrinsic::Memset, 5) => Some(3),
+        _ => None,
+    }
+}
+
+/// What the call itself says about inlining overrides what the callee says.
+fn inherit_flags(at_site: Flags, declared: FunctionFlags) -> Flags {
+    let inlining = Flags::ALWAYS_INLINE | Flags::NO_INLINE;
+    at_site | if at_site.intersects(inlining) { declared.at_call() - inlining } else { declared.at_call() }
+}
+
+/// Fills in the ABI attributes that a call leaves out. As in LLVM, that happens only if the two types agree.
+fn inherit_attributes(types: &Types, at_site: SignatureId, declared: SignatureId) -> SignatureId {
+    if at_site == declared {
+        return at_site;
+    }
+    let inherit = |site: Param, callee: &Param| Param {
+        passing: if site.passing == Passing::Plain { callee.passing } else { site.passing },
+        stack_align: site.stack_align.or(callee.stack_align),
+        ..site
+    };
+    let (site, callee) = (&types[at_site], &types[declared]);
+    let mut pairs = site.params.iter().zip(&callee.params).chain([(&site.result, &callee.result)]);
+    let same_type = site.fixed == callee.fixed
+        && (site.fixed.is_some() || site.params.len() == callee.params.len())
+        && pairs.clone().all(|(site, callee)| site.ty == callee.ty);
+    if !same_type || pairs.all(|(&site, callee)| inherit(site, callee) == site) {
+        return at_site;
+    }
+    let mut merged = site.clone();
+    merged.result = inherit(merged.result, &callee.result);
+    merged.params.iter_mut().zip(&callee.params).for_each(|(param, callee)| *param = inherit(*param, callee));
+    types.signature(merged)
+}
