@@ -28,6 +28,7 @@ mod op;
 mod operands;
 mod rewrite;
 mod signature;
+pub mod subset;
 mod types;
 
 pub use body::{Block, Body, Node, Symbol, SymbolId, Value};

@@ -1,0 +1,131 @@
+//! What compiling a function gives: machine code and its tables, with no address in them.
+
+use cranelift_codegen::ir::TrapCode;
+use hotlink_ir::{Align, GlobalId};
+
+/// A compiled function that can be placed anywhere.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Artefact {
+    /// The function's code, which starts at offset 0; the routines that it calls; its exception tables; and an
+    /// `.eh_frame` fragment of one CIE, one FDE and a terminator. References among these are resolved.
+    pub bytes: Vec<u8>,
+    /// The alignment that `bytes` needs.
+    pub align: Align,
+    /// How many of `bytes` are code, routines included.
+    pub code_len: u32,
+    /// The offset of the `.eh_frame` fragment, which runs to the end of `bytes`.
+    pub eh_frame: u32,
+    /// What the function refers to, each once.
+    pub symbols: Vec<Symbol>,
+    /// The places in `bytes` that the linker fills in. Instructions that work as a pair are listed in order.
+    pub relocations: Vec<Relocation>,
+    /// What is known about places in the code.
+    pub sites: Sites,
+}
+
+/// Something that an [`Artefact`] refers to.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Symbol {
+    /// A global of the function's own module.
+    Global(GlobalId),
+    /// A function of libc, libm, libgcc or Hotlink's support code.
+    Library(&'static str),
+    /// A user external name of a CLIF function.
+    User {
+        /// Its namespace.
+        namespace: u32,
+        /// Its index in that namespace.
+        index: u32,
+    },
+    /// A name that CLIF text writes as `%name`.
+    Named(Box<str>),
+}
+
+/// A place in an [`Artefact`] that depends on where something else is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Relocation {
+    /// Its offset in [`Artefact::bytes`].
+    pub offset: u32,
+    /// Its ELF `r_type`, as in `object::elf`.
+    pub kind: u32,
+    /// What it refers to.
+    pub target: Reference,
+    /// The ELF addend. It is never an offset into the symbol, only the bias that x86-64 needs.
+    pub addend: i64,
+}
+
+/// What a [`Relocation`] refers to. A number is an index into [`Artefact::symbols`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reference {
+    /// The word that calls of the symbol go through, which serves as the GOT entry.
+    Slot(u32),
+    /// The symbol's address: through the GOT in code, which may be relaxed, and as 64 absolute bits in tables.
+    Address(u32),
+    /// A thread-local variable, in the general-dynamic model of x86-64 or the descriptor model of aarch64.
+    ThreadLocal(u32),
+    /// `__tls_get_addr`, as the target of a 32-bit relative call.
+    TlsGetAddr,
+}
+
+/// Facts about places in a function's code, each table sorted by offset. An empty table allocates nothing.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Sites {
+    /// Where each run of code from one source line starts.
+    pub lines: Box<[Line]>,
+    /// The instructions that can trap.
+    pub traps: Box<[Trap]>,
+    /// The calls that have references for a garbage collector live across them.
+    pub stack_maps: Box<[StackMap]>,
+}
+
+/// The start of a run of code from one source line.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Line {
+    /// The offset in the code.
+    pub offset: u32,
+    /// The line, or the bits of a CLIF source location; 0 if unknown.
+    pub line: u32,
+}
+
+/// An instruction that can trap.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Trap {
+    /// The offset in the code.
+    pub offset: u32,
+    /// Why it would.
+    pub code: TrapCode,
+}
+
+/// The references that are live across one call.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct StackMap {
+    /// The offset in the code of the call's return address.
+    pub offset: u32,
+    /// The distance from the stack pointer at the call up to the frame pointer.
+    pub frame_size: u32,
+    /// The type of each reference, and its offset from the stack pointer at the call.
+    pub entries: Box<[(cranelift_codegen::ir::Type, u32)]>,
+}
+
+impl Sites {
+    /// The source line of the code at `offset`.
+    pub fn line(&self, offset: u32) -> Option<u32> {
+        let run = self.lines.partition_point(|run| run.offset <= offset).checked_sub(1)?;
+        Some(self.lines[run].line).filter(|&line| line != 0)
+    }
+
+    /// Why the instruction at `offset` would trap.
+    pub fn trap(&self, offset: u32) -> Option<TrapCode> {
+        self.traps.binary_search_by_key(&offset, |trap| trap.offset).ok().map(|found| self.traps[found].code)
+    }
+
+    /// The stack map of the call that returns to `offset`.
+    pub fn stack_map(&self, offset: u32) -> Option<&StackMap> {
+        self.stack_maps.binary_search_by_key(&offset, |map| map.offset).ok().map(|found| &self.stack_maps[found])
+    }
+
+    /// Whether all tables are empty.
+    pub fn is_empty(&self) -> bool {
+        self.lines.is_empty() && self.traps.is_empty() && self.stack_maps.is_empty()
+    }
+}

@@ -1,0 +1,96 @@
+//! The processor to compile for, and Cranelift's settings for each level of effort.
+
+use std::fmt;
+use std::sync::OnceLock;
+
+use cranelift_codegen::isa::{self, OwnedTargetIsa};
+use cranelift_codegen::settings::{self, Configurable};
+use hotlink_ir::{Architecture, Error, Result};
+
+/// How hard Cranelift works on a function.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Effort {
+    /// No optimiser, and the single-pass register allocator. It suits `optnone` functions.
+    Fast,
+    /// No optimiser, and the backtracking register allocator.
+    Plain,
+    /// Cranelift's optimiser, and the backtracking register allocator.
+    Optimised,
+}
+
+/// Which instructions generated code may use.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Cpu {
+    /// All that this processor has. For another architecture, it means the baseline.
+    Host,
+    /// Only those that every processor of the architecture has.
+    Baseline,
+}
+
+/// The code model, which the linker and the unwind tables rely on.
+const CODE_MODEL: &[(&str, &str)] = &[
+    ("is_pic", "true"),
+    ("tls_model", "elf_gd"),
+    ("preserve_frame_pointers", "true"),
+    ("unwind_info", "true"),
+    ("enable_probestack", "true"),
+    ("probestack_strategy", "inline"),
+    ("enable_llvm_abi_extensions", "true"),
+    ("enable_multi_ret_implicit_sret", "true"),
+];
+
+/// A processor to compile for. Creating one costs nothing: Cranelift's back ends are set up on first use.
+pub struct Target {
+    architecture: Architecture,
+    cpu: Cpu,
+    /// By effort, and then without and with the verifier.
+    isas: [[OnceLock<Result<OwnedTargetIsa>>; 2]; 3],
+    features: OnceLock<Result<isa::Builder>>,
+}
+
+impl Target {
+    /// A target for Linux on `architecture`.
+    pub fn new(architecture: Architecture, cpu: Cpu) -> Self {
+        let cpu = if architecture == Architecture::HOST { cpu } else { Cpu::Baseline };
+        Self { architecture, cpu, isas: Default::default(), features: OnceLock::new() }
+    }
+
+    /// Its architecture.
+    pub fn architecture(&self) -> Architecture {
+        self.architecture
+    }
+
+    /// Cranelift's back end at one level of effort, with or without its verifier.
+    pub fn isa(&self, effort: Effort, verify: bool) -> Result<&OwnedTargetIsa> {
+        let isa = self.isas[effort as usize][usize::from(verify)].get_or_init(|| self.build_isa(effort, verify));
+        isa.as_ref().map_err(Error::clone)
+    }
+
+    fn build_isa(&self, effort: Effort, verify: bool) -> Result<OwnedTargetIsa> {
+        let chosen = [
+            ("opt_level", if effort == Effort::Optimised { "speed" } else { "none" }),
+            ("regalloc_algorithm", if effort == Effort::Fast { "single_pass" } else { "backtracking" }),
+            ("enable_verifier", if verify { "true" } else { "false" }),
+        ];
+        let mut flags = settings::builder();
+        for (name, value) in CODE_MODEL.iter().chain(&chosen) {
+            flags.set(name, value).map_err(Error::internal)?;
+        }
+        let features = self.features.get_or_init(|| self.detect_features()).as_ref().map_err(Error::clone)?;
+        features.finish(settings::Flags::new(flags)).map_err(Error::internal)
+    }
+
+    fn detect_features(&self) -> Result<isa::Builder> {
+        let mut builder = isa::lookup_by_name(self.architecture.triple()).map_err(Error::internal)?;
+        if self.cpu == Cpu::Host {
+            cranelift_native::infer_native_flags(&mut builder).map_err(Error::internal)?;
+        }
+        Ok(builder)
+    }
+}
+
+impl fmt::Debug for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Target").field("architecture", &self.architecture).field("cpu", &self.cpu).finish()
+    }
+}
