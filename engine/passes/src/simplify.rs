@@ -5,6 +5,7 @@
 //! another round; so that rounds end, a pass should build nothing when all it sees is in the subset already.
 
 mod indirect_branches;
+mod vectors;
 
 use std::time::Instant;
 
@@ -35,16 +36,13 @@ impl Pass {
         // target-code
 
         // varargs
-
         Self { name: "indirect-branches", needs: Needs::INDIRECT_BRANCHES, lower: indirect_branches::lower },
         // dynamic-allocas
 
         // atomics
 
         // aggregates
-
-        // vectors
-
+        Self { name: "vectors", needs: Needs::VECTORS, lower: vectors::lower },
         // intrinsics
 
         // odd-floats
