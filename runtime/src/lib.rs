@@ -1,1 +1,41 @@
-//! The part of Hotlink that lives in the running process.
+//! The part of Hotlink that lives in the running process: code and data memory, relocation, first-call stubs,
+//! thread-locals, unwinding, exit handlers and `fork`.
+//!
+//! It knows nothing of symbols, IR or Cranelift. The linker hands a [`Runtime`] finished bytes and ELF relocations,
+//! and is called back with a token of its own when a function is called for the first time. Addresses are plain
+//! `usize`s and handles are `Copy`, so whatever changes or frees what a handle names is `unsafe`.
+//! `docs/runtime.md` explains the mechanisms.
+
+#[cfg(not(all(target_os = "linux", target_env = "gnu", any(target_arch = "x86_64", target_arch = "aarch64"))))]
+compile_error!("Hotlink runs on x86-64 and aarch64 Linux with glibc");
+
+#[cfg_attr(target_arch = "x86_64", path = "x86_64/mod.rs")]
+#[cfg_attr(target_arch = "aarch64", path = "aarch64/mod.rs")]
+mod arch;
+mod checked;
+mod error;
+mod exit;
+mod first_call;
+mod fork;
+mod host;
+mod memory;
+mod relocate;
+mod runtime;
+mod stacks;
+mod stubs;
+mod thread_state;
+mod tls;
+mod unwind;
+
+pub use checked::checked_call;
+pub use error::{Error, RelocationFault, Result};
+pub use exit::ExitHandlers;
+pub use first_call::{FirstCall, Resume};
+pub use fork::{ForkGuard, defer_fork, fork_count};
+pub use host::{SharedLibrary, host_symbol, is_host_thread_local};
+pub use memory::{Backing, Usage};
+pub use relocate::{Relocation, Target};
+pub use runtime::{Access, Code, Data, Function, Options, Runtime};
+pub use stubs::Stub;
+pub use tls::{ThreadLocal, tls_get_addr};
+pub use unwind::Located;

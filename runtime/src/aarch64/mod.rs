@@ -1,0 +1,14 @@
+//! Everything that is particular to aarch64. The x86-64 module has the same items.
+
+mod coherence;
+mod relocations;
+mod stubs;
+mod switches;
+
+pub(crate) use coherence::synchronise_code;
+pub(crate) use relocations::*;
+pub(crate) use stubs::*;
+pub(crate) use switches::{call_on_stack, call_with_landing, land, thread_table, tls_resolver};
+
+pub(crate) const DWARF_STACK_POINTER: u8 = 31;
+pub(crate) const DWARF_RETURN_ADDRESS: u8 = 30;

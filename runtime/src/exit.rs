@@ -1,0 +1,271 @@
+//! Handlers that a module leaves with libc, which must not outlive its code.
+//!
+//! They go on libc's own lists, under a `__dso_handle` of the module's, so they run in native order among the host's.
+//! The module registers them through thunks that add a pointer to its [`Module`] as a fourth argument.
+
+use std::cell::RefCell;
+use std::ffi::{c_int, c_void};
+use std::mem::ManuallyDrop;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::SeqCst;
+
+use crate::fork::{self, Lock};
+use crate::memory::{Block, Kind};
+use crate::{Error, Result, Runtime, arch};
+
+/// A pointer that is only passed on.
+type Opaque = usize;
+type Destructor = unsafe extern "C-unwind" fn(Opaque);
+
+unsafe extern "C" {
+    fn __cxa_atexit(run: unsafe extern "C-unwind" fn(*mut c_void, c_int), pending: *mut c_void, dso: Opaque) -> c_int;
+    fn __cxa_at_quick_exit(handler: Opaque, dso: Opaque) -> c_int;
+    fn __register_atfork(prepare: Opaque, parent: Opaque, child: Opaque, dso: Opaque) -> c_int;
+    fn __cxa_thread_atexit_impl(destructor: Destructor, object: Opaque, dso: Opaque) -> c_int;
+}
+
+unsafe extern "C-unwind" {
+    fn __cxa_finalize(dso: Opaque);
+}
+
+const DSO_HANDLE: &[u8] = b"__dso_handle";
+
+const FUNCTIONS: [(&[u8], *const ()); 8] = [
+    (b"atexit", atexit as _),
+    (b"on_exit", on_exit as _),
+    (b"__cxa_atexit", cxa_atexit as _),
+    (b"at_quick_exit", at_quick_exit as _),
+    (b"pthread_atfork", pthread_atfork as _),
+    (b"__pthread_atfork", pthread_atfork as _),
+    (b"__cxa_thread_atexit", thread_atexit as _),
+    (b"__cxa_thread_atexit_impl", thread_atexit as _),
+];
+
+/// The exit, thread-exit and fork handlers of one module.
+///
+/// They run when they natively would, or early through [`Self::finalise`]. Dropping this discards those that have not
+/// run, and waits for any that another thread is running. It keeps its runtime's memory alive.
+pub struct ExitHandlers {
+    runtime: Runtime,
+    module: Arc<Module>,
+    thunks: Block,
+}
+
+struct Module {
+    dso_handle: Block,
+    discarded: AtomicBool,
+    /// The process and thread of each handler that is running.
+    running: Lock<Vec<(u32, libc::pthread_t)>>,
+}
+
+/// A handler on libc's exit list. It is given the exit status.
+struct Pending {
+    module: Arc<Module>,
+    handler: Box<dyn FnOnce(c_int) + Send>,
+}
+
+struct ThreadDestructor {
+    module: Arc<Module>,
+    /// `None` once it has run.
+    call: Option<(Destructor, Opaque)>,
+}
+
+thread_local! {
+    /// One for each time that [`run_thread_destructor`] is on libc's list for this thread. It has no destructor of its
+    /// own, which would be on that list too.
+    static THREAD_DESTRUCTORS: RefCell<ManuallyDrop<Vec<ThreadDestructor>>> =
+        const { RefCell::new(ManuallyDrop::new(Vec::new())) };
+}
+
+impl Runtime {
+    /// Makes the handlers of one module. Only a module that uses them needs any.
+    pub fn new_exit_handlers(&self) -> Result<ExitHandlers> {
+        self.with_state(|state| {
+            let dso_handle = state.memory.allocate(Kind::Writable, 8, 8)?;
+            let module = Arc::new(Module { dso_handle, discarded: AtomicBool::new(false), running: Lock::default() });
+            let thunks = state.memory.add_code(FUNCTIONS.len() * arch::BOUND_CALL_SIZE, 16, |_, bytes| {
+                for (thunk, (_, function)) in bytes.chunks_exact_mut(arch::BOUND_CALL_SIZE).zip(FUNCTIONS) {
+                    thunk.copy_from_slice(&arch::bound_call(function as usize, Arc::as_ptr(&module) as usize));
+                }
+                Ok(())
+            });
+            let (thunks, ()) = thunks.inspect_err(|_| state.memory.free(dso_handle))?;
+            Ok(ExitHandlers { runtime: Runtime { shared: self.shared.clone() }, module, thunks })
+        })
+    }
+}
+
+impl ExitHandlers {
+    /// Whether a module's references to `name` must go to [`Self::address`], not to the host.
+    pub fn defines(name: &[u8]) -> bool {
+        name == DSO_HANDLE || FUNCTIONS.iter().any(|&(function, _)| function == name)
+    }
+
+    /// The module's own `name`, which is [near](Runtime::is_near).
+    pub fn address(&self, name: &[u8]) -> Option<usize> {
+        if name == DSO_HANDLE {
+            return Some(self.module.dso_handle.start);
+        }
+        let index = FUNCTIONS.iter().position(|&(function, _)| function == name)?;
+        Some(self.thunks.start + index * arch::BOUND_CALL_SIZE)
+    }
+
+    /// Adds a handler, as the module's `atexit` would.
+    pub fn at_exit(&self, handler: impl FnOnce() + Send + 'static) -> Result<()> {
+        match at_exit(self.module.clone(), |_| handler()) {
+            0 => Ok(()),
+            _ => Err(Error::System { action: "register an exit handler", errno: libc::ENOMEM }),
+        }
+    }
+
+    /// Runs the module's thread-local destructors for the calling thread and then its exit handlers, newest first, and
+    /// removes its quick-exit and fork handlers.
+    ///
+    /// # Safety
+    ///
+    /// This runs the module's code, which must still be there.
+    pub unsafe fn finalise(&self) {
+        let newest = |list: &mut ManuallyDrop<Vec<ThreadDestructor>>| {
+            list.iter_mut()
+                .rev()
+                .filter(|entry| Arc::ptr_eq(&entry.module, &self.module))
+                .find_map(|entry| entry.call.take())
+        };
+        while let Some((destructor, object)) = THREAD_DESTRUCTORS.with_borrow_mut(newest) {
+            // SAFETY: the module asked for this call, and the caller vouches for its code.
+            unsafe { destructor(object) };
+        }
+        // SAFETY: as above. The handle is not null, so no other module's handlers run.
+        unsafe { __cxa_finalize(self.module.dso_handle.start) };
+    }
+}
+
+impl Drop for ExitHandlers {
+    fn drop(&mut self) {
+        self.module.discarded.store(true, SeqCst);
+        // SAFETY: the handlers that this takes off libc's list now do nothing.
+        unsafe { __cxa_finalize(self.module.dso_handle.start) };
+        let (process, thread) = this_thread();
+        while self.module.running.lock().iter().any(|other| other.0 == process && other.1 != thread) {
+            fork::pause();
+        }
+        self.runtime.with_existing_state(|state| {
+            state.memory.free(self.thunks);
+            state.memory.free(self.module.dso_handle);
+        });
+    }
+}
+
+fn this_thread() -> (u32, libc::pthread_t) {
+    // SAFETY: has no preconditions.
+    (std::process::id(), unsafe { libc::pthread_self() })
+}
+
+impl Module {
+    /// Runs one of the module's handlers, unless they are discarded.
+    fn run(&self, handler: impl FnOnce()) {
+        struct Running<'a>(&'a Module, (u32, libc::pthread_t));
+        impl Drop for Running<'_> {
+            fn drop(&mut self) {
+                let mut running = self.0.running.lock();
+                if let Some(index) = running.iter().position(|&thread| thread == self.1) {
+                    running.swap_remove(index);
+                }
+            }
+        }
+        let running = Running(self, this_thread());
+        self.running.lock().push(running.1);
+        if !self.discarded.load(SeqCst) {
+            handler();
+        }
+    }
+}
+
+/// The module that a thunk points to.
+#[repr(transparent)]
+struct Caller(*const Module);
+
+impl Caller {
+    fn module(&self) -> Arc<Module> {
+        // SAFETY: only thunks make a `Caller`, from an `Arc` that their `ExitHandlers` holds for as long as they exist.
+        unsafe {
+            Arc::increment_strong_count(self.0);
+            Arc::from_raw(self.0)
+        }
+    }
+}
+
+fn at_exit(module: Arc<Module>, handler: impl FnOnce(c_int) + Send + 'static) -> c_int {
+    unsafe extern "C-unwind" fn run(pending: *mut c_void, status: c_int) {
+        // SAFETY: libc passes each box back once.
+        let Pending { module, handler } = *unsafe { Box::from_raw(pending.cast::<Pending>()) };
+        module.run(|| handler(status));
+    }
+    let dso_handle = module.dso_handle.start;
+    let pending = Box::into_raw(Box::new(Pending { module, handler: Box::new(handler) }));
+    // SAFETY: glibc calls `run` with the argument and the exit status. If it refuses, the box is still ours.
+    unsafe {
+        let status = __cxa_atexit(run, pending.cast(), dso_handle);
+        if status != 0 {
+            drop(Box::from_raw(pending));
+        }
+        status
+    }
+}
+
+extern "C" fn atexit(handler: extern "C-unwind" fn(), _: Opaque, _: Opaque, caller: Caller) -> c_int {
+    at_exit(caller.module(), move |_| handler())
+}
+
+extern "C" fn on_exit(
+    handler: extern "C-unwind" fn(c_int, Opaque),
+    argument: Opaque,
+    _: Opaque,
+    caller: Caller,
+) -> c_int {
+    at_exit(caller.module(), move |status| handler(status, argument))
+}
+
+extern "C" fn cxa_atexit(handler: extern "C-unwind" fn(Opaque), object: Opaque, _dso: Opaque, caller: Caller) -> c_int {
+    at_exit(caller.module(), move |_| handler(object))
+}
+
+extern "C" fn at_quick_exit(handler: Opaque, _: Opaque, _: Opaque, caller: Caller) -> c_int {
+    // SAFETY: this is the call that libc_nonshared.a makes.
+    unsafe { __cxa_at_quick_exit(handler, caller.module().dso_handle.start) }
+}
+
+extern "C" fn pthread_atfork(prepare: Opaque, parent: Opaque, child: Opaque, caller: Caller) -> c_int {
+    // SAFETY: this is the call that libc_nonshared.a makes.
+    unsafe { __register_atfork(prepare, parent, child, caller.module().dso_handle.start) }
+}
+
+extern "C" fn thread_atexit(destructor: Destructor, object: Opaque, _dso: Opaque, caller: Caller) -> c_int {
+    let entry = ThreadDestructor { module: caller.module(), call: Some((destructor, object)) };
+    let is_spent = |entry: &&mut ThreadDestructor| entry.call.is_none() || entry.module.discarded.load(SeqCst);
+    THREAD_DESTRUCTORS.with_borrow_mut(|list| {
+        // Nothing can be taken off libc's list. Reusing spent places keeps it short while modules come and go.
+        if let Some(spent) = list.iter_mut().rev().take_while(is_spent).last() {
+            *spent = entry;
+            return 0;
+        }
+        list.push(entry);
+        // SAFETY: the last argument is an address in this library, which libc then keeps loaded.
+        unsafe { __cxa_thread_atexit_impl(run_thread_destructor, 0, run_thread_destructor as *const () as usize) }
+    })
+}
+
+unsafe extern "C-unwind" fn run_thread_destructor(_: Opaque) {
+    let newest = THREAD_DESTRUCTORS.with_borrow_mut(|list| {
+        let newest = list.pop();
+        if list.is_empty() {
+            list.shrink_to_fit();
+        }
+        newest
+    });
+    if let Some(ThreadDestructor { module, call: Some((destructor, object)) }) = newest {
+        // SAFETY: the module asked for this call, and its code stays until its handlers are discarded.
+        module.run(|| unsafe { destructor(object) });
+    }
+}

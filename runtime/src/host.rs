@@ -1,0 +1,142 @@
+//! Symbols of the host process and of shared libraries.
+
+use std::ffi::{CStr, CString, c_int, c_void};
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+use std::{ptr, slice};
+
+use crate::{Error, Result};
+
+unsafe extern "C" {
+    fn __tls_get_addr(index: *const TlsIndex) -> *mut c_void;
+    fn __stack_chk_fail();
+}
+
+/// Declares functions only to take their addresses.
+macro_rules! linked {
+    ($($name:ident),* $(,)?) => {{
+        unsafe extern "C" { $(fn $name();)* }
+        &[$((stringify!($name), $name as *const ())),*]
+    }};
+}
+
+/// Compiler helpers that Rust links statically, and that libgcc_s lacks in some versions or in all.
+const LINKED: &[(&str, *const ())] =
+    linked![__extendhfsf2, __truncsfhf2, __truncdfhf2, __extendhftf2, __trunctfhf2, __mulodi4, __muloti4];
+
+/// Symbols that native programs link statically, and that libgcc_s exports only under a version that is not a default.
+const COMPATIBILITY_VERSIONS: [(&str, &CStr); 2] =
+    [("__cpu_model", c"GCC_4.8.0"), ("__cpu_indicator_init", c"GCC_4.8.0")];
+
+/// The address of `name` in the process: the default version, as a native link would choose it, or the calling
+/// thread's instance of a thread-local. It also knows some helpers that native programs link statically.
+///
+/// Ask [`ExitHandlers::defines`](crate::ExitHandlers::defines) first.
+pub fn host_symbol(name: &[u8]) -> Option<usize> {
+    let c_name = CString::new(name).ok()?;
+    // SAFETY: the name is a C string.
+    found(unsafe { libc::dlsym(libc::RTLD_DEFAULT, c_name.as_ptr()) }).or_else(|| static_symbol(&c_name))
+}
+
+fn static_symbol(c_name: &CStr) -> Option<usize> {
+    let name = c_name.to_str().ok()?;
+    if let Some((_, version)) = COMPATIBILITY_VERSIONS.iter().find(|(known, _)| *known == name) {
+        // SAFETY: both are C strings.
+        return found(unsafe { libc::dlvsym(libc::RTLD_DEFAULT, c_name.as_ptr(), version.as_ptr()) });
+    }
+    let aliases = [("__stack_chk_fail_local", __stack_chk_fail as *const ())];
+    LINKED.iter().chain(&aliases).find(|(known, _)| *known == name).map(|&(_, address)| address as usize)
+}
+
+/// The result of a look-up. A failed one leaves no message for the program's own `dlerror` to find.
+fn found(address: *mut c_void) -> Option<usize> {
+    if address.is_null() {
+        // SAFETY: has no preconditions.
+        unsafe { libc::dlerror() };
+        return None;
+    }
+    Some(address as usize)
+}
+
+/// Whether `address` lies in the calling thread's instance of one of the host's thread-locals.
+pub fn is_host_thread_local(address: usize) -> bool {
+    TlsIndex::of(address).is_some()
+}
+
+/// A shared library, open until dropped. Its symbols are not added to the process's, so other engines do not see them.
+#[derive(Debug)]
+pub struct SharedLibrary {
+    handle: usize,
+}
+
+impl SharedLibrary {
+    /// Opens a library. A path with no slash is searched for as the dynamic loader does.
+    ///
+    /// # Safety
+    ///
+    /// This runs the library's constructors, and dropping it may run its destructors and unload it.
+    pub unsafe fn open(path: &Path) -> Result<SharedLibrary> {
+        let name = CString::new(path.as_os_str().as_bytes()).ok().filter(|name| !name.is_empty());
+        let name = name.ok_or_else(|| Error::Library(format!("{path:?} is not the name of a library")))?;
+        // SAFETY: the name is a C string, and after a failure `dlerror` returns one. The caller vouches for the code.
+        unsafe {
+            match libc::dlopen(name.as_ptr(), libc::RTLD_LAZY | libc::RTLD_LOCAL) as usize {
+                0 => Err(Error::Library(CStr::from_ptr(libc::dlerror()).to_string_lossy().into_owned())),
+                handle => Ok(SharedLibrary { handle }),
+            }
+        }
+    }
+
+    /// Like [`host_symbol`], for this library and those it depends on.
+    pub fn symbol(&self, name: &[u8]) -> Option<usize> {
+        let name = CString::new(name).ok()?;
+        // SAFETY: the handle is open, and the name is a C string.
+        found(unsafe { libc::dlsym(self.handle as *mut c_void, name.as_ptr()) })
+    }
+}
+
+impl Drop for SharedLibrary {
+    fn drop(&mut self) {
+        // SAFETY: the handle is open, and whoever opened it accepted that it would be closed.
+        unsafe { libc::dlclose(self.handle as *mut c_void) };
+    }
+}
+
+/// A thread-local of the host, as the dynamic loader names it.
+#[repr(C)]
+pub(crate) struct TlsIndex {
+    module: usize,
+    offset: usize,
+}
+
+impl TlsIndex {
+    /// The variable that has this address in the calling thread.
+    pub(crate) fn of(address: usize) -> Option<TlsIndex> {
+        type Search = (usize, Option<TlsIndex>);
+
+        unsafe extern "C" fn visit(object: *mut libc::dl_phdr_info, _: usize, search: *mut c_void) -> c_int {
+            // SAFETY: the loader passes a valid description, and the pointer that it was given below.
+            let (object, (address, result)) = unsafe { (&*object, &mut *search.cast::<Search>()) };
+            if object.dlpi_tls_data.is_null() {
+                return 0;
+            }
+            // SAFETY: the description says where its headers are and how many.
+            let headers = unsafe { slice::from_raw_parts(object.dlpi_phdr, object.dlpi_phnum.into()) };
+            let offset = address.wrapping_sub(object.dlpi_tls_data as usize);
+            let inside = headers.iter().any(|header| header.p_type == libc::PT_TLS && (offset as u64) < header.p_memsz);
+            *result = inside.then_some(TlsIndex { module: object.dlpi_tls_modid, offset });
+            inside.into()
+        }
+
+        let mut search: Search = (address, None);
+        // SAFETY: `visit` expects a `Search`.
+        unsafe { libc::dl_iterate_phdr(Some(visit), ptr::from_mut(&mut search).cast()) };
+        search.1
+    }
+
+    /// The calling thread's instance.
+    pub(crate) fn address(&self) -> usize {
+        // SAFETY: the index came from the loader, and a library stays open while code refers to its symbols.
+        unsafe { __tls_get_addr(self) as usize }
+    }
+}

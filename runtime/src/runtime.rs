@@ -1,0 +1,282 @@
+//! The [`Runtime`]: one engine's memory, stubs and thread-locals behind one lock.
+
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
+
+use crate::first_call::Handler;
+use crate::fork::{self, Lock};
+use crate::memory::{Block, Kind, MAX_ADDRESS_SPACE, Memory};
+use crate::relocate::Plan;
+use crate::stacks::Stacks;
+use crate::stubs::Stubs;
+use crate::tls::ThreadLocals;
+use crate::unwind::{FunctionMap, fold_fragment};
+use crate::{Backing, Error, FirstCall, Located, Relocation, Result, Resume, Stub, Usage};
+
+/// The settings of a [`Runtime`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Options {
+    /// The bytes of address space to reserve for code and ordinary data, from 1 MiB to just under 2 GiB, which is the
+    /// default. If the system refuses, less is reserved.
+    pub address_space: usize,
+    /// What is behind code and constants.
+    pub backing: Backing,
+    /// The size of each stack that the first-call handler runs on. The default is 64 MiB, of which only what is
+    /// touched takes memory.
+    pub stack_size: usize,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Options { address_space: MAX_ADDRESS_SPACE, backing: Backing::default(), stack_size: 64 << 20 }
+    }
+}
+
+/// A compiled function, ready for [`Runtime::place`].
+#[derive(Clone, Copy, Debug)]
+pub struct Function<'a> {
+    /// The code, which is entered at its first byte, and then its tables.
+    pub bytes: &'a [u8],
+    /// A power of two. At least 16 is given.
+    pub align: usize,
+    /// The references in `bytes` to other things.
+    pub relocations: &'a [Relocation],
+    /// The offset of its `.eh_frame` fragment: one CIE, one FDE for the code, and a zero length. The FDE's pointers
+    /// to the code and the LSDA must be encoded as `DW_EH_PE_pcrel | DW_EH_PE_sdata4`. Without a fragment, unwinding
+    /// stops at the function.
+    pub eh_frame: Option<usize>,
+    /// What [`Runtime::locate`] reports for it.
+    pub token: u64,
+}
+
+/// A placed function.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Code(pub(crate) Block);
+
+impl Code {
+    /// The address of its first byte.
+    pub fn address(self) -> usize {
+        self.0.start
+    }
+}
+
+/// What the program may do with data.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Access {
+    /// Read and write it.
+    Writable,
+    /// Read it. A write faults.
+    ReadOnly,
+}
+
+/// A variable or a constant.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Data {
+    block: Block,
+    size: usize,
+}
+
+impl Data {
+    /// The address of its first byte. No other live data has the same, even if its size is zero.
+    pub fn address(self) -> usize {
+        self.block.start
+    }
+
+    /// The size that it was allocated with.
+    pub fn size(self) -> usize {
+        self.size
+    }
+}
+
+/// One engine's presence in the process. Dropping it frees everything that was made with it.
+///
+/// A handle is *live* from when this runtime returns it until it is freed.
+pub struct Runtime {
+    pub(crate) shared: Arc<Shared>,
+}
+
+/// The part that stubs point to, and which therefore does not move.
+pub(crate) struct Shared {
+    options: Options,
+    pub(crate) handler: Box<Handler>,
+    pub(crate) stacks: Stacks,
+    near: OnceLock<Range<usize>>,
+    /// Before `state`, so that the unwinder has forgotten the tables before their pages go.
+    functions: Arc<FunctionMap>,
+    /// Made at first use.
+    state: Lock<Option<State>>,
+}
+
+pub(crate) struct State {
+    stubs: Stubs,
+    /// Before `memory`, which holds their descriptors.
+    pub(crate) thread_locals: ThreadLocals,
+    pub(crate) memory: Memory,
+}
+
+impl Runtime {
+    /// Makes a runtime, and maps nothing yet.
+    ///
+    /// `handler` is called whenever a call reaches a stub whose slot is not set, on the calling thread, as if by
+    /// [`Self::on_engine_stack`] and with the default floating-point state. Threads that race each call it. If it
+    /// unwinds, the process aborts.
+    pub fn new(options: Options, handler: impl Fn(FirstCall) -> Resume + Send + Sync + 'static) -> Runtime {
+        fork::watch();
+        let shared = Shared {
+            options,
+            handler: Box::new(handler),
+            stacks: Stacks::new(options.stack_size),
+            near: OnceLock::new(),
+            functions: Arc::default(),
+            state: Lock::default(),
+        };
+        Runtime { shared: Arc::new(shared) }
+    }
+
+    pub(crate) fn with_state<R>(&self, work: impl FnOnce(&mut State) -> Result<R>) -> Result<R> {
+        let Shared { options, functions, near, state, .. } = &*self.shared;
+        let mut state = state.lock();
+        if let Some(state) = &mut *state {
+            return work(state);
+        }
+        let memory = Memory::reserve(options.address_space, options.backing, functions.clone())?;
+        near.get_or_init(|| memory.near());
+        work(state.insert(State { stubs: Stubs::default(), thread_locals: ThreadLocals::default(), memory }))
+    }
+
+    /// For freeing, which implies that the state exists.
+    pub(crate) fn with_existing_state(&self, work: impl FnOnce(&mut State)) {
+        if let Some(state) = &mut *self.shared.state.lock() {
+            work(state);
+        }
+    }
+
+    /// Makes a stub whose calls reach the handler, with `token`, until its slot is set.
+    pub fn new_stub(&self, token: u64) -> Result<Stub> {
+        self.with_state(|state| state.stubs.allocate(&self.shared, &mut state.memory, token))
+    }
+
+    /// Makes a slot, and a [near](Self::is_near) address, for a function that may be far away.
+    pub fn host_stub(&self, function: usize) -> Result<Stub> {
+        // SAFETY: the stub is new.
+        self.new_stub(u64::MAX).inspect(|stub| unsafe { stub.point_at(function) })
+    }
+
+    /// Sends all later calls of `stub` to `code`. Other threads may be calling it.
+    ///
+    /// # Safety
+    ///
+    /// `stub` must be live.
+    pub unsafe fn set_slot(&self, stub: Stub, code: usize) {
+        // SAFETY: the stub's runtime is `self`.
+        unsafe { stub.point_at(code) }
+    }
+
+    /// Sends all later calls of `stub` to the handler again.
+    ///
+    /// # Safety
+    ///
+    /// `stub` must be live, and come from [`Self::new_stub`].
+    pub unsafe fn reset_slot(&self, stub: Stub) {
+        // SAFETY: the stub's runtime is `self`.
+        unsafe { stub.point_at(stub.lazy_entry()) }
+    }
+
+    /// Frees a stub and its slot, but not the code that the slot points to.
+    ///
+    /// # Safety
+    ///
+    /// `stub` must be live, and never be called again.
+    pub unsafe fn free_stub(&self, stub: Stub) {
+        // SAFETY: the stub's runtime is `self`.
+        unsafe { stub.point_at(0) };
+        self.with_existing_state(|state| state.stubs.free(stub));
+    }
+
+    /// Copies a function into executable memory, relocates it, and makes it known to the unwinder and to
+    /// [`Self::locate`]. On return any thread can run it, and will see the data that was written before.
+    pub fn place(&self, function: &Function) -> Result<Code> {
+        self.with_state(|State { memory, .. }| {
+            let plan = Plan::for_code(function.bytes, function.relocations, memory.near());
+            let (block, unwind) = memory.add_code(plan.len(), function.align, |address, bytes| {
+                plan.write(address, bytes)?;
+                function.eh_frame.map(|offset| fold_fragment(bytes, address, offset)).transpose()
+            })?;
+            if let Some(table) = self.shared.functions.table_of(block.start) {
+                table.publish(Located { start: block.start, len: function.bytes.len(), token: function.token }, unwind);
+            }
+            Ok(Code(block))
+        })
+    }
+
+    /// Frees a function and its unwind entry.
+    ///
+    /// # Safety
+    ///
+    /// `code` must be live, on no thread's stack, and never be entered again.
+    pub unsafe fn free_code(&self, code: Code) {
+        self.with_existing_state(|state| {
+            if let Some(table) = self.shared.functions.table_of(code.address()) {
+                table.withdraw(code.address());
+            }
+            state.memory.free(code.0);
+        });
+    }
+
+    /// The placed function that holds `address`. Takes no lock, and is async-signal-safe.
+    pub fn locate(&self, address: usize) -> Option<Located> {
+        self.shared.functions.table_of(address)?.locate(address)
+    }
+
+    /// Allocates zeroed data. It is [near](Self::is_near) unless it would take the reserved range past half full and
+    /// is at least 128 KiB large.
+    pub fn new_data(&self, size: usize, align: usize, access: Access) -> Result<Data> {
+        let kind = if access == Access::Writable { Kind::Writable } else { Kind::ReadOnly };
+        self.with_state(|state| Ok(Data { block: state.memory.allocate(kind, size, align)?, size }))
+    }
+
+    /// Writes `bytes` at `offset` in `data`, even if it is read-only, and applies `relocations` to them.
+    /// After a failure the part written to is unspecified.
+    ///
+    /// # Safety
+    ///
+    /// `data` must be live, and nothing else may be using that part of it.
+    pub unsafe fn write_data(&self, data: Data, offset: usize, bytes: &[u8], relocations: &[Relocation]) -> Result<()> {
+        if offset > data.size || bytes.len() > data.size - offset {
+            return Err(Error::OutOfBounds { size: data.size });
+        }
+        let (start, plan) = (data.address() + offset, Plan::for_data(bytes, relocations));
+        if bytes.is_empty() {
+            return plan.write(start, &mut []);
+        }
+        // SAFETY: the range lies in the block, and the caller vouches for the rest.
+        self.with_state(|state| unsafe {
+            state.memory.write(data.block.kind, start..start + bytes.len(), |out| plan.write(start, out))
+        })
+    }
+
+    /// Frees data.
+    ///
+    /// # Safety
+    ///
+    /// `data` must be live, and never be used again.
+    pub unsafe fn free_data(&self, data: Data) {
+        self.with_existing_state(|state| state.memory.free(data.block));
+    }
+
+    /// Whether `address` is in the reserved range, any two addresses of which differ by a 32-bit offset.
+    pub fn is_near(&self, address: usize) -> bool {
+        self.shared.near.get().is_some_and(|near| near.contains(&address))
+    }
+
+    /// Runs `work` on a large stack of the engine's, with asynchronous signals and cancellation held back. A thread
+    /// that `work` starts inherits that signal mask. Panics pass through.
+    pub fn on_engine_stack<R>(&self, work: impl FnOnce() -> R) -> Result<R> {
+        self.shared.stacks.run(work)
+    }
+
+    /// The memory in use.
+    pub fn usage(&self) -> Usage {
+        self.shared.state.lock().as_ref().map(|state| state.memory.usage()).unwrap_or_default()
+    }
+}

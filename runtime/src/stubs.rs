@@ -1,0 +1,119 @@
+//! Stubs and slots: a function's one address, and the cell through which it is called.
+//!
+//! Stubs are made in groups, and a group's code is written once. From then on only slots change, and they are data.
+
+use std::sync::atomic::Ordering::{Relaxed, Release};
+use std::sync::atomic::{AtomicU64, AtomicUsize};
+
+use crate::memory::{Kind, Memory};
+use crate::runtime::Shared;
+use crate::{Result, arch};
+
+/// A group's data is a [`Header`] and then the records. It is aligned to its size, so a record leads to its header.
+const GROUP_SIZE: usize = 1024;
+const STUBS_IN_GROUP: usize = GROUP_SIZE / size_of::<Record>() - 1;
+
+#[repr(C, align(16))]
+struct Header {
+    owner: *const Shared,
+}
+
+#[repr(C)]
+struct Record {
+    slot: AtomicUsize,
+    token: AtomicU64,
+}
+
+/// A function's address for life, and the slot that it jumps through.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Stub {
+    record: usize,
+    address: usize,
+}
+
+impl Stub {
+    /// The address that stands for the function. A call to it goes wherever the slot points.
+    pub fn address(self) -> usize {
+        self.address
+    }
+
+    /// The address of the slot, for [`Target::Slot`](crate::Target::Slot).
+    pub fn slot(self) -> usize {
+        self.record
+    }
+
+    /// # Safety
+    ///
+    /// The stub's runtime must be alive.
+    pub(crate) unsafe fn point_at(self, code: usize) {
+        // SAFETY: records stay mapped for as long as their runtime lives.
+        unsafe { &*(self.record as *const Record) }.slot.store(code, Release);
+    }
+
+    /// Where the slot points until the function is compiled.
+    pub(crate) fn lazy_entry(self) -> usize {
+        self.address + arch::LAZY_ENTRY_OFFSET
+    }
+}
+
+/// The runtime that owns the stub with this slot, and the stub's token.
+///
+/// # Safety
+///
+/// The stub must be live, and its runtime must outlive `'a`.
+pub(crate) unsafe fn identify<'a>(slot: usize) -> (&'a Shared, u64) {
+    // SAFETY: a live stub's record lies in a group, which starts with a pointer to the runtime.
+    unsafe {
+        (&*(*((slot & !(GROUP_SIZE - 1)) as *const Header)).owner, (*(slot as *const Record)).token.load(Relaxed))
+    }
+}
+
+/// The stubs that are not in use.
+#[derive(Default)]
+pub(crate) struct Stubs {
+    free: Vec<Stub>,
+}
+
+impl Stubs {
+    /// A stub whose slot points to its lazy entry.
+    pub(crate) fn allocate(&mut self, owner: &Shared, memory: &mut Memory, token: u64) -> Result<Stub> {
+        loop {
+            let Some(stub) = self.free.pop() else {
+                self.add_group(owner, memory)?;
+                continue;
+            };
+            // SAFETY: the record belongs to a group of this runtime.
+            let record = unsafe { &*(stub.record as *const Record) };
+            record.token.store(token, Relaxed);
+            record.slot.store(stub.lazy_entry(), Release);
+            return Ok(stub);
+        }
+    }
+
+    pub(crate) fn free(&mut self, stub: Stub) {
+        self.free.push(stub);
+    }
+
+    fn add_group(&mut self, owner: &Shared, memory: &mut Memory) -> Result<()> {
+        let data = memory.allocate(Kind::Writable, GROUP_SIZE, GROUP_SIZE)?;
+        let stubs = |code: usize| {
+            (0..STUBS_IN_GROUP).map(move |index| Stub {
+                record: data.start + size_of::<Header>() + index * size_of::<Record>(),
+                address: code + arch::THUNK_SIZE + index * arch::STUB_SIZE,
+            })
+        };
+        let code = memory.add_code(arch::THUNK_SIZE + STUBS_IN_GROUP * arch::STUB_SIZE, 16, |code, bytes| {
+            let (thunk, rest) = bytes.split_at_mut(arch::THUNK_SIZE);
+            thunk.copy_from_slice(&arch::thunk(data.start));
+            for (stub, bytes) in stubs(code).zip(rest.chunks_exact_mut(arch::STUB_SIZE)) {
+                bytes.copy_from_slice(&arch::stub(stub.address, stub.record, (stub.record - data.start) as u16, code));
+            }
+            Ok(())
+        });
+        let (code, ()) = code.inspect_err(|_| memory.free(data))?;
+        // SAFETY: the block is new, writable and aligned.
+        unsafe { (data.start as *mut Header).write(Header { owner }) };
+        self.free.extend(stubs(code.start).rev());
+        Ok(())
+    }
+}

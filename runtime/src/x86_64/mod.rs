@@ -1,0 +1,37 @@
+//! Everything that is particular to x86-64. The aarch64 module has the same items.
+
+mod relocations;
+mod stubs;
+mod switches;
+
+use std::cell::Cell;
+use std::ops::Range;
+
+pub(crate) use relocations::*;
+pub(crate) use stubs::*;
+pub(crate) use switches::{call_on_stack, call_with_landing, land};
+
+use crate::Result;
+use crate::tls::Table;
+
+pub(crate) const DWARF_STACK_POINTER: u8 = 7;
+pub(crate) const DWARF_RETURN_ADDRESS: u8 = 16;
+
+/// Makes new code safe to run on every core. Here the hardware keeps instruction caches coherent.
+pub(crate) fn synchronise_code(_: Range<usize>) -> Result<()> {
+    Ok(())
+}
+
+/// The cell that points to the calling thread's table of variables.
+#[inline]
+pub(crate) fn thread_table() -> *mut *mut Table {
+    thread_local! {
+        static TABLE: Cell<*mut Table> = const { Cell::new(std::ptr::null_mut()) };
+    }
+    TABLE.with(Cell::as_ptr)
+}
+
+/// The first word of a thread-local descriptor. Code here calls `__tls_get_addr` and never reads it.
+pub(crate) fn tls_resolver() -> usize {
+    0
+}
