@@ -26,6 +26,7 @@ mod module;
 mod needs;
 mod op;
 mod operands;
+pub mod print;
 mod rewrite;
 mod signature;
 pub mod subset;

@@ -119,6 +119,13 @@ pub struct Global {
     pub comdat: Option<ComdatId>,
 }
 
+impl Global {
+    /// How a body refers to it, given its own `id`.
+    pub fn symbol(&self, id: GlobalId) -> Symbol {
+        if self.thread_local { Symbol::ThreadLocal(id) } else { Symbol::Global(id) }
+    }
+}
+
 /// A group of globals of which the linker keeps one module's copy.
 #[derive(Clone, Copy, Debug)]
 pub struct Comdat {
@@ -189,7 +196,7 @@ impl Module {
 
     /// How a body refers to a global.
     pub fn symbol(&self, id: GlobalId) -> Symbol {
-        if self.globals[id].thread_local { Symbol::ThreadLocal(id) } else { Symbol::Global(id) }
+        self.globals[id].symbol(id)
     }
 
     /// See [`Contents::declaration`].

@@ -374,3 +374,28 @@ bitflags::bitflags! {
         const COLD = 1 << 24;
     }
 }
+
+impl Flags {
+    /// The flags that LLVM's text writes between an opcode and its operands. `fast` stands for all that follow it.
+    pub const KEYWORDS: &[(Self, &str)] = &[
+        (Self::NO_UNSIGNED_WRAP, "nuw"),
+        (Self::NO_SIGNED_WRAP, "nsw"),
+        (Self::EXACT, "exact"),
+        (Self::DISJOINT, "disjoint"),
+        (Self::NON_NEGATIVE, "nneg"),
+        (Self::FAST_MATH, "fast"),
+        (Self::REASSOCIATE, "reassoc"),
+        (Self::NO_NANS, "nnan"),
+        (Self::NO_INFINITIES, "ninf"),
+        (Self::NO_SIGNED_ZEROS, "nsz"),
+        (Self::RECIPROCAL, "arcp"),
+        (Self::CONTRACT, "contract"),
+        (Self::APPROXIMATE, "afn"),
+    ];
+
+    /// The flag that one of [`Flags::KEYWORDS`] stands for.
+    #[inline]
+    pub fn from_keyword(word: &[u8]) -> Option<Self> {
+        Self::KEYWORDS.iter().find(|(_, keyword)| keyword.as_bytes() == word).map(|&(flag, _)| flag)
+    }
+}

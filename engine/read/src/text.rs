@@ -1,8 +1,59 @@
-//! Reads LLVM's text form.
+//! Reads LLVM's text form, as versions 14 to 22 print it and as people write it.
+//!
+//! [`parse`] reads the whole file, so that a mistake anywhere is reported at once, with its line and column. Decoded
+//! bodies are many times larger than their text, so it does not keep them: it keeps the text of each global without
+//! blanks and comments, and reads that again on request. Types, attribute groups and metadata shrink to tables.
+
+mod attributes;
+mod calls;
+mod constants;
+mod functions;
+mod globals;
+mod index;
+mod instructions;
+mod lexer;
+mod memory;
+mod metadata;
+mod numbers;
+mod outline;
+mod parser;
+mod tokens;
+mod types;
+mod validate;
 
 use hotlink_ir::{Error, Module, Result, Types};
 
-/// Parses a module.
-pub fn parse(_: &[u8], _: &Types) -> Result<Module> {
-    Err(Error::unsupported("text"))
+use lexer::{Kind, Lexer};
+
+/// Reads a module.
+///
+/// # Errors
+///
+/// If the text breaks LLVM's grammar, uses a name that it does not define, or is for another target. What is valid
+/// but cannot be run, such as a scalable vector, fails only the global that holds it, when that is asked for.
+pub fn parse(source: &[u8], types: &Types) -> Result<Module> {
+    if source.len() > i32::MAX as usize {
+        return Err(Error::limit("a text file can be at most 2 GiB"));
+    }
+    let text = tokens::Text::new(source.strip_prefix("\u{feff}".as_bytes()).unwrap_or(source));
+    validate::module(outline::read(&text)?, &text, types)
+}
+
+/// Whether `source` stops in the middle of a definition, so that a prompt should ask for another line.
+pub fn is_unfinished(source: &[u8]) -> bool {
+    let mut lexer = Lexer { source, offset: 0 };
+    let (mut depth, mut needs_body, mut needs_more) = (0usize, false, false);
+    loop {
+        let token = lexer.next();
+        match token.kind {
+            Kind::End => return depth > 0 || needs_body || needs_more,
+            Kind::Unclosed => return true,
+            Kind::Mark(b'(' | b'[' | b'{' | b'<') => depth += 1,
+            Kind::Mark(b')' | b']' | b'}' | b'>') => depth = depth.saturating_sub(1),
+            Kind::Word if token.text == b"define" => needs_body = true,
+            _ => {}
+        }
+        needs_body &= !(depth == 0 && token.kind == Kind::Mark(b'}'));
+        needs_more = matches!(token.kind, Kind::Mark(b'=' | b','));
+    }
 }

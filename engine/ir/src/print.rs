@@ -1,0 +1,3 @@
+//! Writes IR as LLVM text.
+
+mod types;

@@ -1,0 +1,133 @@
+//! Metadata, which is skipped but for the lines of locations and the strings that intrinsics take.
+
+use std::borrow::Cow;
+
+use hotlink_ir::{Constant, Result, Type, Value};
+use rustc_hash::FxHashMap;
+
+use super::lexer::Kind;
+use super::parser::Parser;
+use super::tokens::Tokens;
+
+/// The numbered nodes of a module.
+#[derive(Default)]
+pub(super) struct Metadata {
+    /// Has every node, with 0 for those that are not locations.
+    lines: FxHashMap<u32, u32>,
+    /// The nodes that hold just one string.
+    strings: FxHashMap<u32, Box<[u8]>>,
+}
+
+/// What matters of a node.
+#[derive(Default)]
+struct Summary<'a> {
+    line: u32,
+    string: Cow<'a, [u8]>,
+}
+
+impl Metadata {
+    pub(super) fn is_empty(&self) -> bool {
+        self.lines.is_empty()
+    }
+
+    /// `!0 = …` or `!name = …`
+    pub(super) fn define(&mut self, tokens: &mut Tokens<'_>) -> Result<()> {
+        let name = tokens.advance();
+        tokens.expect(b'=')?;
+        let Summary { line, string } = literal(tokens)?;
+        let Some(number) = name.number().and_then(|number| u32::try_from(number).ok()) else { return Ok(()) };
+        if !string.is_empty() {
+            self.strings.insert(number, string.into());
+        }
+        match self.lines.insert(number, line) {
+            Some(_) => Err(tokens.blame(name.start, "is defined twice")),
+            None => Ok(()),
+        }
+    }
+
+    /// A node, written out or by its number.
+    fn node<'a>(&'a self, tokens: &mut Tokens<'a>) -> Result<Summary<'a>> {
+        let token = tokens.token;
+        let Some(number) = token.number().filter(|_| token.kind == Kind::Metadata) else { return literal(tokens) };
+        let defined = u32::try_from(number).ok().and_then(|number| self.lines.get_key_value(&number));
+        let (number, &line) = defined.ok_or_else(|| tokens.blame(token.start, "is not defined"))?;
+        tokens.advance();
+        Ok(Summary { line, string: self.strings.get(number).map_or(&[][..], |string| string).into() })
+    }
+}
+
+/// `!"text"`, `!{…}` or `!DIName(…)`
+fn literal<'a>(tokens: &mut Tokens<'a>) -> Result<Summary<'a>> {
+    let mut summary = Summary::default();
+    tokens.eat_word("distinct");
+    if tokens.token.kind == Kind::Metadata && tokens.peek_byte() == b'(' {
+        if tokens.advance().text == b"DILocation" {
+            summary.line = line_field(*tokens)?;
+        }
+    } else if !tokens.eat(b'!') {
+        return Err(tokens.expected("metadata"));
+    } else if let Some(string) = tokens.eat_kind(Kind::String) {
+        return Ok(Summary { line: 0, string: string.bytes() });
+    } else if tokens.at(b'{') {
+        summary.string = only_string(*tokens).unwrap_or_default();
+    } else {
+        return Err(tokens.expected("`{` or a string"));
+    }
+    tokens.skip_group()?;
+    Ok(summary)
+}
+
+fn line_field(mut fields: Tokens<'_>) -> Result<u32> {
+    fields.advance();
+    while !matches!(fields.token.kind, Kind::Mark(b')') | Kind::End) {
+        if !fields.skip_group()?
+            && let field = fields.advance()
+            && (field.kind, field.text) == (Kind::Label, b"line")
+        {
+            return fields.unsigned("a line number");
+        }
+    }
+    Ok(0)
+}
+
+fn only_string(mut tuple: Tokens<'_>) -> Option<Cow<'_, [u8]>> {
+    tuple.advance();
+    tuple.eat_kind(Kind::Mark(b'!'))?;
+    let string = tuple.eat_kind(Kind::String)?;
+    tuple.at(b'}').then(|| string.bytes())
+}
+
+impl Tokens<'_> {
+    /// Skips the attachments after `declare`, when their nodes may not be known yet.
+    pub(super) fn skip_attachments(&mut self) -> Result<()> {
+        while self.eat_kind(Kind::Metadata).is_some() {
+            if self.token.number().is_some() {
+                self.expect_kind(Kind::Metadata, "metadata")?;
+            } else {
+                literal(self)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Parser<'_> {
+    /// `!kind !node`. Gives the line if it is a `!dbg` location.
+    pub(super) fn attachment(&mut self) -> Result<Option<u32>> {
+        let kind = self.tokens.expect_kind(Kind::Metadata, "metadata such as `!dbg !0`")?;
+        let node = self.scope.tables.metadata.node(&mut self.tokens)?;
+        Ok((kind.text == b"dbg").then_some(node.line))
+    }
+
+    /// What follows the type `metadata` in a call's arguments.
+    pub(super) fn metadata_argument(&mut self) -> Result<Value> {
+        let string = if matches!(self.tokens.token.kind, Kind::Metadata | Kind::Mark(b'!')) {
+            self.scope.tables.metadata.node(&mut self.tokens)?.string
+        } else {
+            self.nested(Self::typed_value)?;
+            Cow::default()
+        };
+        let text = self.builder.body.list(string.iter().copied());
+        Ok(self.builder.constant(Constant::Metadata(text), Type::Metadata))
+    }
+}

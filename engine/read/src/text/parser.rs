@@ -1,0 +1,54 @@
+//! The state of reading one definition. The grammar is in the modules that add methods to [`Parser`].
+
+use hotlink_ir::{Body, Builder, Error, GlobalId, Result, Types};
+
+use super::functions::Locals;
+use super::index::Scope;
+use super::lexer::Kind;
+use super::outline::TOP_LEVEL;
+use super::tokens::Tokens;
+use crate::calls::Calls;
+
+/// Types and constants are read by recursion.
+const MAX_DEPTH: u32 = 256;
+
+/// A `blockaddress`.
+pub(super) struct LabelUse {
+    pub(super) function: GlobalId,
+    /// Where the block's name is.
+    pub(super) offset: usize,
+}
+
+pub(super) struct Parser<'a> {
+    pub(super) tokens: Tokens<'a>,
+    pub(super) scope: Scope<'a>,
+    /// It is in a block only while an instruction's own operands are read, and in none within a constant.
+    pub(super) builder: Builder<'a>,
+    pub(super) locals: Locals<'a>,
+    pub(super) calls: Calls,
+    pub(super) label_uses: Vec<LabelUse>,
+    depth: u32,
+}
+
+impl<'a> Parser<'a> {
+    pub(super) fn new(tokens: Tokens<'a>, scope: Scope<'a>, body: &'a mut Body, types: &'a Types) -> Self {
+        let (builder, locals, calls) = (Builder::new(body, types), Locals::default(), Calls::default());
+        Self { tokens, scope, builder, locals, calls, label_uses: Vec::new(), depth: 0 }
+    }
+
+    /// Reads a part of a type or of a constant.
+    pub(super) fn nested<T>(&mut self, read: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        if self.depth == MAX_DEPTH {
+            let error = Error::limit(format_args!("types and constants can nest at most {MAX_DEPTH} deep"));
+            return Err(self.tokens.locate(self.tokens.token.start, error));
+        }
+        self.depth += 1;
+        let result = read(self);
+        self.depth -= 1;
+        result
+    }
+
+    pub(super) fn end_of_definition(&self) -> Result<()> {
+        if self.tokens.token.kind == Kind::End { Ok(()) } else { Err(self.tokens.expected(TOP_LEVEL)) }
+    }
+}
