@@ -20,9 +20,14 @@ macro_rules! linked {
     }};
 }
 
-/// Compiler helpers that Rust links statically, and that libgcc_s lacks in some versions or in all.
-const LINKED: &[(&str, *const ())] =
-    linked![__extendhfsf2, __truncsfhf2, __truncdfhf2, __extendhftf2, __trunctfhf2, __mulodi4, __muloti4];
+/// Functions that are linked into this library, and that the process may not export.
+#[rustfmt::skip]
+const LINKED: &[(&str, *const ())] = linked![
+    // Compiler helpers that libgcc_s lacks in some versions or in all.
+    __extendhfsf2, __truncsfhf2, __truncdfhf2, __extendhftf2, __trunctfhf2, __mulodi4, __muloti4,
+    // Only in libc_nonshared.a before glibc 2.33.
+    stat, fstat, lstat, fstatat, stat64, fstat64, lstat64, fstatat64, mknod, mknodat,
+];
 
 /// Symbols that native programs link statically, and that libgcc_s exports only under a version that is not a default.
 const COMPATIBILITY_VERSIONS: [(&str, &CStr); 2] =

@@ -39,6 +39,7 @@ impl Stacks {
     fn map(&self) -> Result<Mapping> {
         let len = self.size.max(GUARD).checked_next_multiple_of(page_size()).and_then(|size| size.checked_add(GUARD));
         let stack = Mapping::private(len.ok_or(Error::Layout { size: self.size, align: 16 })?, Protection::Write)?;
+        stack.avoid_huge_pages();
         stack.protect(GUARD, Protection::None)?;
         Ok(stack)
     }

@@ -19,8 +19,8 @@ use crate::{Error, Result};
 const CHUNK_SIZE: Range<usize> = 256 << 10..32 << 20;
 /// Data of this size gets a chunk to itself.
 const LARGE: usize = 128 << 10;
-/// The size of a function, until some have been placed.
-const GUESSED_FUNCTION_SIZE: usize = 1024;
+/// Tables are sized for functions no larger than this on average, as a chunk is of no use once its table is full.
+const USUAL_FUNCTION_SIZE: usize = 1024;
 
 /// An allocation. The order of the fields is the order in which free blocks are searched.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -160,7 +160,8 @@ impl Heap {
     /// How many functions to make room for in `len` bytes: half as many again as the average so far suggests.
     fn expected_blocks(&self, len: usize) -> usize {
         let blocks: usize = self.regions.values().map(|region| region.live_blocks).sum();
-        len / self.bytes_in_use.checked_div(blocks).unwrap_or(GUESSED_FUNCTION_SIZE) * 3 / 2
+        let average = self.bytes_in_use.checked_div(blocks).unwrap_or(usize::MAX);
+        len / average.min(USUAL_FUNCTION_SIZE) * 3 / 2
     }
 
     /// `block` must be live, and nothing may use it any more.

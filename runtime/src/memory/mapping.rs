@@ -78,6 +78,12 @@ impl Mapping {
         }
     }
 
+    /// Asks for small pages, where a huge one would be cleared and kept for the sake of a few kilobytes.
+    pub(crate) fn avoid_huge_pages(&self) {
+        // SAFETY: this advice changes no contents.
+        unsafe { libc::madvise(self.pointer(), self.0.len(), libc::MADV_NOHUGEPAGE) };
+    }
+
     /// Puts these pages in place of those at `start`, in one step as other threads see it.
     ///
     /// # Safety
