@@ -1,9 +1,171 @@
-//! Reads LLVM bitcode.
+//! Reads the bitcode of LLVM 14 to 22, a piece at a time.
+//!
+//! | When | What is read | Where |
+//! |---|---|---|
+//! | a file is opened | its symbols, and where each body is | `container`, `unit`, `symbols` |
+//! | anything is first decoded | where each type and constant is; the attributes | `types`, `constants`, `attributes` |
+//! | a body or an initialiser is decoded | it, and the types and constants that it uses | `function`, `values` |
+//! | a metadata argument is first met | where the metadata's strings are | `metadata` |
+//!
+//! Everything else, debug information included, is skipped by its length. `bits` and `stream` hold the container
+//! format, and `codes` and `operators` the numbers that LLVM gives to things.
 
-use hotlink_ir::{Error, Module, Result};
+mod attributes;
+mod bits;
+mod codes;
+mod constants;
+mod container;
+mod function;
+mod metadata;
+mod operators;
+mod stream;
+mod symbols;
+mod types;
+mod unit;
+mod values;
+
+use std::fmt::Display;
+
+use hotlink_ir::{
+    Attributes, Contents, Error, Function, GlobalId, GlobalKind, Initializer, Module, Result, SignatureId, Type, Types,
+};
 
 use crate::Bytes;
+use symbols::{Details, Symbols};
+use unit::{Tables, Unit};
+use values::Values;
 
-pub(crate) fn open(_: Bytes) -> Result<Module> {
-    Err(Error::unsupported("bitcode"))
+/// Reads the index of a bitcode file. Several modules in one file, as in a split LTO unit, become one.
+pub(crate) fn open(bytes: Bytes) -> Result<Module> {
+    let bytes = container::unwrap(bytes)?;
+    let (mut symbols, mut units, mut assembly) = (Symbols::default(), Vec::new(), Vec::new());
+    for part in container::parts(&bytes)? {
+        let unit = Unit::read(&bytes, &part, units.len() as u32, &mut symbols, &mut assembly);
+        units.push(unit.map_err(|error| part.producer.explain(error))?);
+    }
+    let architecture = units.iter().find_map(|unit| unit.architecture);
+    if units.iter().any(|unit| unit.architecture.is_some() && unit.architecture != architecture) {
+        return Err(Error::invalid("the file holds modules for different targets"));
+    }
+    if units.len() > 1 {
+        let renumbered = symbols.merge_namesakes(&bytes)?;
+        units.iter_mut().flat_map(|unit| &mut unit.globals).for_each(|id| *id = renumbered[*id]);
+    }
+    let Symbols { globals, details, comdats } = symbols;
+    Ok(Module { architecture, globals, comdats, contents: Box::new(Bitcode { bytes, units, details, assembly }) })
+}
+
+struct Bitcode {
+    bytes: Bytes,
+    units: Vec<Unit>,
+    details: cranelift_entity::PrimaryMap<GlobalId, Details>,
+    assembly: Vec<u8>,
+}
+
+/// All that decoding a global needs: the file, and the tables of the unit that the global is in.
+#[derive(Clone, Copy)]
+struct Scope<'a> {
+    file: &'a Bitcode,
+    data: &'a [u8],
+    module: &'a Module,
+    types: &'a Types,
+    unit: &'a Unit,
+    tables: &'a Tables,
+}
+
+impl Bitcode {
+    fn decode<T>(
+        &self,
+        module: &Module,
+        types: &Types,
+        id: GlobalId,
+        decode: impl FnOnce(Scope<'_>, &Details) -> Result<T>,
+    ) -> Result<T> {
+        let (data, details) = (&*self.bytes, &self.details[id]);
+        let unit = &self.units[details.unit as usize];
+        let scope = unit.tables(data).map(|tables| Scope { file: self, data, module, types, unit, tables });
+        scope.and_then(|scope| decode(scope, details)).map_err(|error| unit.producer.explain(error))
+    }
+}
+
+impl<'a> Scope<'a> {
+    fn unit_of(&self, id: GlobalId) -> &'a Unit {
+        &self.file.units[self.file.details[id].unit as usize]
+    }
+
+    #[inline]
+    fn ty(&self, id: u64) -> Result<Type> {
+        self.tables.types.get(self.types, id)
+    }
+
+    fn declaration(&self, id: GlobalId, details: &Details) -> Result<(SignatureId, Attributes)> {
+        let list = self.tables.attributes.list(details.attributes.into())?;
+        let signature = self.signature(details.ty.into(), list, details.convention, &[])?;
+        let target_features = list.target_features.clone();
+        Ok((signature, Attributes { flags: list.flags, align: self.module.globals[id].align, target_features }))
+    }
+}
+
+impl Contents for Bitcode {
+    fn strings(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    fn declaration(&self, module: &Module, types: &Types, id: GlobalId) -> Result<(SignatureId, Attributes)> {
+        self.decode(module, types, id, |scope, details| scope.declaration(id, details))
+    }
+
+    fn function(&self, module: &Module, types: &Types, id: GlobalId) -> Result<Function> {
+        self.decode(module, types, id, |scope, details| function::read(scope, id, details))
+    }
+
+    fn initializer(&self, module: &Module, types: &Types, id: GlobalId) -> Result<Initializer> {
+        self.decode(module, types, id, |scope, details| {
+            details.check_supported()?;
+            let kind = module.globals[id].kind;
+            let constant = details.constant().filter(|_| kind != GlobalKind::Function);
+            let constant = constant.ok_or_else(|| Error::invalid("the global has no initialiser"))?;
+            let mut body = hotlink_ir::Body::default();
+            let root = Values::new(scope, &mut body, 0).get(constant)?;
+            let expected = if kind == GlobalKind::Variable { scope.ty(details.ty.into())? } else { Type::Ptr };
+            if body.ty(root) != expected {
+                return Err(damaged("an initialiser does not have the type of its global"));
+            }
+            Ok(Initializer { body, root })
+        })
+    }
+
+    fn variable_type(&self, module: &Module, types: &Types, id: GlobalId) -> Result<Option<Type>> {
+        self.decode(module, types, id, |scope, details| {
+            let ty = details.ty.into();
+            if scope.tables.types.is_opaque(ty) { Ok(None) } else { scope.ty(ty).map(Some) }
+        })
+    }
+
+    fn section(&self, id: GlobalId) -> Option<&[u8]> {
+        let details = &self.details[id];
+        let sections = &self.units[details.unit as usize].sections;
+        sections.get((details.section as usize).checked_sub(1)?).map(Vec::as_slice)
+    }
+
+    fn assembly(&self) -> &[u8] {
+        &self.assembly
+    }
+}
+
+#[cold]
+fn damaged(cause: impl Display) -> Error {
+    Error::invalid(format_args!("the bitcode is damaged: {cause}"))
+}
+
+/// A number that LLVM 14 to 22 give no meaning.
+#[cold]
+fn unknown(what: &str, number: u64) -> Error {
+    Error::invalid(format_args!("the bitcode holds an unknown {what}, number {number}"))
+}
+
+/// The entry of `table` that a file's `number` selects.
+#[inline]
+fn look_up<T: Copy>(table: &[T], number: u64, what: &str) -> Result<T> {
+    table.get(number as usize).copied().ok_or_else(|| unknown(what, number))
 }

@@ -5,8 +5,8 @@
 //! that no later stage looks beyond the instruction. Older forms of intrinsics become those of LLVM 22.
 
 use hotlink_ir::{
-    Block, Body, Builder, Call, Flags, FunctionFlags, Intrinsic, Op, Param, Passing, SignatureId, Type, Types, Value,
-    cfg,
+    Block, Body, Builder, Call, Error, Flags, FunctionFlags, Intrinsic, Op, Param, Passing, Result, SignatureId, Type,
+    Types, Value, cfg,
 };
 
 /// Intrinsics that LLVM has renamed, by their old stems.
@@ -44,6 +44,14 @@ impl IntrinsicKind {
         }
         let renamed = || RENAMED.iter().find(|&&(old, _)| old == stem).map(|&(_, id)| id);
         Some(Intrinsic::from_keyword(stem).or_else(renamed).map_or(Self::Named, Self::Listed))
+    }
+}
+
+/// Refuses an operand bundle that changes what its call does. Those of `llvm.assume` are hints, and need no check.
+pub(crate) fn check_bundle(tag: &[u8]) -> Result<()> {
+    match tag {
+        b"deopt" | b"kcfi" | b"cfguardtarget" | b"convergencectrl" => Ok(()),
+        _ => Err(Error::unsupported(format_args!("the operand bundle \"{}\"", tag.escape_ascii()))),
     }
 }
 

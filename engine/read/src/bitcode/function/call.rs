@@ -1,0 +1,171 @@
+//! Reads the records of `call` and `invoke` into a [`CallSite`].
+
+use hotlink_ir::{
+    Block, CallConv, Constant, Error, Flags, GlobalId, GlobalKind, Intrinsic, Result, Symbol, Type, Value,
+};
+use smallvec::SmallVec;
+
+use super::Decoder;
+use crate::bitcode::metadata::Metadata;
+use crate::bitcode::stream::Fields;
+use crate::bitcode::symbols::Target;
+use crate::bitcode::{Scope, damaged, operators};
+use crate::calls::{CallSite, Callee, IntrinsicKind, check_bundle};
+
+const TAIL: u64 = 1 << 0;
+const MUST_TAIL: u64 = 1 << 14;
+const HAS_FAST_MATH: u64 = 1 << 17;
+
+/// The arguments that mean anything are keywords. Without a bound, each call could copy most of the file.
+const MAX_METADATA_TEXT: usize = 1024;
+
+/// What `call` and `invoke` spell differently.
+struct Header {
+    attributes: u64,
+    convention: CallConv,
+    flags: Flags,
+    edges: Option<(Block, Block)>,
+}
+
+impl<'a> Decoder<'a> {
+    pub(super) fn call(&mut self, mut fields: Fields<'_>) -> Result<()> {
+        let [attributes, markers] = fields.array()?;
+        let mut flags = operators::fast_math(if markers & HAS_FAST_MATH != 0 { fields.next()? } else { 0 });
+        flags.set(Flags::MUST_TAIL, markers & MUST_TAIL != 0);
+        flags.set(Flags::TAIL, markers & (TAIL | MUST_TAIL) == TAIL);
+        self.any_call(
+            Header { attributes, convention: operators::convention(markers >> 1), flags, edges: None },
+            fields,
+        )
+    }
+
+    pub(super) fn invoke(&mut self, mut fields: Fields<'_>) -> Result<()> {
+        let [attributes, markers, normal, unwind] = fields.array()?;
+        let (convention, edges) = (operators::convention(markers), Some((self.block(normal)?, self.block(unwind)?)));
+        self.any_call(Header { attributes, convention, flags: Flags::empty(), edges }, fields)?;
+        self.next_block();
+        Ok(())
+    }
+
+    fn any_call(&mut self, header: Header, mut fields: Fields<'_>) -> Result<()> {
+        let scope = self.values.scope;
+        let function_type = fields.next()?;
+        let asm = self.values.asm(self.values.absolute({ fields }.next()?))?;
+        let callee = match &asm {
+            Some(asm) => {
+                fields.next()?;
+                Callee::Asm { text: &asm.text, constraints: &asm.constraints, intel_dialect: asm.intel_dialect }
+            }
+            None => self.callee(&mut fields)?,
+        };
+        if !self.bundles.is_empty() {
+            self.check_bundles(callee)?;
+        }
+
+        self.operands.clear();
+        let extra = match callee {
+            Callee::Intrinsic { kind: IntrinsicKind::Ignored, .. } => SmallVec::new(),
+            _ => self.arguments(function_type, fields)?,
+        };
+        let list = scope.tables.attributes.list(header.attributes)?;
+        let signature = scope.signature(function_type, list, header.convention, &extra)?;
+        let flags = header.flags | list.flags.at_call();
+        let site = CallSite { callee, signature, args: &self.operands, flags, edges: header.edges };
+        match self.calls.build(&mut self.values.builder, site) {
+            Some(value) if self.values.builder.ty(value) != Type::Void => self.values.define(value),
+            None if scope.types[signature].result.ty != Type::Void => Err(damaged("a debug intrinsic has a result")),
+            _ => Ok(()),
+        }
+    }
+
+    fn callee(&mut self, fields: &mut Fields<'_>) -> Result<Callee<'a>> {
+        let scope = self.values.scope;
+        // An intrinsic's address must not join the body's symbols.
+        if let Some(&id) = scope.unit.globals.get(self.values.absolute({ *fields }.next()?) as usize)
+            && let Some(Target::Intrinsic(kind)) = scope.target(id)?
+        {
+            fields.next()?;
+            return Ok(Callee::Intrinsic {
+                kind,
+                name: if kind == IntrinsicKind::Named { scope.module.name(id) } else { &[] },
+            });
+        }
+        // With typed pointers, a direct call may go through a cast, which has vanished by now.
+        let address = self.values.operand(fields)?;
+        let Some(Symbol::Global(id)) = self.values.builder.body.symbol_at(address) else {
+            return Ok(Callee::Indirect(address));
+        };
+        match scope.target(id)? {
+            Some(Target::Function(signature, flags)) => Ok(Callee::Direct { address, signature, flags }),
+            Some(Target::Intrinsic(_)) => Err(Error::invalid("an intrinsic is called through a cast")),
+            None => Ok(Callee::Indirect(address)),
+        }
+    }
+
+    /// Appends the arguments to `self.operands`, and gives the types of those beyond the function's parameters.
+    fn arguments(&mut self, function_type: u64, mut fields: Fields<'_>) -> Result<SmallVec<[Type; 8]>> {
+        let function_type = self.values.scope.tables.types.function(function_type)?;
+        for &param in function_type.params {
+            let argument = match self.ty(param)? {
+                Type::Metadata => self.metadata_argument(fields.next()?)?,
+                ty => self.values.operand_of(ty, fields.next()?)?,
+            };
+            self.operands.push(argument);
+        }
+        if fields.is_empty() {
+            return Ok(SmallVec::new());
+        }
+        if !function_type.is_variadic {
+            return Err(damaged("a call has too many arguments"));
+        }
+        self.remaining_operands(fields)?;
+        Ok(self.operands[function_type.params.len()..].iter().map(|&arg| self.values.builder.ty(arg)).collect())
+    }
+
+    /// Metadata has numbers of its own, but is written as if it were a value.
+    fn metadata_argument(&mut self, relative: u64) -> Result<Value> {
+        let Scope { unit, data, .. } = self.values.scope;
+        let own = match &mut self.metadata {
+            Some(own) => own,
+            unread => {
+                let blocks = self.metadata_blocks.iter().map(|&extent| unit.info.enter(data, extent));
+                unread.insert(Metadata::read(data, blocks)?)
+            }
+        };
+        let text = unit.metadata(data)?.text(own, data, self.values.absolute(relative));
+        let text = self.values.builder.body.list(text.iter().copied().take(MAX_METADATA_TEXT));
+        Ok(self.values.builder.constant(Constant::Metadata(text), Type::Metadata))
+    }
+
+    fn check_bundles(&mut self, callee: Callee<'_>) -> Result<()> {
+        let Scope { unit, data, .. } = self.values.scope;
+        for tag in self.bundles.drain(..) {
+            if !matches!(callee, Callee::Intrinsic { kind: IntrinsicKind::Listed(Intrinsic::Assume), .. }) {
+                check_bundle(unit.bundle_tag(data, tag)?)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Scope<'_> {
+    /// What calls need to know of a global, if it is a function.
+    #[inline]
+    fn target(&self, id: GlobalId) -> Result<Option<Target>> {
+        let cached = &self.file.details[id].target;
+        if let Some(&target) = cached.get() {
+            return Ok(Some(target));
+        }
+        if self.module.globals[id].kind != GlobalKind::Function {
+            return Ok(None);
+        }
+        let target = match IntrinsicKind::of(self.module.name(id)) {
+            Some(kind) => Target::Intrinsic(kind),
+            None => {
+                let (signature, attributes) = self.module.declaration(self.types, id)?;
+                Target::Function(signature, attributes.flags)
+            }
+        };
+        Ok(Some(*cached.get_or_init(|| target)))
+    }
+}

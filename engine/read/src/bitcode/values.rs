@@ -1,0 +1,196 @@
+//! Turns the numbers that bitcode gives to values into the values of the body that is being built.
+//!
+//! Numbers run through the unit's globals and constants, then a function's parameters, constants and instructions.
+//! A global or a constant joins the body when it is first used, so the cost does not depend on the unit's size.
+
+use hotlink_ir::{Body, Builder, Constant, Error, Op, Result, Type, Value};
+use rustc_hash::FxHashMap;
+
+use super::constants::ConstantTable;
+use super::stream::{Fields, Reader, Record};
+use super::{Scope, damaged};
+
+/// A few bits can stand for a vector of 65,535 equal lanes, so one body gets only this many.
+const MAX_REPEATED_LANES: u32 = 1 << 24;
+
+#[derive(Clone, Copy)]
+pub(super) enum Slot {
+    Empty,
+    /// A constant that waits for its operands.
+    Waiting,
+    Ready(Value),
+}
+
+pub(super) struct Values<'a> {
+    pub(super) scope: Scope<'a>,
+    pub(super) builder: Builder<'a>,
+    /// The unit's globals and constants that have been used.
+    shared: FxHashMap<u32, Slot>,
+    /// The function's own values. Those from `next` on are pending.
+    locals: Vec<Slot>,
+    first_local: u32,
+    /// The number of the next instruction's value.
+    next: u32,
+    /// No number in the function can reach this.
+    limit: u32,
+    /// The values that were once pending, in the order of their definitions.
+    forwarded: Vec<Value>,
+    pending: usize,
+    pub(super) local_constants: ConstantTable,
+    pub(super) constant_record: Record,
+    repeated_lanes: u32,
+}
+
+impl<'a> Values<'a> {
+    /// `body` holds the parameters, if any, and is to get at most `max_values` more values of its own.
+    pub(super) fn new(scope: Scope<'a>, body: &'a mut Body, max_values: usize) -> Self {
+        let first_local = scope.tables.constants.end();
+        let mut locals = Vec::with_capacity(body.values().len() + max_values / 8);
+        locals.extend(body.values().map(Slot::Ready));
+        let next = first_local.saturating_add(locals.len() as u32);
+        Self {
+            scope,
+            builder: Builder::new(body, scope.types),
+            shared: FxHashMap::with_capacity_and_hasher((max_values / 64).min(512), Default::default()),
+            locals,
+            first_local,
+            next,
+            limit: next.saturating_add(u32::try_from(max_values).unwrap_or(u32::MAX)),
+            forwarded: Vec::new(),
+            pending: 0,
+            local_constants: ConstantTable::default(),
+            constant_record: Record::default(),
+            repeated_lanes: 0,
+        }
+    }
+
+    /// Numbers the function's own constants, which come before its instructions.
+    pub(super) fn add_constants(&mut self, reader: Reader<'_>) -> Result<()> {
+        if self.local_constants.end() != 0 || self.pending != 0 {
+            return Err(damaged("a function's constants are out of place"));
+        }
+        self.local_constants = ConstantTable::read(Some(reader), self.next)?;
+        self.next = self.local_constants.end();
+        self.locals.resize((self.next - self.first_local) as usize, Slot::Empty);
+        Ok(())
+    }
+
+    /// Gives the next number to an instruction's result.
+    #[inline]
+    pub(super) fn define(&mut self, value: Value) -> Result<()> {
+        match self.locals.get_mut((self.next - self.first_local) as usize) {
+            None => self.locals.push(Slot::Ready(value)),
+            Some(slot) => {
+                if let Slot::Ready(pending) = std::mem::replace(slot, Slot::Ready(value)) {
+                    self.builder.define(pending, value)?;
+                    self.forwarded.push(pending);
+                    self.pending -= 1;
+                }
+            }
+        }
+        self.next = self.next.checked_add(1).ok_or_else(|| Error::limit("a function has too many values"))?;
+        Ok(())
+    }
+
+    /// Ends all uses of values that were pending.
+    pub(super) fn finish(self) -> Result<()> {
+        if self.pending != 0 {
+            return Err(damaged("a value is used but never defined"));
+        }
+        // One may stand for a later one, so in this order no chain is followed twice.
+        for &value in self.forwarded.iter().rev() {
+            self.builder.body.replace(value, self.builder.body.resolve(value));
+        }
+        self.builder.body.resolve_aliases();
+        Ok(())
+    }
+
+    /// Operands count back from the instruction, in 32 bits that wrap.
+    #[inline]
+    pub(super) fn absolute(&self, relative: u64) -> u32 {
+        self.next.wrapping_sub(relative as u32)
+    }
+
+    /// An operand that is followed by its type if it is not yet defined.
+    #[inline(always)]
+    pub(super) fn operand(&mut self, fields: &mut Fields<'_>) -> Result<Value> {
+        let id = self.absolute(fields.next()?);
+        if id < self.next { self.get(id) } else { self.forward(id, self.scope.ty(fields.next()?)?) }
+    }
+
+    /// An operand whose type the instruction implies.
+    #[inline(always)]
+    pub(super) fn operand_of(&mut self, ty: Type, relative: u64) -> Result<Value> {
+        let id = self.absolute(relative);
+        if id < self.next { self.get(id) } else { self.forward(id, ty) }
+    }
+
+    /// A value that is defined already.
+    #[inline(always)]
+    pub(super) fn get(&mut self, id: u32) -> Result<Value> {
+        match self.locals.get(id.wrapping_sub(self.first_local) as usize) {
+            Some(&Slot::Ready(value)) => Ok(value),
+            _ => self.constant(id),
+        }
+    }
+
+    fn forward(&mut self, id: u32, ty: Type) -> Result<Value> {
+        if id >= self.limit {
+            return Err(damaged("an operand is out of range"));
+        }
+        let index = (id - self.first_local) as usize;
+        if index >= self.locals.len() {
+            self.locals.resize(index + 1, Slot::Empty);
+        }
+        if let Slot::Ready(pending) = self.locals[index] {
+            return Ok(pending);
+        }
+        let pending = self.builder.pending(ty);
+        self.locals[index] = Slot::Ready(pending);
+        self.pending += 1;
+        Ok(pending)
+    }
+
+    /// How far a global or a constant has come. A global is ready as soon as it is asked for.
+    #[inline]
+    pub(super) fn constant_slot(&mut self, id: u32) -> Result<&mut Slot> {
+        if id >= self.first_local {
+            let slot = self.locals.get_mut((id - self.first_local) as usize);
+            let slot = slot.filter(|_| self.local_constants.contains(id));
+            return slot.ok_or_else(|| damaged("a constant does not exist"));
+        }
+        let slot = self.shared.entry(id).or_insert(Slot::Empty);
+        if let (Slot::Empty, Some(&global)) = (*slot, self.scope.unit.globals.get(id as usize)) {
+            self.scope.file.details[global].check_supported()?;
+            *slot = Slot::Ready(self.builder.address(self.scope.module.symbol(global)));
+        }
+        Ok(slot)
+    }
+
+    /// Accounts for the lanes of a vector that the file does not spell out.
+    #[inline]
+    pub(super) fn repeat_lanes(&mut self, ty: Type) -> Result<()> {
+        self.repeated_lanes += ty.lanes().unwrap_or(0);
+        if self.repeated_lanes > MAX_REPEATED_LANES {
+            return Err(Error::limit("a function's vector constants have too many elements"));
+        }
+        Ok(())
+    }
+
+    /// `shufflevector`, as an instruction or as a constant.
+    pub(super) fn shuffle(&mut self, first: Value, second: Value, mask: Value) -> Result<Value> {
+        self.repeat_lanes(self.builder.ty(mask))?;
+        let body = &*self.builder.body;
+        let lane = |value: Value| match body.op(value) {
+            Op::Const(Constant::Zero) => Ok(0),
+            Op::Const(Constant::Bits(index)) => Ok(index as u32),
+            Op::Const(Constant::Undef | Constant::Poison) => Ok(Op::POISON_LANE),
+            _ => Err(damaged("the mask of a `shufflevector` is not a constant")),
+        };
+        let mask = match body.op(mask) {
+            Op::Const(Constant::Aggregate(lanes)) => body[lanes].iter().copied().map(lane).collect::<Result<_>>()?,
+            _ => vec![lane(mask)?; body.ty(mask).lanes().unwrap_or(0) as usize],
+        };
+        self.builder.shuffle(first, second, &mask)
+    }
+}
