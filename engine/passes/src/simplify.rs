@@ -4,7 +4,9 @@
 //! that a later pass lowers, since new nodes set their own flags. What it builds for an earlier pass is lowered in
 //! another round; so that rounds end, a pass should build nothing when all it sees is in the subset already.
 
+mod float_format;
 mod indirect_branches;
+mod intrinsics;
 mod vectors;
 
 use std::time::Instant;
@@ -43,8 +45,7 @@ impl Pass {
 
         // aggregates
         Self { name: "vectors", needs: Needs::VECTORS, lower: vectors::lower },
-        // intrinsics
-
+        Self { name: "intrinsics", needs: Needs::INTRINSICS, lower: intrinsics::lower },
         // odd-floats
 
         // odd-integers
