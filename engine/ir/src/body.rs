@@ -77,7 +77,7 @@ impl Body {
     /// Adds a node that is in no block.
     #[inline]
     pub fn add(&mut self, node: Node) -> Value {
-        self.needs |= Needs::of(&node);
+        self.needs |= Needs::of(&node) | Needs::of_operand(&node.op, &self.nodes);
         self.nodes.push(node)
     }
 
@@ -90,7 +90,7 @@ impl Body {
     /// Gives an existing value another operation, with the same type.
     pub fn set_op(&mut self, value: Value, op: Op) {
         self.nodes[value].op = op;
-        self.needs |= Needs::of(&self.nodes[value]);
+        self.needs |= Needs::of(&self.nodes[value]) | Needs::of_operand(&op, &self.nodes);
     }
 
     /// Adds an empty block.

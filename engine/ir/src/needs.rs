@@ -1,6 +1,8 @@
 //! Which lowerings a function needs. Each node is classified as it is added, so most functions skip most passes.
 
-use crate::{BinaryOp, Constant, Flags, FloatKind, Intrinsic, Node, Op, Type};
+use cranelift_entity::PrimaryMap;
+
+use crate::{BinaryOp, Constant, Flags, FloatKind, IntPredicate, Intrinsic, Node, Op, Type, Value};
 
 bitflags::bitflags! {
     /// Features that a body may use and the code generator may not know. A flag can be set needlessly, but is never
@@ -29,7 +31,7 @@ bitflags::bitflags! {
         const ODD_FLOATS = 1 << 9;
         /// An atomic operation.
         const ATOMICS = 1 << 10;
-        /// An integer that is not of 1, 8, 16, 32 or 64 bits.
+        /// An integer that is not of 1, 8, 16, 32 or 64 bits, or an `i1` that is used as a number.
         const ODD_INTEGERS = 1 << 11;
         /// A call that returns twice.
         const RETURNS_TWICE = 1 << 12;
@@ -53,6 +55,21 @@ impl Needs {
             Type::Float(_) => Self::ODD_FLOATS,
             Type::Vector(_) => Self::VECTORS,
             Type::Aggregate(_) => Self::AGGREGATES,
+        }
+    }
+
+    /// What an operation needs if it uses an `i1` as a number, which neither it nor the operand shows alone.
+    #[inline]
+    pub(crate) fn of_operand(op: &Op, nodes: &PrimaryMap<Value, Node>) -> Self {
+        match *op {
+            Op::Binary(BinaryOp::And | BinaryOp::Or | BinaryOp::Xor, ..)
+            | Op::ICmp(IntPredicate::Eq | IntPredicate::Ne, ..) => Self::empty(),
+            Op::Binary(_, a, _) | Op::ICmp(_, a, _) | Op::Index { index: a, .. } | Op::Switch { value: a, .. }
+                if nodes.get(a).is_some_and(|operand| operand.ty == Type::I1) =>
+            {
+                Self::ODD_INTEGERS
+            }
+            _ => Self::empty(),
         }
     }
 

@@ -7,7 +7,12 @@
 mod float_format;
 mod indirect_branches;
 mod intrinsics;
+mod odd_floats;
+mod odd_integers;
+mod odd_phis;
+mod rules;
 mod vectors;
+mod wide_conversions;
 
 use std::time::Instant;
 
@@ -46,10 +51,8 @@ impl Pass {
         // aggregates
         Self { name: "vectors", needs: Needs::VECTORS, lower: vectors::lower },
         Self { name: "intrinsics", needs: Needs::INTRINSICS, lower: intrinsics::lower },
-        // odd-floats
-
-        // odd-integers
-
+        Self { name: "odd-floats", needs: Needs::ODD_FLOATS, lower: odd_floats::lower },
+        Self { name: "odd-integers", needs: Needs::ODD_INTEGERS, lower: odd_integers::lower },
         // returns-twice
     ];
 

@@ -28,7 +28,9 @@ macro_rules! files {
 impl SupportCode {
     /// Every file.
     pub const ALL: &[Self] = files! {
+        "short_floats.ll": "short_",
         "side_stack.ll": "stack_",
+        "wide_integers.ll": "wide_",
     };
 }
 

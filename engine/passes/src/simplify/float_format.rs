@@ -26,14 +26,6 @@ impl Format {
         Self { width: kind.bits(), precision, exponent_shift }
     }
 
-    /// The format of a float, or of the lanes of a vector of floats.
-    pub(super) fn of(ty: Type) -> Option<Self> {
-        match ty.scalar() {
-            Type::Float(kind) => Some(Self::new(kind)),
-            _ => None,
-        }
-    }
-
     /// The exponent field of 1.0, which is also the largest exponent of a finite number.
     pub(super) const fn bias(self) -> u32 {
         (1 << (self.width - self.exponent_shift - 2)) - 1

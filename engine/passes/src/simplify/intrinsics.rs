@@ -12,11 +12,13 @@ mod processor;
 mod x86_64;
 
 use hotlink_ir::{
-    Align, Architecture, Attributes, BinaryOp, Body, Builder, CastOp, Constant, Error, Flags, Function, Intrinsic,
-    Needs, Op, Result, Rewritten, Type, Value, rewrite, subset,
+    Align, Architecture, Attributes, BinaryOp, Body, Builder, CastOp, Constant, Flags, Function, Intrinsic, Needs,
+    Node, Op, Result, Type, Value, rewrite, subset,
 };
 use smallvec::SmallVec;
 
+pub(super) use self::integers::{negate_where, sign_mask};
+use super::rules::Rules;
 use crate::Context;
 
 pub(super) fn lower(function: &mut Function, context: &Context<'_>) -> Result<()> {
@@ -24,8 +26,8 @@ pub(super) fn lower(function: &mut Function, context: &Context<'_>) -> Result<()
         return Ok(());
     }
     let architecture = context.architecture;
-    let lowering = Lowering { architecture, fused: fuses_multiply_add(architecture, &function.attributes) };
-    rewrite(&mut function.body, context.types, |builder, value| lowering.instruction(builder, value))
+    let mut lowering = Lowering { architecture, fused: fuses_multiply_add(architecture, &function.attributes) };
+    rewrite(&mut function.body, context.types, |builder, value| lowering.exhaust(builder, value))
 }
 
 /// Builds an intrinsic out of plainer operations, which works on vectors as it does on scalars. `ty` is its result.
@@ -82,36 +84,24 @@ struct Lowering {
     fused: bool,
 }
 
-impl Lowering {
-    fn instruction(&self, builder: &mut Builder<'_>, value: Value) -> Result<Rewritten> {
-        let Some(block) = builder.block.filter(|_| is_candidate(builder.body, value)) else {
-            return Ok(Rewritten::Keep);
-        };
-        let (ty, flags, start) = (builder.ty(value), builder.body[value].flags, builder.body[block].len());
-        let result = match builder.body.op(value) {
+impl Rules for Lowering {
+    fn apply(&mut self, builder: &mut Builder<'_>, value: Value) -> Result<Option<Value>> {
+        if !is_candidate(builder.body, value) {
+            return Ok(None);
+        }
+        let Node { op, ty, flags, .. } = builder.body[value];
+        match op {
             Op::Intrinsic { id, args } => {
                 let args: SmallVec<[Value; 4]> = builder.body[args].into();
-                self.intrinsic(builder, id, &args, ty, flags)?
+                self.intrinsic(builder, id, &args, ty, flags)
             }
-            Op::Binary(_, a, b) => libm::remainder(builder, self.architecture, a, b),
-            _ => None,
-        };
-        let Some(result) = result else { return Ok(Rewritten::Keep) };
-        if builder.ty(result) != ty {
-            return Err(Error::invalid("an intrinsic is declared with the wrong result type"));
+            Op::Binary(_, a, b) => Ok(libm::remainder(builder, self.architecture, a, b)),
+            _ => Ok(None),
         }
-        // Each expansion uses only simpler intrinsics, so this recursion is a few levels deep.
-        for built in builder.body[block].split_off(start) {
-            builder.body.resolve_operands(built);
-            match self.instruction(builder, built)? {
-                Rewritten::Keep => builder.place(built),
-                Rewritten::Replace(replacement) => builder.body.replace(built, replacement),
-                Rewritten::Remove => {}
-            }
-        }
-        Ok(if ty == Type::Void { Rewritten::Remove } else { Rewritten::Replace(builder.body.resolve(result)) })
     }
+}
 
+impl Lowering {
     /// Builds what stands for an intrinsic. `None` leaves it to another pass.
     fn intrinsic(
         &self,
