@@ -75,7 +75,7 @@ impl Body {
     }
 
     /// Adds a node that is in no block.
-    #[inline]
+    #[inline(always)]
     pub fn add(&mut self, node: Node) -> Value {
         self.needs |= Needs::of(&node) | Needs::of_operand(&node.op, &self.nodes);
         self.nodes.push(node)

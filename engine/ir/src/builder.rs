@@ -47,7 +47,7 @@ impl<'a> Builder<'a> {
     }
 
     /// Appends an instruction that has flags.
-    #[inline]
+    #[inline(always)]
     pub fn push_with(&mut self, op: Op, ty: Type, flags: Flags) -> Value {
         let value = self.body.add(Node { op, ty, flags, line: self.line });
         self.place(value);

@@ -38,16 +38,27 @@ bitflags::bitflags! {
     }
 }
 
+/// Bit `n - 1` is set for each width `n` of integer that needs nothing.
+const PLAIN_WIDTHS: u64 = 1 << 0 | 1 << 7 | 1 << 15 | 1 << 31 | 1 << 63;
+
 impl Needs {
     /// What one node needs. Its operands are nodes too, and speak for themselves.
-    #[inline]
+    #[inline(always)]
     pub fn of(node: &Node) -> Self {
         Self::of_type(node.ty) | Self::of_op(&node.op, node.flags)
     }
 
     /// What any value of this type needs.
-    #[inline]
+    #[inline(always)]
     pub fn of_type(ty: Type) -> Self {
+        // One predictable branch for the usual types, where a jump table would often miss.
+        let width = if let Type::Int(width) = ty { width } else { 0 };
+        let is_plain = matches!(ty, Type::Void | Type::Ptr)
+            | (width.wrapping_sub(1) < 64) & (1u64.wrapping_shl(width.wrapping_sub(1)) & PLAIN_WIDTHS != 0);
+        if is_plain { Self::empty() } else { Self::of_other_type(ty) }
+    }
+
+    fn of_other_type(ty: Type) -> Self {
         match ty {
             Type::Void | Type::Ptr | Type::Int(1 | 8 | 16 | 32 | 64) | Type::Metadata | Type::Token => Self::empty(),
             Type::Float(FloatKind::Single | FloatKind::Double) => Self::empty(),
@@ -59,7 +70,7 @@ impl Needs {
     }
 
     /// What an operation needs if it uses an `i1` as a number, which neither it nor the operand shows alone.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn of_operand(op: &Op, nodes: &PrimaryMap<Value, Node>) -> Self {
         match *op {
             Op::Binary(BinaryOp::And | BinaryOp::Or | BinaryOp::Xor, ..)
@@ -73,7 +84,7 @@ impl Needs {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn of_op(op: &Op, flags: Flags) -> Self {
         match op {
             Op::Call(_) | Op::Invoke { .. } => {

@@ -7,9 +7,10 @@
 //! | a body or an initialiser is decoded | it, and the types and constants that it uses | `function`, `values` |
 //! | a metadata argument is first met | where the metadata's strings are | `metadata` |
 //!
-//! Everything else, debug information included, is skipped by its length. `bits` and `stream` hold the container
-//! format, and `codes` and `operators` the numbers that LLVM gives to things.
+//! Everything else, debug information included, is skipped by its length. `stream`, `record`, `abbreviations` and
+//! `bits` hold the container format, and `codes` and `operators` the numbers that LLVM gives to things.
 
+mod abbreviations;
 mod attributes;
 mod bits;
 mod codes;
@@ -18,6 +19,7 @@ mod container;
 mod function;
 mod metadata;
 mod operators;
+mod record;
 mod stream;
 mod symbols;
 mod types;

@@ -9,7 +9,8 @@ use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
 use super::codes::attribute as kind;
-use super::stream::{Fields, Reader, Record};
+use super::record::{Fields, Record};
+use super::stream::Reader;
 use super::{Scope, damaged, unknown};
 
 const FUNCTION_FLAGS: &[(u64, FunctionFlags)] = &[

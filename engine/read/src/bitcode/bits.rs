@@ -3,7 +3,7 @@
 //! No read fails: bits past the end are zero. The caller compares the position with the end once for each record,
 //! which keeps checks out of the loops that all decoding time goes through.
 
-/// How many 6-bit chunks the 57 bits of a [`Bits::peek`] hold.
+/// How many 6-bit chunks a [`Bits::peek`] holds.
 const CHUNKS_PER_WORD: usize = 9;
 /// The top bit of each of those chunks, which says that another follows.
 const CONTINUATION_BITS: u64 = 0o404040404040404040;
@@ -16,7 +16,9 @@ pub(super) struct Bits<'a> {
 }
 
 impl Bits<'_> {
-    /// At least the next 57 bits.
+    pub(super) const PEEK_WIDTH: u32 = 57;
+
+    /// At least the next [`Self::PEEK_WIDTH`] bits. The top bit is never set.
     #[inline(always)]
     pub(super) fn peek(&self) -> u64 {
         let start = self.position / 8;
@@ -24,7 +26,7 @@ impl Bits<'_> {
             Some(&word) => u64::from_le_bytes(word),
             None => last_word(self.data, start),
         };
-        word >> (self.position % 8)
+        word >> (self.position % 8) & (u64::MAX >> 1)
     }
 
     /// An integer of at most 32 bits.
@@ -71,6 +73,7 @@ impl Bits<'_> {
     }
 
     /// Passes over `count` integers in 6-bit chunks.
+    #[inline(always)]
     pub(super) fn skip_vbr6_list(&mut self, mut count: usize) {
         while count >= CHUNKS_PER_WORD {
             count -= (!self.peek() & CONTINUATION_BITS).count_ones() as usize;
@@ -82,6 +85,7 @@ impl Bits<'_> {
     }
 
     /// Goes on to a multiple of 32 bits.
+    #[inline(always)]
     pub(super) fn align(&mut self) {
         self.position = self.position.next_multiple_of(32);
     }

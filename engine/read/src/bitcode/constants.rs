@@ -6,7 +6,8 @@ use hotlink_ir::{Block, Constant, Error, FloatKind, Result, Symbol, Type, Value}
 use smallvec::{SmallVec, smallvec};
 
 use super::codes::constant as code;
-use super::stream::{Bookmarks, Fields, Reader, Record};
+use super::record::{Fields, Record};
+use super::stream::{Bookmarks, Reader};
 use super::values::{Slot, Values};
 use super::{damaged, function, operators, unknown};
 
@@ -21,9 +22,18 @@ pub(super) struct ConstantTable {
 
 #[derive(Clone, Copy)]
 struct ConstantEntry {
-    position: usize,
     ty: u32,
-    is_asm: bool,
+    form: Form,
+    /// The bits of an integer, and otherwise the position of the record.
+    content: u64,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Form {
+    /// The commonest constant by far, and no larger than its position.
+    Integer,
+    Asm,
+    Other,
 }
 
 /// Until a record sets the type, it is `i32`, which need not be in the type table.
@@ -33,16 +43,19 @@ impl ConstantTable {
     pub(super) fn read(reader: Option<Reader<'_>>, first: u32) -> Result<Self> {
         let Some(mut reader) = reader else { return Ok(Self { first, ..Self::default() }) };
         let (mut entries, mut record, mut ty) = (Vec::with_capacity(16), Record::default(), INITIAL_TYPE);
-        while let Some(code) = reader.next_record_if(&mut record, |code| code == code::SET_TYPE)? {
-            if code == code::SET_TYPE {
-                ty = record.fields().next()?.min(u64::from(INITIAL_TYPE - 1)) as u32;
-            } else {
-                entries.push(ConstantEntry {
-                    position: reader.record_position(),
-                    ty,
-                    is_asm: code == code::INLINE_ASM,
-                });
-            }
+        while let Some(code) =
+            reader.next_record_if(&mut record, |code| matches!(code, code::SET_TYPE | code::INTEGER))?
+        {
+            let (form, content) = match code {
+                code::SET_TYPE => {
+                    ty = record.fields().next()?.min(u64::from(INITIAL_TYPE - 1)) as u32;
+                    continue;
+                }
+                code::INTEGER => (Form::Integer, operators::signed(record.fields().next()?) as u64),
+                code::INLINE_ASM => (Form::Asm, reader.record_position() as u64),
+                _ => (Form::Other, reader.record_position() as u64),
+            };
+            entries.push(ConstantEntry { ty, form, content });
         }
         if entries.len() > (u32::MAX - first) as usize {
             return Err(Error::limit("a module has too many constants"));
@@ -69,22 +82,45 @@ pub(super) struct Asm {
 
 impl Values<'_> {
     /// The global or constant with this number.
-    #[inline(never)]
     pub(super) fn constant(&mut self, id: u32) -> Result<Value> {
-        if let Slot::Ready(value) = *self.constant_slot(id)? {
-            return Ok(value);
+        match self.simple_constant(id)? {
+            Slot::Ready(value) => Ok(value),
+            Slot::Empty | Slot::Waiting => {
+                let (block, mut record) = (self.builder.block.take(), std::mem::take(&mut self.constant_record));
+                let value = self.decode_with_operands(id, &mut record);
+                (self.builder.block, self.constant_record) = (block, record);
+                value
+            }
         }
-        let (block, mut record) = (self.builder.block.take(), std::mem::take(&mut self.constant_record));
-        let value = self.decode_with_operands(id, &mut record);
-        (self.builder.block, self.constant_record) = (block, record);
-        value
+    }
+
+    /// How far a constant has come, after making it if that needs no record.
+    #[inline]
+    fn simple_constant(&mut self, id: u32) -> Result<Slot> {
+        let slot = *self.constant_slot(id)?;
+        let (Slot::Empty, Some((_, ConstantEntry { form: Form::Integer, ty, content }))) = (slot, self.locate(id))
+        else {
+            return Ok(slot);
+        };
+        let ty = self.constant_type(ty)?;
+        if !matches!(ty.scalar(), Type::Int(..=64)) {
+            return Err(damaged("a number does not fit its type"));
+        }
+        self.repeat_lanes(ty)?;
+        let slot = Slot::Ready(self.builder.bits(ty, content));
+        *self.constant_slot(id)? = slot;
+        Ok(slot)
+    }
+
+    fn constant_type(&self, id: u32) -> Result<Type> {
+        if id == INITIAL_TYPE { Ok(Type::I32) } else { self.scope.ty(id.into()) }
     }
 
     /// The assembly with this number, if that is what it is.
     #[inline]
     pub(super) fn asm(&self, id: u32) -> Result<Option<Asm>> {
         const INTEL_DIALECT: u64 = 1 << 2;
-        if !self.locate(id).is_some_and(|(_, entry)| entry.is_asm) {
+        if !self.locate(id).is_some_and(|(_, entry)| entry.form == Form::Asm) {
             return Ok(None);
         }
         let mut record = Record::default();
@@ -105,7 +141,7 @@ impl Values<'_> {
     /// Reads a constant's record, and gives its code and the number of its type.
     fn revisit(&self, id: u32, record: &mut Record) -> Result<(u64, u32)> {
         let (table, entry) = self.locate(id).ok_or_else(|| damaged("a constant does not exist"))?;
-        Ok((self.scope.unit.info.revisit(self.scope.data, &table.bookmarks, entry.position, record)?, entry.ty))
+        Ok((self.scope.unit.info.revisit(self.scope.data, &table.bookmarks, entry.content as usize, record)?, entry.ty))
     }
 
     /// A constant whose operands are not ready goes back on the stack, beneath them.
@@ -114,11 +150,11 @@ impl Values<'_> {
         let mut operands = SmallVec::<[Value; 8]>::new();
         loop {
             let (code, ty) = self.revisit(id, record)?;
-            let ty = if ty == INITIAL_TYPE { Type::I32 } else { self.scope.ty(ty.into())? };
+            let ty = self.constant_type(ty)?;
             let depth = stack.len();
             operands.clear();
             for operand in operand_ids(code, record.fields())? {
-                match *self.constant_slot(operand)? {
+                match self.simple_constant(operand)? {
                     Slot::Ready(value) => operands.push(value),
                     Slot::Empty => stack.push(operand),
                     Slot::Waiting => return Err(damaged("a constant is made of itself")),
@@ -148,7 +184,7 @@ impl Values<'_> {
     }
 
     fn decode(&mut self, code: u64, ty: Type, mut fields: Fields<'_>, operands: &[Value]) -> Result<Value> {
-        if matches!(code, code::INTEGER | code::WIDE_INTEGER | code::FLOAT) {
+        if matches!(code, code::WIDE_INTEGER | code::FLOAT) {
             self.repeat_lanes(ty)?;
         }
         let builder = &mut self.builder;
@@ -157,7 +193,6 @@ impl Values<'_> {
             (code::NULL, _) => Ok(builder.zero(ty)),
             (code::UNDEF, _) => Ok(builder.constant(Constant::Undef, ty)),
             (code::POISON, _) => Ok(builder.poison(ty)),
-            (code::INTEGER, Type::Int(..=64)) => Ok(builder.bits(ty, operators::signed(fields.next()?) as u64)),
             (code::WIDE_INTEGER, Type::Int(_)) => {
                 let words: Vec<u64> = fields.0.iter().map(|&word| operators::signed(word) as u64).collect();
                 Ok(builder.words(ty, &words))
@@ -168,7 +203,7 @@ impl Values<'_> {
                 Ok(builder.words(ty, &[high << 16 | low & 0xffff, high >> 48]))
             }
             (code::FLOAT, Type::Float(_)) => Ok(builder.words(ty, fields.0)),
-            (code::INTEGER | code::WIDE_INTEGER | code::FLOAT, _) => Err(damaged("a number does not fit its type")),
+            (code::WIDE_INTEGER | code::FLOAT, _) => Err(damaged("a number does not fit its type")),
             (code::AGGREGATE, _) => builder.aggregate(ty, operands),
             (code::STRING | code::C_STRING | code::DATA, _) => self.data(ty, fields, code == code::C_STRING),
             _ => self.expression(code, ty, fields, operands),

@@ -7,7 +7,8 @@ use hotlink_ir::{Error, ErrorKind, Result};
 use super::bits::Bits;
 use super::codes::block;
 use super::damaged;
-use super::stream::{Extent, Reader, Record, truncated};
+use super::record::Record;
+use super::stream::{Extent, Reader, truncated};
 use crate::Bytes;
 
 const MAGIC: u64 = u32::from_le_bytes(*b"BC\xc0\xde") as u64;

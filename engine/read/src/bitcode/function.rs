@@ -10,7 +10,8 @@ use hotlink_ir::{Block, Error, Function, GlobalId, GlobalKind, Op, Result, Type,
 
 use super::codes::{block, instruction as code};
 use super::metadata::Metadata;
-use super::stream::{Entry, Extent, Fields, Record};
+use super::record::{Fields, Record};
+use super::stream::{Entry, Extent};
 use super::symbols::Details;
 use super::values::Values;
 use super::{Scope, damaged, unknown};

@@ -8,7 +8,8 @@ use hotlink_ir::Result;
 
 use super::bits::Bits;
 use super::codes::metadata as code;
-use super::stream::{Reader, Record};
+use super::record::Record;
+use super::stream::Reader;
 use super::{damaged, unknown};
 
 /// The items of a module's or a function's metadata, by number. A function's follow its module's.

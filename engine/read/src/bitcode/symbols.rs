@@ -10,7 +10,7 @@ use hotlink_ir::{
 };
 use rustc_hash::FxHashMap;
 
-use super::stream::Fields;
+use super::record::Fields;
 use super::{damaged, look_up, operators};
 use crate::calls::IntrinsicKind;
 

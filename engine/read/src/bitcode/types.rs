@@ -9,7 +9,8 @@ use hotlink_ir::{Error, FloatKind, Result, Type, Types};
 use smallvec::SmallVec;
 
 use super::codes::ty as code;
-use super::stream::{Fields, Reader, Record};
+use super::record::{Fields, Record};
+use super::stream::Reader;
 use super::{damaged, unknown};
 
 /// Conversion recurses. This is deeper than [`Types`] allows, and ends a type that holds itself.

@@ -3,11 +3,12 @@
 //! Numbers run through the unit's globals and constants, then a function's parameters, constants and instructions.
 //! A global or a constant joins the body when it is first used, so the cost does not depend on the unit's size.
 
-use hotlink_ir::{Body, Builder, Constant, Error, Op, Result, Type, Value};
+use hotlink_ir::{Body, Builder, Constant, Error, List, Op, Result, Type, Value};
 use rustc_hash::FxHashMap;
 
 use super::constants::ConstantTable;
-use super::stream::{Fields, Reader, Record};
+use super::record::{Fields, Record};
+use super::stream::Reader;
 use super::{Scope, damaged};
 
 /// A few bits can stand for a vector of 65,535 equal lanes, so one body gets only this many.
@@ -36,6 +37,8 @@ pub(super) struct Values<'a> {
     /// The values that were once pending, in the order of their definitions.
     forwarded: Vec<Value>,
     pending: usize,
+    /// The incoming values of each phi, which hold bitcode's numbers until the end.
+    phis: Vec<List<Value>>,
     pub(super) local_constants: ConstantTable,
     pub(super) constant_record: Record,
     repeated_lanes: u32,
@@ -58,6 +61,7 @@ impl<'a> Values<'a> {
             limit: next.saturating_add(u32::try_from(max_values).unwrap_or(u32::MAX)),
             forwarded: Vec::new(),
             pending: 0,
+            phis: Vec::new(),
             local_constants: ConstantTable::default(),
             constant_record: Record::default(),
             repeated_lanes: 0,
@@ -92,10 +96,22 @@ impl<'a> Values<'a> {
         Ok(())
     }
 
-    /// Ends all uses of values that were pending.
-    pub(super) fn finish(self) -> Result<()> {
+    /// Takes a list of [absolute](Self::absolute) numbers, and puts their values in it once all are defined.
+    ///
+    /// Phis make nearly all forward references, so this spares most functions a pass over their operands.
+    pub(super) fn resolve_later(&mut self, numbers: List<Value>) {
+        self.phis.push(numbers);
+    }
+
+    /// Settles all forward references.
+    pub(super) fn finish(mut self) -> Result<()> {
         if self.pending != 0 {
             return Err(damaged("a value is used but never defined"));
+        }
+        for list in std::mem::take(&mut self.phis) {
+            for position in 0..list.len() {
+                self.builder.body[list][position] = self.get(self.builder.body[list][position].as_u32())?;
+            }
         }
         // One may stand for a later one, so in this order no chain is followed twice.
         for &value in self.forwarded.iter().rev() {
@@ -130,6 +146,14 @@ impl<'a> Values<'a> {
     pub(super) fn get(&mut self, id: u32) -> Result<Value> {
         match self.locals.get(id.wrapping_sub(self.first_local) as usize) {
             Some(&Slot::Ready(value)) => Ok(value),
+            _ => self.get_shared(id),
+        }
+    }
+
+    #[inline(never)]
+    fn get_shared(&mut self, id: u32) -> Result<Value> {
+        match self.shared.get(&id) {
+            Some(&Slot::Ready(value)) => Ok(value),
             _ => self.constant(id),
         }
     }
@@ -157,7 +181,7 @@ impl<'a> Values<'a> {
         if id >= self.first_local {
             let slot = self.locals.get_mut((id - self.first_local) as usize);
             let slot = slot.filter(|_| self.local_constants.contains(id));
-            return slot.ok_or_else(|| damaged("a constant does not exist"));
+            return slot.ok_or_else(|| damaged("an operand does not exist"));
         }
         let slot = self.shared.entry(id).or_insert(Slot::Empty);
         if let (Slot::Empty, Some(&global)) = (*slot, self.scope.unit.globals.get(id as usize)) {

@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 
 use super::Decoder;
 use crate::bitcode::operators;
-use crate::bitcode::stream::Fields;
+use crate::bitcode::record::Fields;
 
 impl Decoder<'_> {
     pub(super) fn binary(&mut self, mut fields: Fields<'_>) -> Result<Value> {

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::Decoder;
 use crate::bitcode::metadata::Metadata;
-use crate::bitcode::stream::Fields;
+use crate::bitcode::record::Fields;
 use crate::bitcode::symbols::Target;
 use crate::bitcode::{Scope, damaged, operators};
 use crate::calls::{CallSite, Callee, IntrinsicKind, check_bundle};

@@ -4,7 +4,7 @@ use hotlink_ir::{Block, Flags, List, Op, Result, Type, Value};
 
 use super::Decoder;
 use crate::bitcode::operators;
-use crate::bitcode::stream::Fields;
+use crate::bitcode::record::Fields;
 
 impl Decoder<'_> {
     pub(super) fn ret(&mut self, mut fields: Fields<'_>) -> Result<()> {
@@ -44,8 +44,11 @@ impl Decoder<'_> {
 
     pub(super) fn phi(&mut self, mut fields: Fields<'_>) -> Result<Value> {
         let ty = self.ty(fields.next()?)?;
-        let incoming = |decoder: &mut Self, value| decoder.values.operand_of(ty, operators::signed(value) as u64);
-        let (values, blocks) = self.pairs(&mut fields, incoming)?;
+        let (values, blocks) = self.pairs(&mut fields, |decoder, relative| {
+            let number = decoder.values.absolute(operators::signed(relative) as u64);
+            Ok(Value::from_u32(number.min(u32::MAX - 1)))
+        })?;
+        self.values.resolve_later(values);
         Ok(self.values.builder.push_with(Op::Phi { values, blocks }, ty, operators::fast_math(fields.optional())))
     }
 

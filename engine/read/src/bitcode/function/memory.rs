@@ -3,7 +3,7 @@
 use hotlink_ir::{Align, Error, Flags, Op, Ordering, Result, RmwOp, Type, Value};
 
 use super::Decoder;
-use crate::bitcode::stream::Fields;
+use crate::bitcode::record::Fields;
 use crate::bitcode::{look_up, operators};
 
 impl Decoder<'_> {
