@@ -16,6 +16,7 @@
 mod body;
 mod builder;
 pub mod cfg;
+mod copy;
 mod error;
 mod function;
 pub mod image;

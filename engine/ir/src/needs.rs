@@ -35,6 +35,8 @@ bitflags::bitflags! {
         const ODD_INTEGERS = 1 << 11;
         /// A call that returns twice.
         const RETURNS_TWICE = 1 << 12;
+        /// `llvm.eh.sjlj.setjmp` or `llvm.eh.sjlj.longjmp`.
+        const BUILTIN_SETJMP = 1 << 13;
     }
 }
 
@@ -99,6 +101,7 @@ impl Needs {
             Op::IndirectBr { .. } | Op::Const(Constant::BlockAddress { .. }) => Self::INDIRECT_BRANCHES,
             Op::Alloca { count: Some(_), .. }
             | Op::Intrinsic { id: Intrinsic::StackSave | Intrinsic::StackRestore, .. } => Self::DYNAMIC_ALLOCAS,
+            Op::Intrinsic { id: Intrinsic::SjLjSetjmp | Intrinsic::SjLjLongjmp, .. } => Self::BUILTIN_SETJMP,
             Op::Intrinsic { .. } | Op::Binary(BinaryOp::FRem, ..) => Self::INTRINSICS,
             Op::NamedIntrinsic { .. } | Op::Asm { .. } => Self::TARGET_CODE,
             Op::AtomicRmw { .. }

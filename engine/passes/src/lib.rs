@@ -7,9 +7,12 @@
 #![forbid(unsafe_code)]
 
 mod context;
+mod edit;
+mod inline;
 mod machine_code;
 mod simplify;
 mod support;
+mod unwinding;
 
 pub use context::{Context, PassTimer};
 pub use simplify::{Pass, simplify, simplify_initializer};

@@ -4,13 +4,21 @@
 //! that a later pass lowers, since new nodes set their own flags. What it builds for an earlier pass is lowered in
 //! another round; so that rounds end, a pass should build nothing when all it sees is in the subset already.
 
+mod aggregates;
+mod always_inline;
+mod atomics;
+mod builtin_setjmp;
+mod constant_expressions;
+mod dynamic_allocas;
 mod float_format;
 mod indirect_branches;
 mod intrinsics;
 mod odd_floats;
 mod odd_integers;
 mod odd_phis;
+mod returns_twice;
 mod rules;
+mod varargs;
 mod vectors;
 mod wide_conversions;
 
@@ -36,24 +44,20 @@ pub struct Pass {
 impl Pass {
     /// Every pass, in the order in which they run.
     pub const ALL: &[Self] = &[
-        // always-inline
-
-        // constant-expressions
-
+        Self { name: "always-inline", needs: Needs::ALWAYS_INLINE, lower: always_inline::lower },
+        Self { name: "constant-expressions", needs: Needs::CONSTANT_EXPRESSIONS, lower: constant_expressions::lower },
         // target-code
-
-        // varargs
+        Self { name: "varargs", needs: Needs::VARARGS, lower: varargs::lower },
         Self { name: "indirect-branches", needs: Needs::INDIRECT_BRANCHES, lower: indirect_branches::lower },
-        // dynamic-allocas
-
-        // atomics
-
-        // aggregates
+        Self { name: "builtin-setjmp", needs: Needs::BUILTIN_SETJMP, lower: builtin_setjmp::lower },
+        Self { name: "dynamic-allocas", needs: Needs::DYNAMIC_ALLOCAS, lower: dynamic_allocas::lower },
+        Self { name: "atomics", needs: Needs::ATOMICS, lower: atomics::lower },
+        Self { name: "aggregates", needs: Needs::AGGREGATES, lower: aggregates::lower },
         Self { name: "vectors", needs: Needs::VECTORS, lower: vectors::lower },
         Self { name: "intrinsics", needs: Needs::INTRINSICS, lower: intrinsics::lower },
         Self { name: "odd-floats", needs: Needs::ODD_FLOATS, lower: odd_floats::lower },
         Self { name: "odd-integers", needs: Needs::ODD_INTEGERS, lower: odd_integers::lower },
-        // returns-twice
+        Self { name: "returns-twice", needs: Needs::RETURNS_TWICE, lower: returns_twice::lower },
     ];
 
     /// The pass with this name.

@@ -1,0 +1,107 @@
+//! Edits of a body that several passes need and that [`hotlink_ir::rewrite`] does not cover.
+
+use cranelift_entity::{EntityRef, SecondaryMap};
+use hotlink_ir::{BinaryOp, Block, Body, Builder, CastOp, Intrinsic, Op, Type, Value, cfg};
+use rustc_hash::FxHashMap;
+
+/// Every instruction, block by block.
+pub(crate) fn instructions(body: &Body) -> impl Iterator<Item = Value> {
+    body.blocks().flat_map(|block| body[block].iter().copied())
+}
+
+/// How many times instructions use each value.
+pub(crate) fn count_uses(body: &Body) -> SecondaryMap<Value, u32> {
+    let mut uses = SecondaryMap::with_capacity(body.values().len());
+    for instruction in instructions(body) {
+        body.for_each_operand(instruction, |operand| uses[operand] += 1);
+    }
+    uses
+}
+
+/// Runs `build` at the end of a finished block, where what a phi takes from that block has to be computed.
+pub(crate) fn before_terminator<T>(
+    builder: &mut Builder<'_>,
+    block: Block,
+    build: impl FnOnce(&mut Builder<'_>) -> T,
+) -> T {
+    let terminator = builder.body[block].pop();
+    let resume = builder.block.replace(block);
+    let built = build(builder);
+    builder.body[block].extend(terminator);
+    builder.block = resume;
+    built
+}
+
+/// Replaces what `phis` take from each predecessor by what `map` builds for it at that block's end.
+pub(crate) fn map_incoming(
+    builder: &mut Builder<'_>,
+    phis: &[Value],
+    mut map: impl FnMut(&mut Builder<'_>, Value, Block) -> Value,
+) {
+    // Two edges from one block must carry the same value.
+    let mut built = FxHashMap::default();
+    for &phi in phis {
+        let Op::Phi { values, blocks } = builder.body.op(phi) else { continue };
+        for entry in 0..values.len() {
+            let (value, from) = (builder.body[values][entry], builder.body[blocks][entry]);
+            let known = built.get(&(value, from)).copied();
+            let mapped = known.unwrap_or_else(|| before_terminator(builder, from, |builder| map(builder, value, from)));
+            if mapped != value {
+                built.insert((value, from), mapped);
+                builder.body[values][entry] = mapped;
+            }
+        }
+    }
+}
+
+/// Gives each `invoke` that `wanted` accepts a new normal destination, which only branches to the old one. That
+/// makes a place for code that must follow the call, and that phis can take the call's result from.
+pub(crate) fn split_normal_edges(body: &mut Body, wanted: impl Fn(&Body, Value) -> bool) {
+    let mut detours = vec![None; body.blocks().len()];
+    let mut destinations = Vec::new();
+    for block in body.blocks() {
+        let Some(invoke) = body.terminator(block) else { continue };
+        if let Op::Invoke { call, normal, unwind } = body.op(invoke)
+            && wanted(body, invoke)
+        {
+            let detour = body.add_block();
+            body[detour] = vec![body.add_leaf(Op::Br(normal), Type::Void)];
+            body[invoke].op = Op::Invoke { call, normal: detour, unwind };
+            detours[block.index()] = Some(detour);
+            destinations.push(normal);
+        }
+    }
+    destinations.sort_unstable();
+    destinations.dedup();
+    for destination in destinations {
+        cfg::edit_incoming(body, destination, |from| detours[from.index()].or(Some(from)));
+    }
+}
+
+/// The operation of a phi with these entries.
+pub(crate) fn phi_op(body: &mut Body, incoming: &[(Value, Block)]) -> Op {
+    let values = body.list(incoming.iter().map(|&(value, _)| value));
+    let blocks = body.list(incoming.iter().map(|&(_, block)| block));
+    Op::Phi { values, blocks }
+}
+
+/// The entries of a phi; none for any other value.
+pub(crate) fn phi_entries(body: &Body, phi: Value) -> Vec<(Value, Block)> {
+    let Op::Phi { values, blocks } = body.op(phi) else { return Vec::new() };
+    body[values].iter().copied().zip(body[blocks].iter().copied()).collect()
+}
+
+/// Appends a `memcpy` of a known size.
+pub(crate) fn copy_memory(builder: &mut Builder<'_>, to: Value, from: Value, size: u64, volatile: bool) {
+    let args = [to, from, builder.bits(Type::I64, size), builder.bits(Type::I1, volatile.into())];
+    builder.intrinsic(Intrinsic::Memcpy, &args, Type::Void);
+}
+
+/// Rounds an address up to a multiple of `align`, a power of two.
+pub(crate) fn align_up(builder: &mut Builder<'_>, address: Value, align: u64) -> Value {
+    let number = builder.cast(CastOp::PtrToInt, address, Type::I64);
+    let zero = builder.zero(Type::I64);
+    let negated = builder.binary(BinaryOp::Sub, zero, number);
+    let padding = builder.binary_with(BinaryOp::And, negated, align as i64 - 1);
+    builder.index(address, padding, 1)
+}

@@ -1,0 +1,85 @@
+//! Inlines the calls of `alwaysinline` functions, also into `optnone` ones.
+//!
+//! Callees are decoded once and have their own such calls inlined first. A call that cannot be inlined, or that is
+//! recursive or past a limit, stays a call, which is always right: the linker can compile any body that a module has.
+
+use std::rc::Rc;
+
+use hotlink_ir::{Body, Flags, Function, GlobalId, GlobalKind, Linkage, Needs, Result, Symbol, Value};
+use rustc_hash::FxHashMap;
+
+use crate::Context;
+use crate::edit::instructions;
+use crate::inline::{Callee, Plan};
+
+/// Preparing a callee recurses.
+const MAX_DEPTH: u32 = 48;
+/// Functions that each call the next twice grow exponentially, so the values that may be copied are counted: this
+/// many, and [`GROWTH_PER_VALUE`] for each that the function has.
+const BASE_GROWTH: usize = 200_000;
+const GROWTH_PER_VALUE: usize = 16;
+
+pub(super) fn lower(function: &mut Function, context: &Context<'_>) -> Result<()> {
+    let budget = BASE_GROWTH + GROWTH_PER_VALUE * function.body.values().len();
+    Inliner { context, callees: FxHashMap::default(), budget }.inline_into(function, 0)
+}
+
+struct Inliner<'a> {
+    context: &'a Context<'a>,
+    /// `None` for a function that cannot be inlined, or is being prepared.
+    callees: FxHashMap<GlobalId, Option<Rc<Callee>>>,
+    budget: usize,
+}
+
+impl Inliner<'_> {
+    fn inline_into(&mut self, caller: &mut Function, depth: u32) -> Result<()> {
+        let mut plan = Plan::new(caller);
+        for site in instructions(&caller.body) {
+            if let Some(id) = requested_callee(&caller.body, site)
+                && let Some(callee) = self.callee(id, depth)?
+                && callee.size() <= self.budget
+                && plan.add(&caller.body, self.context.types, site, &callee)
+            {
+                self.budget -= callee.size();
+            }
+        }
+        plan.apply(caller, self.context.types)
+    }
+
+    fn callee(&mut self, id: GlobalId, depth: u32) -> Result<Option<Rc<Callee>>> {
+        if let Some(known) = self.callees.get(&id) {
+            return Ok(known.clone());
+        }
+        self.callees.insert(id, None);
+        let Some(mut function) = self.decode(id) else { return Ok(None) };
+        if depth < MAX_DEPTH && function.body.needs.contains(Needs::ALWAYS_INLINE) {
+            self.inline_into(&mut function, depth + 1)?;
+        }
+        let callee = Callee::new(function, self.context.types).map(Rc::new);
+        self.callees.insert(id, callee.clone());
+        Ok(callee)
+    }
+
+    /// The body that a call of `id` is sure to reach. A faulty one is reported, under its own name, if it is called.
+    fn decode(&self, id: GlobalId) -> Option<Function> {
+        let Context { module, types, .. } = *self.context;
+        let global = &module.globals[id];
+        let replaceable = matches!(global.linkage, Linkage::Weak | Linkage::LinkOnce);
+        if global.kind != GlobalKind::Function || !global.defined || replaceable {
+            return None;
+        }
+        let function = module.function(types, id).ok()?;
+        // VERIFY
+        Some(function)
+    }
+}
+
+fn requested_callee(body: &Body, site: Value) -> Option<GlobalId> {
+    if body[site].flags & (Flags::ALWAYS_INLINE | Flags::NO_INLINE) != Flags::ALWAYS_INLINE {
+        return None;
+    }
+    match body.symbol_at(body.op(site).call()?.callee)? {
+        Symbol::Global(id) => Some(id),
+        _ => None,
+    }
+}
