@@ -18,11 +18,11 @@ use self::reduce::Reductions;
 use self::slots::Slots;
 use super::odd_phis::{self, Route};
 use super::rules::Rules;
-use crate::Context;
+use crate::{Context, edit};
 
 pub(super) fn lower(function: &mut Function, context: &Context<'_>) -> Result<()> {
     let (body, types) = (&mut function.body, context.types);
-    if body.blocks().any(|block| body[block].iter().any(|&value| reduce::applies(body, value))) {
+    if edit::instructions(body).any(|value| reduce::applies(body, value)) {
         rewrite(body, types, |builder, value| Reductions.exhaust(builder, value))?;
     }
     if !body.values().any(|value| is_odd(body.ty(value))) {

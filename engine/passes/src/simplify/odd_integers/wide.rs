@@ -12,6 +12,7 @@ use super::narrow::{High, Narrow};
 use super::slots::Slots;
 use super::words::{self, Index};
 use super::{is_wide, register_for};
+use crate::edit;
 use crate::simplify::intrinsics::{self, sign_mask};
 
 /// Lowers an instruction that computes in the type `ty`, unless it belongs to the boundary.
@@ -23,6 +24,7 @@ pub(super) fn lower(
     ty: Type,
 ) -> Option<Rewritten> {
     let Node { op, ty: result, flags, .. } = builder.body[value];
+    let (size, volatile) = (builder.types.store_size(ty), flags.contains(Flags::VOLATILE));
     let mut wide = Wide { builder, slots, value, width: ty.bits(), count: words::count(ty) };
     match op {
         Op::Binary(op @ (Add | Sub), a, b) => wide.sum(op, a, b),
@@ -43,10 +45,13 @@ pub(super) fn lower(
             return Some(narrow.define(builder, value, low, High::Any));
         }
         Op::Cast(op @ (CastOp::ZExt | CastOp::SExt), a) => wide.extend(narrow, a, op == CastOp::SExt),
-        Op::Load { address, ordering: None, .. } => wide.load(address, flags),
+        Op::Load { address, ordering: None, .. } => {
+            let target = wide.result();
+            edit::copy_memory(builder, target, address, size, volatile);
+        }
         Op::Store { address, value, ordering: None, .. } => {
             let source = wide.operand(value, High::Zeros);
-            words::transfer(builder, Intrinsic::Memcpy, address, source, ty.bits().div_ceil(8), flags);
+            edit::copy_memory(builder, address, source, size, volatile);
         }
         // The intrinsics pass pads these to whole words.
         Op::Intrinsic { id, args } if ty.bits().is_multiple_of(64) => {
@@ -116,11 +121,6 @@ impl Wide<'_, '_> {
             Index::Fixed(index).store(builder, slot, word);
         }
         slot
-    }
-
-    fn load(&mut self, address: Value, flags: Flags) {
-        let target = self.result();
-        words::transfer(self.builder, Intrinsic::Memcpy, target, address, self.width.div_ceil(8), flags);
     }
 
     fn select(&mut self, condition: Value, then: Value, otherwise: Value) {

@@ -1,7 +1,9 @@
 //! Builds code over arrays of 64-bit words. It is unrolled for short arrays and a loop for long ones, so the size of
 //! the code does not depend on the width of an integer.
 
-use hotlink_ir::{Align, BinaryOp, Builder, CastOp, Flags, IntPredicate, Intrinsic, Op, Type, Value};
+use hotlink_ir::{Align, BinaryOp, Builder, CastOp, IntPredicate, Intrinsic, Op, Type, Value};
+
+use crate::edit;
 
 pub(super) const ALIGN: Align = Align::covering(8);
 
@@ -104,23 +106,10 @@ pub(super) fn fill(builder: &mut Builder<'_>, target: Value, count: u32, word: V
         return generate(builder, target, count, |_, _| word);
     }
     let byte = builder.cast(CastOp::Trunc, word, Type::I8);
-    transfer(builder, Intrinsic::Memset, target, byte, 8 * count, Flags::empty());
+    let args = [target, byte, builder.bits(Type::I64, 8 * u64::from(count)), builder.zero(Type::I1)];
+    builder.intrinsic(Intrinsic::Memset, &args, Type::Void);
 }
 
 pub(super) fn copy(builder: &mut Builder<'_>, target: Value, source: Value, count: u32) {
-    transfer(builder, Intrinsic::Memcpy, target, source, 8 * count, Flags::empty());
-}
-
-/// `memcpy` or `memset` of `size` bytes, volatile if `flags` say so.
-pub(super) fn transfer(
-    builder: &mut Builder<'_>,
-    id: Intrinsic,
-    target: Value,
-    source: Value,
-    size: u32,
-    flags: Flags,
-) {
-    let size = builder.bits(Type::I64, size.into());
-    let volatile = builder.bits(Type::I1, flags.contains(Flags::VOLATILE).into());
-    builder.intrinsic(id, &[target, source, size, volatile], Type::Void);
+    edit::copy_memory(builder, target, source, 8 * u64::from(count), false);
 }
