@@ -5,7 +5,7 @@
 
 use std::fmt::Write;
 
-use hotlink_ir::{Architecture, Builder, Op, Type, Value};
+use hotlink_ir::{Architecture, Body, Builder, Op, Type, Value};
 
 /// The part of a C calling convention that machine code relies on, as inline assembly names it.
 struct Convention {
@@ -43,14 +43,18 @@ pub(crate) fn machine_code(
     result: Type,
 ) -> Value {
     debug_assert!(args.len() <= 6 && matches!(result, Type::Void | Type::I64));
-    let convention = match architecture {
-        Architecture::X86_64 => &X86_64,
-        Architecture::Aarch64 => &AARCH64,
-    };
+    let convention = Convention::of(architecture);
     let text = builder.body.list(directive(bytes).into_bytes());
     let constraints = builder.body.list(convention.constraints(args.len(), result != Type::Void).into_bytes());
     let args = builder.body.list(args.iter().copied());
     builder.push(Op::Asm { text, constraints, args }, result)
+}
+
+/// Whether `value` is assembly in the form that [`machine_code`] makes.
+pub(crate) fn is_machine_code(body: &Body, architecture: Architecture, value: Value) -> bool {
+    let Op::Asm { text, constraints, args } = body.op(value) else { return false };
+    let expected = || Convention::of(architecture).constraints(args.len(), body.ty(value) != Type::Void);
+    body[text].starts_with(b".byte") && body[constraints] == *expected().as_bytes()
 }
 
 /// The bytes of a sequence of aarch64 instructions.
@@ -67,6 +71,13 @@ fn directive(bytes: &[u8]) -> String {
 }
 
 impl Convention {
+    fn of(architecture: Architecture) -> &'static Self {
+        match architecture {
+            Architecture::X86_64 => &X86_64,
+            Architecture::Aarch64 => &AARCH64,
+        }
+    }
+
     fn constraints(&self, arguments: usize, has_result: bool) -> String {
         let outputs = has_result.then_some(("=", self.result));
         let inputs = self.arguments.iter().take(arguments).map(|&register| ("", register));

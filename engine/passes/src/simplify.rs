@@ -19,6 +19,7 @@ mod odd_phis;
 mod returns_twice;
 mod rules;
 mod varargs;
+mod target_code;
 mod vectors;
 mod wide_conversions;
 
@@ -46,7 +47,7 @@ impl Pass {
     pub const ALL: &[Self] = &[
         Self { name: "always-inline", needs: Needs::ALWAYS_INLINE, lower: always_inline::lower },
         Self { name: "constant-expressions", needs: Needs::CONSTANT_EXPRESSIONS, lower: constant_expressions::lower },
-        // target-code
+        Self { name: "target-code", needs: Needs::TARGET_CODE, lower: target_code::lower },
         Self { name: "varargs", needs: Needs::VARARGS, lower: varargs::lower },
         Self { name: "indirect-branches", needs: Needs::INDIRECT_BRANCHES, lower: indirect_branches::lower },
         Self { name: "builtin-setjmp", needs: Needs::BUILTIN_SETJMP, lower: builtin_setjmp::lower },

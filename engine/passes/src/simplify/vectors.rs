@@ -7,13 +7,13 @@
 
 mod arithmetic;
 mod bitcasts;
-pub(super) mod expansions;
+mod expansions;
 mod masked;
 mod memory;
 mod parts;
 mod phis;
 mod reductions;
-pub(super) mod registers;
+mod registers;
 mod shuffles;
 mod sweep;
 
@@ -29,7 +29,10 @@ const MAX_NEW_VALUES: usize = 1 << 23;
 
 pub(super) fn lower(function: &mut Function, context: &Context<'_>) -> Result<()> {
     let old_values = function.body.values().len();
-    let mut state = State { fuses: context.architecture == hotlink_ir::Architecture::Aarch64, ..State::default() };
+    let mut state = State {
+        fuses: super::intrinsics::fuses_multiply_add(context.architecture, &function.attributes),
+        ..State::default()
+    };
     let body = &mut function.body;
     phis::split_invoke_edges(body);
     rewrite(body, context.types, |builder, value| {

@@ -4,6 +4,7 @@ use hotlink_ir::{BinaryOp, Builder, CastOp, IntPredicate, Lane, Op, Type, Value}
 
 use super::parts::{Parts, Values, is_dense, is_mask, part_type};
 use super::{Lowering, registers};
+use crate::lanes::lane_count;
 
 impl Lowering<'_, '_> {
     /// `bitcast` of a vector or a scalar to a vector.
@@ -120,7 +121,7 @@ fn cut(builder: &mut Builder<'_>, scalar: Value, piece: Type) -> Values {
 
 /// Gathers one bit from each lane, which x86-64 does for a whole register at once.
 fn mask_to_scalar(builder: &mut Builder<'_>, parts: &Parts, to: Type) -> Value {
-    let per_part = registers::lanes(parts.part);
+    let per_part = lane_count(parts.part);
     let is_padded = !to.bits().is_multiple_of(per_part);
     let mut pieces = Values::new();
     for &item in &parts.items {
@@ -144,7 +145,7 @@ fn spread_bits(builder: &mut Builder<'_>, bits: Value, part: Type) -> Value {
     // Every byte of a lane gets the byte that has the lane's bit.
     let spread = registers::permute(builder, source, source, |byte| byte / width);
     let spread = registers::reinterpret(builder, spread, part);
-    let own_bits = (0..registers::lanes(part)).fold(0, |all, lane| all | 1 << (lane * width + lane % 8));
+    let own_bits = (0..lane_count(part)).fold(0, |all, lane| all | 1 << (lane * width + lane % 8));
     let own_bits = registers::constant(builder, part, own_bits);
     let isolated = builder.binary(BinaryOp::And, spread, own_bits);
     let mask = builder.icmp(IntPredicate::Eq, isolated, own_bits);

@@ -7,7 +7,9 @@ use smallvec::SmallVec;
 
 use super::arithmetic::is_numeric;
 use super::parts::is_packed;
-use super::{masked, reductions, registers};
+use super::{masked, reductions};
+use crate::lanes::{broadcast, lane_count, merge_lanes, select_lanes, tabulate};
+use crate::simplify::intrinsics;
 
 /// The expansion of the instruction `value`; `None`, with nothing built, if it had better run lane by lane.
 pub(super) fn expand(builder: &mut Builder<'_>, value: Value, args: &[Value], fuses: bool) -> Result<Option<Value>> {
@@ -45,50 +47,6 @@ pub(super) fn expand(builder: &mut Builder<'_>, value: Value, args: &[Value], fu
     })
 }
 
-/// A scalar in as many lanes as `shape` has. A vector stays as it is.
-pub(crate) fn broadcast(builder: &mut Builder<'_>, value: Value, shape: Type) -> Result<Value> {
-    let (scalar, lanes) = (builder.ty(value), registers::lanes(shape));
-    if scalar.lanes().is_some() {
-        return Ok(value);
-    }
-    let ty = Type::vector(scalar, lanes.into())?;
-    if builder.body.bits(value).is_some() {
-        return Ok(builder.splat_constant(value, ty));
-    }
-    let (empty, first) = (builder.poison(ty), builder.zero(Type::I32));
-    let single = builder.insert_element(empty, value, first);
-    select_lanes(builder, single, (0..lanes).map(|_| 0))
-}
-
-/// A shuffle of one vector.
-pub(crate) fn select_lanes(
-    builder: &mut Builder<'_>,
-    vector: Value,
-    lanes: impl Iterator<Item = u32>,
-) -> Result<Value> {
-    let unused = builder.poison(builder.ty(vector));
-    builder.shuffle(vector, unused, &lanes.collect::<SmallVec<[u32; 16]>>())
-}
-
-/// `extractelement` with a constant index.
-pub(crate) fn lane(builder: &mut Builder<'_>, vector: Value, lane: u32) -> Value {
-    let index = builder.bits(Type::I32, lane.into());
-    builder.extract_element(vector, index)
-}
-
-/// `insertelement` with a constant index.
-pub(crate) fn with_lane(builder: &mut Builder<'_>, vector: Value, lane: u32, element: Value) -> Value {
-    let index = builder.bits(Type::I32, lane.into());
-    builder.insert_element(vector, element, index)
-}
-
-/// The constant vector whose lane `i` has the bits `bits(i)`.
-pub(crate) fn tabulate(builder: &mut Builder<'_>, ty: Type, bits: impl Fn(u32) -> u64) -> Result<Value> {
-    let lanes = (0..registers::lanes(ty)).map(|lane| builder.bits(ty.scalar(), bits(lane)));
-    let lanes: SmallVec<[Value; 16]> = lanes.collect();
-    builder.aggregate(ty, &lanes)
-}
-
 fn advance(builder: &mut Builder<'_>, pointers: Value, bytes: Value) -> Result<Value> {
     let addresses = builder.cast(CastOp::PtrToInt, pointers, builder.ty(bytes));
     let sums = builder.binary(BinaryOp::Add, addresses, bytes);
@@ -104,7 +62,7 @@ fn uneven_shift(builder: &mut Builder<'_>, op: BinaryOp, mut value: Value, amoun
         let factors = tabulate(builder, ty, |lane| 1 << (amounts[lane as usize].unwrap_or(0) % 64))?;
         return Ok(Some(builder.binary(BinaryOp::Mul, value, factors)));
     }
-    if width > 16 || registers::lanes(ty) < 8 {
+    if width > 16 || lane_count(ty) < 8 {
         return Ok(None);
     }
     for step in (0..width.ilog2()).map(|bit| 1 << bit) {
@@ -146,11 +104,11 @@ fn multiply_add(builder: &mut Builder<'_>, args: &[Value], fuses: bool) -> Optio
 
 fn intrinsic(builder: &mut Builder<'_>, id: Intrinsic, args: &[Value], ty: Type) -> Result<Option<Value>> {
     use Intrinsic::*;
-    let count = registers::lanes(ty);
+    let count = lane_count(ty);
     Ok(Some(match (id, args) {
         (VectorReverse, &[vector]) => select_lanes(builder, vector, (0..count).rev())?,
         (VectorInterleave2, &[even, odd]) => {
-            builder.shuffle(even, odd, &(0..count).map(|lane| lane / 2 + lane % 2 * (count / 2)).collect::<Vec<_>>())?
+            merge_lanes(builder, even, odd, (0..count).map(|lane| lane / 2 + lane % 2 * (count / 2)))?
         }
         (VectorExtract, &[vector, start]) => {
             let start = first_lane(builder, start, ty, builder.ty(vector))?;
@@ -158,11 +116,11 @@ fn intrinsic(builder: &mut Builder<'_>, id: Intrinsic, args: &[Value], ty: Type)
         }
         (VectorInsert, &[vector, piece, start]) => {
             let start = first_lane(builder, start, builder.ty(piece), ty)?;
-            let span = start..start + registers::lanes(builder.ty(piece));
+            let span = start..start + lane_count(builder.ty(piece));
             let placed = (0..count).map(|lane| if span.contains(&lane) { lane - start } else { Op::POISON_LANE });
             let placed = select_lanes(builder, piece, placed)?;
-            let mask: Vec<_> = (0..count).map(|lane| if span.contains(&lane) { count + lane } else { lane }).collect();
-            builder.shuffle(vector, placed, &mask)?
+            let lanes = (0..count).map(|lane| if span.contains(&lane) { count + lane } else { lane });
+            merge_lanes(builder, vector, placed, lanes)?
         }
         (StepVector, []) => tabulate(builder, ty, u64::from)?,
         (ActiveLaneMask, &[base, limit]) => active_lanes(builder, base, limit, ty)?,
@@ -184,13 +142,13 @@ fn intrinsic(builder: &mut Builder<'_>, id: Intrinsic, args: &[Value], ty: Type)
         }
         // The scalar instruction is cheaper than a dozen steps on a register with few lanes.
         (Ctlz | Cttz | BitReverse, _) if ty.scalar().bits() > 16 || count < 8 => return Ok(None),
-        _ => return Ok(None),
+        _ => return Ok(intrinsics::expand(builder, id, args, ty)),
     }))
 }
 
 /// The constant `start` at which `piece` lies within `whole`.
 fn first_lane(builder: &Builder<'_>, start: Value, piece: Type, whole: Type) -> Result<u32> {
-    let last = registers::lanes(whole).checked_sub(registers::lanes(piece));
+    let last = lane_count(whole).checked_sub(lane_count(piece));
     let start = builder.body.bits(start).filter(|&start| last.is_some_and(|last| start <= last.into()));
     start.map(|start| start as u32).ok_or_else(|| Error::invalid("a subvector does not lie within its vector"))
 }

@@ -2,8 +2,8 @@
 
 use hotlink_ir::{Align, Builder, Error, Intrinsic, Result, Type, Value};
 
-use super::expansions::{lane, with_lane};
 use super::registers;
+use crate::lanes::{lane, lane_count, with_lane};
 
 /// Where the lanes are.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -82,7 +82,7 @@ fn for_each_lane(
         return Err(Error::unsupported("a masked operation on elements that do not fill their bytes"));
     }
     let elsewhere = builder.temporary(size, builder.types.align_of(ty.scalar()));
-    for position in 0..registers::lanes(ty) {
+    for position in 0..lane_count(ty) {
         let is_on = lane(builder, mask, position);
         let address = match addressing {
             Addressing::Consecutive => builder.offset(place, (u64::from(position) * size) as i64),

@@ -4,6 +4,7 @@ use hotlink_ir::{Builder, CastOp, Constant, FloatKind, Lane, Op, Type, Value};
 use smallvec::SmallVec;
 
 use super::{Lowering, is_split, registers};
+use crate::lanes::lane_count;
 
 pub(super) type Values = SmallVec<[Value; 4]>;
 
@@ -23,7 +24,7 @@ pub(super) struct Parts {
 /// Pointers and 16-bit floats travel as integers. So does `i1`, as all ones or all zeros: this gives it the widest
 /// lanes that fit one register, but a comparison leaves it as wide as its operands.
 pub(super) fn part_type(ty: Type) -> Type {
-    let lanes = registers::lanes(ty);
+    let lanes = lane_count(ty);
     match ty.scalar() {
         scalar if lanes == 1 => scalar,
         Type::I1 => registers::of_integers((registers::BITS / lanes.next_power_of_two()).max(8)),
@@ -51,7 +52,7 @@ pub(super) fn is_dense(ty: Type) -> bool {
 impl Parts {
     /// The vector of type `ty` whose parts `item` makes, from their numbers.
     pub(super) fn build(ty: Type, part: Type, item: impl FnMut(usize) -> Value) -> Self {
-        let count = registers::lanes(ty).div_ceil(registers::lanes(part)) as usize;
+        let count = lane_count(ty).div_ceil(lane_count(part)) as usize;
         Self { ty, part, items: (0..count).map(item).collect() }
     }
 
@@ -62,7 +63,7 @@ impl Parts {
 
     /// The part that holds a lane, and the lane's number there.
     pub(super) fn locate(&self, lane: u32) -> Option<(Value, u32)> {
-        let per_part = registers::lanes(self.part);
+        let per_part = lane_count(self.part);
         Some((*self.items.get((lane / per_part) as usize)?, lane % per_part))
     }
 
@@ -78,7 +79,7 @@ impl Parts {
         if part.lanes().is_none() {
             return Self { ty, part, items: lanes.into() };
         }
-        let items = lanes.chunks(registers::lanes(part) as usize).map(|chunk| pack(builder, part, chunk)).collect();
+        let items = lanes.chunks(lane_count(part) as usize).map(|chunk| pack(builder, part, chunk)).collect();
         Self { ty, part, items }
     }
 }
@@ -86,7 +87,7 @@ impl Parts {
 fn pack(builder: &mut Builder<'_>, part: Type, lanes: &[Value]) -> Value {
     let width = part.scalar().bits();
     let (mut bits, mut previous) = (0, 0);
-    for position in 0..registers::lanes(part) {
+    for position in 0..lane_count(part) {
         // A lane that does not matter repeats the one before, so that a short splat stays a splat.
         if let Some(&lane) = lanes.get(position as usize) {
             previous = held_bits(builder, lane, width).unwrap_or(previous);

@@ -2,8 +2,7 @@
 
 use hotlink_ir::{BinaryOp, Builder, CastOp, Flags, IntPredicate, Intrinsic, Result, Type, Value};
 
-use super::expansions::{lane, select_lanes};
-use super::registers;
+use crate::lanes::{lane, lane_count, select_lanes};
 
 /// The operation that merges two values.
 #[derive(Clone, Copy)]
@@ -53,7 +52,7 @@ pub(super) fn expand(builder: &mut Builder<'_>, id: Intrinsic, args: &[Value], f
             let total = halve(builder, step, vector)?;
             step.apply(builder, start, total)
         }
-        [start, vector] => (0..registers::lanes(builder.ty(vector))).fold(start, |total, position| {
+        [start, vector] => (0..lane_count(builder.ty(vector))).fold(start, |total, position| {
             let next = lane(builder, vector, position);
             step.apply(builder, total, next)
         }),
@@ -62,7 +61,7 @@ pub(super) fn expand(builder: &mut Builder<'_>, id: Intrinsic, args: &[Value], f
 }
 
 fn halve(builder: &mut Builder<'_>, step: Step, vector: Value) -> Result<Value> {
-    let count = registers::lanes(builder.ty(vector));
+    let count = lane_count(builder.ty(vector));
     let half = count / 2;
     let paired = match half {
         0 => return Ok(lane(builder, vector, 0)),

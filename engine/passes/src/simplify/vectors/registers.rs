@@ -6,22 +6,19 @@ use hotlink_ir::subset::Class;
 use hotlink_ir::{Body, Builder, CastOp, Constant, IntPredicate, Lane, Op, Type, Value, VectorType};
 use smallvec::SmallVec;
 
+use crate::lanes::lane_count;
+
 /// The width of a vector register.
-pub(crate) const BITS: u32 = 128;
+pub(super) const BITS: u32 = 128;
 
 /// The register that is filled with `lane`s.
-pub(crate) fn of(lane: Lane) -> Type {
+pub(super) fn of(lane: Lane) -> Type {
     Type::Vector(VectorType { lane, lanes: (BITS / Type::from(lane).bits()) as u16 })
 }
 
 /// The register that is filled with integers of 8, 16, 32 or 64 bits.
-pub(crate) fn of_integers(bits: u32) -> Type {
+pub(super) fn of_integers(bits: u32) -> Type {
     of(Lane::Int(bits as u16))
-}
-
-/// How many lanes a vector or a scalar has.
-pub(crate) fn lanes(ty: Type) -> u32 {
-    ty.lanes().unwrap_or(1)
 }
 
 /// The contents of a register that is a plain constant. Undefined lanes read as zero.
@@ -48,7 +45,7 @@ pub(super) fn constant(builder: &mut Builder<'_>, ty: Type, bits: u128) -> Value
         return builder.zero(ty);
     }
     let mut members = SmallVec::<[Value; 16]>::new();
-    for lane in 0..lanes(ty) {
+    for lane in 0..lane_count(ty) {
         let bits = lane_bits(ty, bits, lane);
         let repeated = members.last().copied().filter(|&last| builder.body.bits(last) == Some(bits));
         members.push(repeated.unwrap_or_else(|| builder.bits(ty.scalar(), bits)));
@@ -118,7 +115,7 @@ pub(super) fn insert(builder: &mut Builder<'_>, register: Value, element: Value,
 /// The register whose lane `i` is lane `pick(i)` of `first` followed by `second`.
 pub(super) fn permute(builder: &mut Builder<'_>, first: Value, second: Value, pick: impl Fn(u32) -> u32) -> Value {
     let ty = builder.ty(first);
-    let count = lanes(ty);
+    let count = lane_count(ty);
     if let (Some(low), Some(high)) = (constant_bits(builder.body, first), constant_bits(builder.body, second)) {
         let lane = |picked| u128::from(lane_bits(ty, if picked < count { low } else { high }, picked % count));
         let bits = (0..count).rev().fold(0, |bits, position| bits << ty.scalar().bits() | lane(pick(position)));
@@ -130,7 +127,7 @@ pub(super) fn permute(builder: &mut Builder<'_>, first: Value, second: Value, pi
 
 /// The lanes of all ones or all zeros that a vector of `i1` is held as.
 pub(super) fn from_mask(builder: &mut Builder<'_>, mask: Value) -> Value {
-    let ty = of_integers(BITS / lanes(builder.ty(mask)));
+    let ty = of_integers(BITS / lane_count(builder.ty(mask)));
     builder.cast(CastOp::SExt, mask, ty)
 }
 

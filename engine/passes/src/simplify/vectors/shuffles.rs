@@ -5,6 +5,7 @@ use smallvec::SmallVec;
 
 use super::parts::{Parts, Values, convert_lane};
 use super::{Lowering, registers};
+use crate::lanes::lane_count;
 
 /// A register and a lane of it; `None` where any value will do.
 type Pick = Option<(Value, u32)>;
@@ -20,7 +21,7 @@ enum Fill {
 impl Lowering<'_, '_> {
     pub(super) fn shuffle(&mut self, ty: Type, first: Value, second: Value, mask: List<u32>) -> Parts {
         let source = self.builder.ty(first);
-        let (count, part) = (registers::lanes(source), self.common_part(source, &[first, second]));
+        let (count, part) = (lane_count(source), self.common_part(source, &[first, second]));
         let sources = [first, second].map(|operand| {
             let is_defined = !registers::is_undefined(self.builder.body, operand);
             is_defined.then(|| self.parts_as(operand, part))
@@ -55,7 +56,7 @@ impl Lowering<'_, '_> {
         let mut parts = self.parts(vector);
         let held = convert_lane(self.builder, element, parts.part.scalar());
         if let Some(lane) = self.known_lane(&parts, index) {
-            let per_part = registers::lanes(parts.part);
+            let per_part = lane_count(parts.part);
             if let Some(item) = parts.items.get_mut((lane / per_part) as usize) {
                 *item = registers::insert(self.builder, *item, held, lane % per_part);
             }
@@ -71,7 +72,7 @@ impl Lowering<'_, '_> {
     }
 
     fn known_lane(&self, parts: &Parts, index: Value) -> Option<u32> {
-        let only = (registers::lanes(parts.ty) == 1).then_some(0);
+        let only = (lane_count(parts.ty) == 1).then_some(0);
         only.or_else(|| Some(u32::try_from(self.builder.body.bits(index)?).unwrap_or(u32::MAX)))
     }
 
@@ -84,7 +85,7 @@ impl Lowering<'_, '_> {
             self.store_at(item, slot, position * stride, align, Flags::empty());
         }
         let index = self.builder.resize(index, Type::I64, false);
-        let last = registers::lanes(parts.ty).next_power_of_two() - 1;
+        let last = lane_count(parts.ty).next_power_of_two() - 1;
         let index = self.builder.binary_with(BinaryOp::And, index, last.into());
         (slot, self.builder.index(slot, index, types.size_of(parts.part.scalar())))
     }
@@ -123,7 +124,7 @@ impl Lowering<'_, '_> {
 /// Doubles the width of the lanes until it is `width`, by interleaving, which both targets do in one instruction.
 fn widen(builder: &mut Builder<'_>, mut parts: Parts, width: u32, fill: Fill) -> Parts {
     while parts.width() < width {
-        let (count, wider) = (registers::lanes(parts.part), registers::of_integers(parts.width() * 2));
+        let (count, wider) = (lane_count(parts.part), registers::of_integers(parts.width() * 2));
         let mut high = parts.items[0];
         parts = Parts::build(parts.ty, wider, |item| {
             let (low, half) = (parts.items[item / 2], item as u32 % 2);
@@ -145,14 +146,14 @@ fn narrow(builder: &mut Builder<'_>, parts: &Parts, width: u32) -> Parts {
     let (part, step) = (registers::of_integers(width), parts.width() / width);
     let items = parts.items.iter().map(|&item| registers::reinterpret(builder, item, part)).collect();
     let pieces = Parts { ty: parts.ty, part, items };
-    let picks: SmallVec<[Pick; 16]> = (0..registers::lanes(parts.ty)).map(|lane| pieces.locate(lane * step)).collect();
+    let picks: SmallVec<[Pick; 16]> = (0..lane_count(parts.ty)).map(|lane| pieces.locate(lane * step)).collect();
     gather(builder, parts.ty, part, &picks)
 }
 
 /// The vector with one pick for each lane.
 fn gather(builder: &mut Builder<'_>, ty: Type, part: Type, picks: &[Pick]) -> Parts {
     let mut previous: Option<(&[Pick], Value)> = None;
-    let chunks = picks.chunks(registers::lanes(part) as usize);
+    let chunks = picks.chunks(lane_count(part) as usize);
     let items = chunks.map(|chunk| {
         let repeated = previous.filter(|(picks, _)| picks.starts_with(chunk));
         let item = repeated.map_or_else(|| gather_register(builder, part, chunk), |(_, item)| item);
@@ -165,7 +166,7 @@ fn gather(builder: &mut Builder<'_>, ty: Type, part: Type, picks: &[Pick]) -> Pa
 /// One register of picks, with one shuffle for each source after the first.
 fn gather_register(builder: &mut Builder<'_>, part: Type, picks: &[Pick]) -> Value {
     let Some(&(first, first_lane)) = picks.iter().flatten().next() else { return builder.zero(part) };
-    let count = registers::lanes(part);
+    let count = lane_count(part);
     let pick = |lane: u32| picks.get(lane as usize).copied().flatten();
     if count > 1
         && picks.iter().flatten().nth(1).is_some()

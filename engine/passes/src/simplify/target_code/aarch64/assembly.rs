@@ -1,0 +1,114 @@
+//! The aarch64 instructions that inline assembly may hold.
+
+use hotlink_ir::{Architecture, Type};
+
+use super::system::{CLREX, DMB, DSB, FPCR, FPSR, ISB, MRS, MSR, barrier, breakpoint, hint, system_register};
+use crate::machine_code::machine_code;
+use crate::simplify::target_code::assembly::{Language, Machine, Operand, Register, Statement, number};
+
+pub(crate) const LANGUAGE: Language =
+    Language { comment: None, prefixes: &[], register, reserved: &["sp", "x18", "x29", "x30"], follow };
+
+const HINTS: &[(&str, u64)] = &[("yield", 1), ("wfe", 2), ("wfi", 3), ("sev", 4), ("sevl", 5), ("csdb", 20)];
+
+const BARRIER_OPTIONS: &[(&str, u64)] = &[
+    ("oshld", 1),
+    ("oshst", 2),
+    ("osh", 3),
+    ("nshld", 5),
+    ("nshst", 6),
+    ("nsh", 7),
+    ("ishld", 9),
+    ("ishst", 10),
+    ("ish", 11),
+    ("ld", 13),
+    ("st", 14),
+    ("sy", 15),
+];
+
+/// The system registers that a program may read, or that Linux lets it.
+const SYSTEM_REGISTERS: &[(&str, u32)] = &[
+    ("fpcr", FPCR),
+    ("fpsr", FPSR),
+    ("tpidr_el0", system_register(3, 13, 0, 2)),
+    ("tpidrro_el0", system_register(3, 13, 0, 3)),
+    ("cntfrq_el0", system_register(3, 14, 0, 0)),
+    ("cntpct_el0", system_register(3, 14, 0, 1)),
+    ("cntvct_el0", system_register(3, 14, 0, 2)),
+    ("ctr_el0", system_register(3, 0, 0, 1)),
+    ("dczid_el0", system_register(3, 0, 0, 7)),
+    ("midr_el1", system_register(0, 0, 0, 0)),
+    ("mpidr_el1", system_register(0, 0, 0, 5)),
+    ("revidr_el1", system_register(0, 0, 0, 6)),
+    ("id_aa64pfr0_el1", system_register(0, 0, 4, 0)),
+    ("id_aa64pfr1_el1", system_register(0, 0, 4, 1)),
+    ("id_aa64zfr0_el1", system_register(0, 0, 4, 4)),
+    ("id_aa64isar0_el1", system_register(0, 0, 6, 0)),
+    ("id_aa64isar1_el1", system_register(0, 0, 6, 1)),
+    ("id_aa64isar2_el1", system_register(0, 0, 6, 2)),
+    ("id_aa64mmfr0_el1", system_register(0, 0, 7, 0)),
+    ("id_aa64mmfr1_el1", system_register(0, 0, 7, 1)),
+    ("id_aa64mmfr2_el1", system_register(0, 0, 7, 2)),
+];
+
+fn find<T: Copy>(table: &[(&str, T)], name: &str) -> Option<T> {
+    table.iter().find(|&&(listed, _)| listed == name).map(|&(_, found)| found)
+}
+
+fn register(name: &str) -> Option<(Register, u32)> {
+    let name = find(&[("sp", "x31"), ("fp", "x29"), ("lr", "x30")], name).unwrap_or(name);
+    let (kind, number) = name.split_at_checked(1)?;
+    Some((Register::Named("x", number.parse().ok()?), modifier_bits(kind)?))
+}
+
+fn modifier_bits(modifier: &str) -> Option<u32> {
+    find(&[("x", 64), ("w", 32)], modifier)
+}
+
+fn immediate(text: &str) -> Option<u64> {
+    number(text.strip_prefix('#').unwrap_or(text))
+}
+
+fn follow(machine: &mut Machine<'_, '_>, statement: &Statement<'_>) -> Option<()> {
+    let option = |text| find(BARRIER_OPTIONS, text).or_else(|| immediate(text));
+    let word = match (statement.mnemonic, &statement.operands[..]) {
+        ("nop" | "bti" | "prfm", _) => return Some(()),
+        ("mrs", [to, name]) => {
+            let (to, word) = (general(machine, to)?.0, MRS | find(SYSTEM_REGISTERS, name)?);
+            let value = machine_code(machine.builder, Architecture::Aarch64, &word.to_le_bytes(), &[], Type::I64);
+            machine.set(to, value);
+            return Some(());
+        }
+        ("msr", [name @ ("fpcr" | "fpsr"), from]) => {
+            let value = machine.get(general(machine, from)?.0, Type::I64)?;
+            let word = MSR | find(SYSTEM_REGISTERS, name)?;
+            machine_code(machine.builder, Architecture::Aarch64, &word.to_le_bytes(), &[value], Type::Void);
+            return Some(());
+        }
+        ("mov", [to, from]) => {
+            let ((to, bits), (from, _)) = (general(machine, to)?, general(machine, from)?);
+            return machine.copy(&[(to, from)], Some(bits));
+        }
+        ("isb", []) => barrier(ISB, option("sy")?)?,
+        ("isb", [text]) => barrier(ISB, option(text)?)?,
+        ("dmb", [text]) => barrier(DMB, option(text)?)?,
+        ("dsb", [text]) => barrier(DSB, option(text)?)?,
+        ("clrex", []) => CLREX,
+        ("hint", [text]) => hint(immediate(text)?)?,
+        ("brk", [text]) => breakpoint(immediate(text)?)?,
+        ("udf", [text]) => u16::try_from(immediate(text)?).ok()?.into(),
+        (name, []) => hint(find(HINTS, name)?)?,
+        _ => return None,
+    };
+    machine_code(machine.builder, Architecture::Aarch64, &word.to_le_bytes(), &[], Type::Void);
+    Some(())
+}
+
+/// A general register, and how many of its bits are meant.
+fn general(machine: &Machine<'_, '_>, text: &str) -> Option<(Register, u32)> {
+    match machine.operand(text, modifier_bits)? {
+        Operand::Register(register, ..=32) if text.contains('w') => Some((register, 32)),
+        Operand::Register(register, ..=64) => Some((register, 64)),
+        _ => None,
+    }
+}

@@ -1,0 +1,108 @@
+//! One call of a named intrinsic, as its expansion sees it.
+
+use hotlink_ir::{Align, Architecture, Builder, Error, Intrinsic, Result, Type, Value};
+use smallvec::SmallVec;
+
+use crate::machine_code::machine_code;
+
+pub(super) type Values = SmallVec<[Value; 4]>;
+
+/// Builds what stands for a call, and gives its result, or any value if it has none.
+pub(super) type Expansion = fn(&mut Site<'_, '_>) -> Result<Value>;
+
+/// Expansions, each with the names that it serves.
+pub(super) type Table = &'static [(&'static [&'static str], Expansion)];
+
+pub(super) fn look_up(tables: &[Table], name: &str) -> Option<Expansion> {
+    tables.iter().copied().flatten().find(|(names, _)| names.contains(&name)).map(|&(_, expansion)| expansion)
+}
+
+pub(super) struct Site<'a, 'b> {
+    pub(super) builder: &'a mut Builder<'b>,
+    /// The full name.
+    pub(super) name: &'a str,
+    pub(super) args: Values,
+    /// The type of the result.
+    pub(super) ty: Type,
+}
+
+impl<'a> Site<'a, '_> {
+    /// The name without `llvm.` and without type suffixes.
+    pub(super) fn stem(&self) -> &'a str {
+        Intrinsic::stem(self.name.as_bytes()).unwrap_or_default()
+    }
+
+    /// The arguments, if there are `N`.
+    pub(super) fn args<const N: usize>(&self) -> Result<[Value; N]> {
+        self.args[..].try_into().map_err(|_| self.mismatch())
+    }
+
+    /// The value of an argument that must be a constant.
+    pub(super) fn immediate(&self, arg: Value) -> Result<u64> {
+        self.builder.body.bits(arg).ok_or_else(|| self.mismatch())
+    }
+
+    /// The struct that is the result.
+    pub(super) fn structure(&mut self, members: &[Value]) -> Value {
+        structure(self.builder, self.ty, members)
+    }
+
+    /// Runs machine code that takes the `N` arguments, and gives the result, as a C function would.
+    pub(super) fn run<const N: usize>(&mut self, architecture: Architecture, code: &[u8]) -> Result<Value> {
+        let args = self.args::<N>()?;
+        if !args.iter().all(|&arg| matches!(self.builder.ty(arg), Type::Ptr | Type::Int(8 | 16 | 32 | 64))) {
+            return Err(self.mismatch());
+        }
+        if self.ty == Type::Void {
+            return Ok(machine_code(self.builder, architecture, code, &args, Type::Void));
+        }
+        let result = machine_code(self.builder, architecture, code, &args, Type::I64);
+        Ok(self.builder.resize(result, self.ty, false))
+    }
+
+    /// For an intrinsic whose effect no program can observe.
+    pub(super) fn nothing(&mut self) -> Result<Value> {
+        Ok(self.builder.poison(Type::I8))
+    }
+
+    /// The error for arguments or a result that the intrinsic cannot have.
+    pub(super) fn mismatch(&self) -> Error {
+        Error::unsupported(format_args!("the intrinsic `{}` with these types and arguments", self.name))
+    }
+}
+
+/// The struct of type `ty` with these members.
+pub(super) fn structure(builder: &mut Builder<'_>, ty: Type, members: &[Value]) -> Value {
+    let empty = builder.poison(ty);
+    (0..).zip(members).fold(empty, |partial, (index, &member)| builder.insert_value(partial, member, &[index]))
+}
+
+/// The distance between the operands of [`run_on_slots`].
+pub(super) const SLOT: u8 = 16;
+
+/// Runs machine code whose one argument points to a row of slots, which hold the inputs before and the outputs after.
+pub(super) fn run_on_slots(
+    builder: &mut Builder<'_>,
+    architecture: Architecture,
+    code: &[u8],
+    inputs: &[Value],
+    outputs: &[Type],
+) -> Result<Values> {
+    let fits = |ty: Type| (1..=u32::from(SLOT) * 8).contains(&ty.bits());
+    if !inputs.iter().all(|&input| fits(builder.ty(input))) || !outputs.iter().copied().all(fits) {
+        return Err(Error::invalid("an operand of a target's instruction does not fit a register"));
+    }
+    let align = Align::covering(SLOT.into());
+    let slots = builder.temporary(inputs.len().max(outputs.len()) as u64 * u64::from(SLOT), align);
+    let offsets = (0..).step_by(SLOT.into());
+    for (offset, &input) in offsets.clone().zip(inputs) {
+        let slot = builder.offset(slots, offset);
+        builder.store(input, slot, align);
+    }
+    machine_code(builder, architecture, code, &[slots], Type::Void);
+    let load = |(offset, &ty)| {
+        let slot = builder.offset(slots, offset);
+        builder.load(ty, slot, align)
+    };
+    Ok(offsets.zip(outputs).map(load).collect())
+}

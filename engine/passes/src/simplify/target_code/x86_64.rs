@@ -1,0 +1,9 @@
+//! x86-64's intrinsics, from SSE to AVX2, and the instructions that its inline assembly may hold.
+
+pub(super) mod assembly;
+mod floats;
+mod instruction;
+mod integers;
+pub(super) mod intrinsics;
+mod lanes;
+mod system;
