@@ -7,12 +7,9 @@
 #![forbid(unsafe_code)]
 
 mod context;
-<<<<<<< HEAD
 mod edit;
 mod inline;
-=======
 mod lanes;
->>>>>>> f479142 (Lower target intrinsics, simple inline assembly and constrained floats)
 mod machine_code;
 mod simplify;
 mod support;

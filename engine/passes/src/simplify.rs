@@ -18,8 +18,8 @@ mod odd_integers;
 mod odd_phis;
 mod returns_twice;
 mod rules;
-mod varargs;
 mod target_code;
+mod varargs;
 mod vectors;
 mod wide_conversions;
 
