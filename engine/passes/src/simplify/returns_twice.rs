@@ -113,13 +113,18 @@ impl Keeper {
             let mut after_call = self.follows_call[block];
             for user in std::mem::take(&mut builder.body[block]) {
                 let line = builder.body[user].line;
+                // A rotate is in the subset only while both of its values are one.
+                let mut last = None;
                 match builder.body.op(user) {
                     Op::Phi { .. } => phis.push(user),
-                    _ => builder.body.map_operands(user, |body, operand| {
-                        match self.can_cross(operand, (block, calls), after_call) {
-                            true => self.load(&mut Builder { body, types, block: Some(block), line }, operand),
-                            false => operand,
+                    _ => builder.body.map_operands(user, |body, operand| match last {
+                        Some((previous, load)) if previous == operand => load,
+                        _ if self.can_cross(operand, (block, calls), after_call) => {
+                            let load = self.load(&mut Builder { body, types, block: Some(block), line }, operand);
+                            last = Some((operand, load));
+                            load
                         }
+                        _ => operand,
                     }),
                 }
                 builder.body[block].push(user);

@@ -1,0 +1,67 @@
+; An inlined body unwinds to the landing pad of its invoke, which other invokes and phis may share.
+; passes: always-inline
+
+@_ZTIi = external constant ptr
+@cleanups = global i32 0
+
+define void @throw_if(i1 %should) noinline {
+  br i1 %should, label %throw, label %return
+throw:
+  %exception = call ptr @__cxa_allocate_exception(i64 4)
+  call void @__cxa_throw(ptr %exception, ptr @_ZTIi, ptr null)
+  unreachable
+return:
+  ret void
+}
+
+define internal i32 @guarded(i1 %early, i1 %late) alwaysinline personality ptr @__gxx_personality_v0 {
+  call void @throw_if(i1 %early)
+  invoke void @throw_if(i1 %late) to label %done unwind label %cleanup
+cleanup:
+  %exception = landingpad { ptr, i32 } cleanup
+  store i32 20, ptr @cleanups
+  resume { ptr, i32 } %exception
+done:
+  ret i32 4
+}
+
+define i32 @catches(i1 %first, i1 %early, i1 %late) personality ptr @__gxx_personality_v0 {
+entry:
+  invoke void @throw_if(i1 %first) to label %second unwind label %handler
+second:
+  %result = invoke i32 @guarded(i1 %early, i1 %late) to label %exit unwind label %handler
+handler:
+  %stage = phi i32 [ 1, %entry ], [ 2, %second ]
+  %exception = landingpad { ptr, i32 } catch ptr @_ZTIi
+  %object = extractvalue { ptr, i32 } %exception, 0
+  %value = call ptr @__cxa_begin_catch(ptr %object)
+  call void @__cxa_end_catch()
+  br label %exit
+exit:
+  %outcome = phi i32 [ %result, %second ], [ %stage, %handler ]
+  ret i32 %outcome
+}
+
+define i32 @gains_a_personality() {
+  %result = call i32 @guarded(i1 false, i1 false)
+  ret i32 %result
+}
+
+define i32 @main() {
+  %a = call i32 @catches(i1 true, i1 false, i1 false)
+  %b = call i32 @catches(i1 false, i1 true, i1 false)
+  %c = call i32 @catches(i1 false, i1 false, i1 true)
+  %d = call i32 @catches(i1 false, i1 false, i1 false)
+  %e = load i32, ptr @cleanups
+  %printed = call i32 (ptr, ...) @printf(ptr @format, i32 %a, i32 %b, i32 %c, i32 %d, i32 %e)
+  ret i32 0
+}
+
+@format = constant [16 x i8] c"%d %d %d %d %d\0A\00"
+
+declare i32 @printf(ptr, ...)
+declare i32 @__gxx_personality_v0(...)
+declare ptr @__cxa_allocate_exception(i64)
+declare void @__cxa_throw(ptr, ptr, ptr)
+declare ptr @__cxa_begin_catch(ptr)
+declare void @__cxa_end_catch()

@@ -1,0 +1,14 @@
+; A large expression is computed once, in the entry block.
+; passes: constant-expressions
+
+@anchor = global i8 0
+
+define i64 @large(i1 %wanted) {
+  br i1 %wanted, label %use, label %skip
+use:
+  %slot = extractvalue [20 x i64] [i64 ptrtoint (ptr @anchor to i64), i64 1, i64 2, i64 3, i64 4, i64 5, i64 6, i64 7,
+    i64 8, i64 9, i64 10, i64 11, i64 12, i64 13, i64 14, i64 15, i64 16, i64 17, i64 18, i64 19], 0
+  ret i64 %slot
+skip:
+  ret i64 0
+}
