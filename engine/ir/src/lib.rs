@@ -16,7 +16,9 @@
 mod body;
 mod builder;
 pub mod cfg;
+mod constraints;
 mod copy;
+pub mod dominators;
 mod error;
 mod function;
 pub mod image;
@@ -32,6 +34,7 @@ mod rewrite;
 mod signature;
 pub mod subset;
 mod types;
+mod verify;
 
 pub use body::{Block, Body, Node, Symbol, SymbolId, Value};
 pub use builder::Builder;
@@ -48,3 +51,4 @@ pub use op::{BinaryOp, Call, CastOp, Constant, Flags, FloatPredicate, IntPredica
 pub use rewrite::{Rewritten, rewrite};
 pub use signature::{CallConv, Param, Passing, Signature, SignatureId};
 pub use types::{Aggregate, AggregateId, FloatKind, Lane, Shape, Type, Types, VectorType};
+pub use verify::{MAX_CONSTANT_DEPTH, verify, verify_in, verify_initializer};

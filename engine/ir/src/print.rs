@@ -1,3 +1,49 @@
-//! Writes IR as LLVM text.
+//! Writes IR as text that LLVM 22 reads with the same meaning.
+//!
+//! Values and blocks are numbered in the order they are printed. Intrinsics have neither declarations nor type
+//! suffixes, since LLVM works those out. Address arithmetic is `getelementptr` on bytes.
 
+mod body;
+mod constants;
+mod instructions;
+mod modules;
+mod names;
 mod types;
+
+use crate::{Block, Body, Function, GlobalId, Module, Result, Types, Value};
+
+use body::BodyPrinter;
+pub use modules::{Definition, ModulePrinter};
+use names::Names;
+use types::TypeNames;
+
+/// The definition of `function`, which is the global `id` of `module`, after those of any types that it names.
+pub fn function(function: &Function, id: GlobalId, module: &Module, types: &Types) -> String {
+    let (mut names, type_names) = (Names::as_they_are(Some(module)), TypeNames::new(types));
+    names.note_block_addresses(&function.body);
+    let definition = BodyPrinter::new(&function.body, &names, &type_names, Some(id)).definition(function, "", None);
+    modules::paragraphs([type_names.definitions(), definition])
+}
+
+/// A whole module. `transform` may change each function and initialiser before it is printed.
+///
+/// # Errors
+///
+/// If a definition cannot be decoded or transformed. The message names it.
+pub fn module(module: &Module, types: &Types, transform: impl FnMut(Definition<'_>) -> Result<()>) -> Result<String> {
+    let mut printer = ModulePrinter::new(types);
+    printer.add(module, transform)?;
+    Ok(printer.finish())
+}
+
+/// One instruction or constant, for a message. It need not be valid, and what is very long is cut short.
+pub fn value(body: &Body, value: Value, module: Option<&Module>, types: &Types) -> String {
+    let (names, type_names) = (Names::as_they_are(module), TypeNames::abridged(types));
+    BodyPrinter::new(body, &names, &type_names, None).excerpt(value)
+}
+
+/// What a block is called when its function is printed, for a message.
+pub fn block(body: &Body, block: Block, types: &Types) -> String {
+    let (names, type_names) = (Names::as_they_are(None), TypeNames::abridged(types));
+    BodyPrinter::new(body, &names, &type_names, None).block(block).to_string()
+}

@@ -1,0 +1,139 @@
+//! Numbers the values and blocks of a body, and writes a function's definition around its instructions.
+
+use std::cell::Cell;
+use std::fmt::{self, Display, Formatter};
+
+use cranelift_entity::SecondaryMap;
+
+use super::names::{Names, address_taken_block, quoted};
+use super::types::{TypeNames, parameters};
+use crate::{
+    Attributes, Block, Body, Function, FunctionFlags, Global, GlobalId, Linkage, Op, Type, Value, Visibility, cfg,
+};
+
+/// Constants share their parts, so writing one out can take exponential space, or for ever if it is not valid.
+const MAX_CONSTANT_PARTS: u32 = 1 << 26;
+const MAX_PARTS_IN_MESSAGE: u32 = 32;
+const MAX_MESSAGE_CHARACTERS: usize = 400;
+
+pub(super) struct BodyPrinter<'a> {
+    pub(super) body: &'a Body,
+    pub(super) names: &'a Names<'a>,
+    pub(super) types: &'a TypeNames<'a>,
+    id: Option<GlobalId>,
+    layout: Vec<Block>,
+    block_numbers: SecondaryMap<Block, Option<u32>>,
+    /// Parameters and instructions have numbers; constants have none.
+    pub(super) value_numbers: SecondaryMap<Value, Option<u32>>,
+    pub(super) parts_left: Cell<u32>,
+    pub(super) depth: Cell<u32>,
+}
+
+impl<'a> BodyPrinter<'a> {
+    pub(super) fn new(body: &'a Body, names: &'a Names<'a>, types: &'a TypeNames<'a>, id: Option<GlobalId>) -> Self {
+        let mut layout = cfg::reverse_postorder(body);
+        let mut block_numbers = SecondaryMap::new();
+        (0..).zip(&layout).for_each(|(number, &block)| block_numbers[block] = Some(number));
+        for block in body.blocks() {
+            if block_numbers[block].is_none() {
+                block_numbers[block] = Some(layout.len() as u32);
+                layout.push(block);
+            }
+        }
+        let params = body.values().take_while(|&value| matches!(body[value].op, Op::Param(_)));
+        let results = layout.iter().flat_map(|&block| &body[block]).copied();
+        let mut value_numbers = SecondaryMap::new();
+        for (number, value) in (0..).zip(params.chain(results.filter(|&value| body.ty(value) != Type::Void))) {
+            value_numbers[value] = Some(number);
+        }
+        let (parts_left, depth) = (Cell::new(MAX_CONSTANT_PARTS), Cell::new(0));
+        Self { body, names, types, id, layout, block_numbers, value_numbers, parts_left, depth }
+    }
+
+    /// A block's name, without its `%`.
+    pub(super) fn block(&self, block: Block) -> impl Display {
+        fmt::from_fn(move |f| match self.block_numbers[block] {
+            _ if self.id.is_some_and(|id| self.names.is_address_taken(id, block)) => address_taken_block(block).fmt(f),
+            Some(0) | None => f.write_str("entry"),
+            Some(number) => write!(f, "block{number}"),
+        })
+    }
+
+    /// An instruction or a constant, on one line of bounded length.
+    pub(super) fn excerpt(&self, value: Value) -> String {
+        self.parts_left.set(MAX_PARTS_IN_MESSAGE);
+        let text = match self.body[value].op {
+            Op::Param(_) | Op::Const(_) | Op::Pending | Op::Alias(_) => self.typed(value).to_string(),
+            _ => fmt::from_fn(|f| self.statement(value, false, f)).to_string(),
+        };
+        let text = text.lines().map(str::trim).collect::<Vec<_>>().join(" ");
+        match text.char_indices().nth(MAX_MESSAGE_CHARACTERS) {
+            Some((end, _)) => format!("{}…", &text[..end]),
+            None => text,
+        }
+    }
+
+    /// The whole `define`. `placement` is its section and comdat, and `linkage` overrides the global's own.
+    pub(super) fn definition(&self, function: &Function, placement: &str, linkage: Option<Linkage>) -> String {
+        let signature = &self.types.types[function.signature];
+        let text = fmt::from_fn(|f| {
+            f.write_str("define ")?;
+            if let Some((module, id)) = self.names.module.zip(self.id) {
+                let global = module.globals[id];
+                let global = Global { linkage: linkage.unwrap_or(global.linkage), ..global };
+                write!(f, "{}{} {}", qualifiers(global), self.types.result(signature), self.names.global(id))?;
+            }
+            let params = parameters(signature, |index, param| format!("{} %{index}", self.types.param(param)));
+            write!(f, "{params}{}{placement}", attributes(&function.attributes))?;
+            if let Some(align) = function.attributes.align {
+                write!(f, " align {}", align.bytes())?;
+            }
+            if let Some(personality) = function.personality {
+                write!(f, " personality {}", self.typed(personality))?;
+            }
+            f.write_str(" {")?;
+            self.layout.iter().try_for_each(|&block| self.basic_block(block, signature.fixed.is_some(), f))?;
+            f.write_str("}\n")
+        });
+        text.to_string()
+    }
+
+    fn basic_block(&self, block: Block, in_variadic: bool, f: &mut Formatter<'_>) -> fmt::Result {
+        writeln!(f, "\n{}:", self.block(block))?;
+        for &instruction in &self.body[block] {
+            writeln!(f, "  {}", fmt::from_fn(|f| self.statement(instruction, in_variadic, f)))?;
+        }
+        Ok(())
+    }
+
+    fn statement(&self, value: Value, in_variadic: bool, f: &mut Formatter<'_>) -> fmt::Result {
+        if let Some(number) = self.value_numbers[value] {
+            write!(f, "%{number} = ")?;
+        }
+        self.instruction(value, in_variadic, f)
+    }
+}
+
+/// The linkage and what follows it, each with a space after it.
+pub(super) fn qualifiers(global: Global) -> impl Display {
+    fmt::from_fn(move |f| {
+        if global.linkage != Linkage::External {
+            write!(f, "{} ", global.linkage.keyword())?;
+        }
+        if global.visibility != Visibility::Default && !global.linkage.is_local() {
+            write!(f, "{} ", global.visibility.keyword())?;
+        }
+        f.write_str(if global.thread_local { "thread_local " } else { "" })
+    })
+}
+
+/// A function's attributes but for its alignment, each with a space before it.
+pub(super) fn attributes(attributes: &Attributes) -> impl Display {
+    fmt::from_fn(move |f| {
+        for (_, keyword) in FunctionFlags::KEYWORDS.iter().filter(|&&(flag, _)| attributes.flags.contains(flag)) {
+            write!(f, " {keyword}")?;
+        }
+        let features = attributes.target_features.as_deref();
+        features.map_or(Ok(()), |features| write!(f, " \"target-features\"={}", quoted(features.as_bytes())))
+    })
+}

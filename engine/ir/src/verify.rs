@@ -1,0 +1,144 @@
+//! Checks a function or an initialiser against LLVM's rules, so that no later stage has to.
+//!
+//! It runs on every function before it is compiled, so it makes two sweeps over dense tables and hashes nothing. The
+//! first finds where each instruction is; the second checks each one's operands and types.
+
+mod calls;
+mod constants;
+mod flow;
+mod intrinsics;
+mod operations;
+
+use std::borrow::Cow;
+
+use cranelift_entity::EntityRef;
+
+use crate::{Block, Body, Error, Function, Initializer, Module, Op, Result, Type, Types, Value, print};
+
+/// How deeply constants and constant expressions can nest in what the verifier accepts.
+pub const MAX_CONSTANT_DEPTH: u32 = 320;
+
+/// Checks the structure and the types of a function.
+///
+/// # Errors
+///
+/// At the first rule that is broken. The message names the block and shows the instruction, with globals by number.
+pub fn verify(function: &Function, types: &Types) -> Result<()> {
+    flow::check(function, types).map_err(|fault| fault.explain(&function.body, None, types))
+}
+
+/// [`verify`] for a function of `module`, whose messages show globals by name.
+///
+/// # Errors
+///
+/// As for [`verify`].
+pub fn verify_in(function: &Function, module: &Module, types: &Types) -> Result<()> {
+    flow::check(function, types).map_err(|fault| fault.explain(&function.body, Some(module), types))
+}
+
+/// Checks that an initialiser is a constant whose parts have the right types.
+///
+/// # Errors
+///
+/// At the first rule that is broken.
+pub fn verify_initializer(initializer: &Initializer, types: &Types) -> Result<()> {
+    let Initializer { body, root } = initializer;
+    let is_sized = require(body.ty(*root).is_sized(), "an initialiser must have a size");
+    let checked = is_sized.and_then(|()| Verifier::new(body, types).constant(*root, 0));
+    checked.map(drop).map_err(|fault| fault.explain(body, None, types))
+}
+
+type Check<T = ()> = std::result::Result<T, Box<Fault>>;
+
+/// A rule that is broken, and where.
+struct Fault {
+    rule: Cow<'static, str>,
+    value: Option<Value>,
+    block: Option<Block>,
+}
+
+#[cold]
+fn fault(rule: impl Into<Cow<'static, str>>) -> Box<Fault> {
+    Box::new(Fault { rule: rule.into(), value: None, block: None })
+}
+
+#[inline]
+fn require(holds: bool, rule: &'static str) -> Check {
+    if holds { Ok(()) } else { Err(fault(rule)) }
+}
+
+impl Fault {
+    /// Blames `value`, unless a part of it has been blamed.
+    #[cold]
+    fn at(mut self: Box<Self>, value: Value) -> Box<Self> {
+        self.value.get_or_insert(value);
+        self
+    }
+
+    #[cold]
+    fn in_block(mut self: Box<Self>, block: Block) -> Box<Self> {
+        self.block = Some(block);
+        self
+    }
+
+    #[cold]
+    fn explain(&self, body: &Body, module: Option<&Module>, types: &Types) -> Error {
+        let mut message = self.rule.to_string();
+        if let Some(value) = self.value {
+            message += &format!(": `{}`", print::value(body, value, module, types));
+        }
+        if let Some(block) = self.block {
+            message += &format!(" in `%{}`", print::block(body, block, types));
+        }
+        if let Some(line @ 1..) = self.value.map(|value| body[value].line) {
+            message += &format!(", from line {line} of the source");
+        }
+        Error::invalid(message)
+    }
+}
+
+/// What is known of where a value comes from.
+#[derive(Clone, Copy)]
+enum Origin {
+    /// It is in no block, and has not been met as an operand.
+    Unknown,
+    /// A constant whose parts are being checked.
+    Visiting,
+    /// A valid constant, nested this deep.
+    Constant(u32),
+    Param,
+    /// An instruction, with its position in its block.
+    Instruction(Block, u32),
+}
+
+struct Verifier<'a> {
+    body: &'a Body,
+    types: &'a Types,
+    origins: Vec<Origin>,
+}
+
+impl<'a> Verifier<'a> {
+    fn new(body: &'a Body, types: &'a Types) -> Self {
+        Self { body, types, origins: vec![Origin::Unknown; body.values().len()] }
+    }
+
+    #[inline]
+    fn ty(&self, value: Value) -> Type {
+        self.body.ty(value)
+    }
+
+    #[inline]
+    fn origin(&self, value: Value) -> Origin {
+        self.origins[value.index()]
+    }
+
+    /// Whether a value that has been met as an operand is a constant.
+    fn is_constant(&self, value: Value) -> bool {
+        matches!(self.origin(value), Origin::Constant(_))
+    }
+
+    /// Whether it is a number, as opposed to any other constant.
+    fn is_literal(&self, value: Value) -> bool {
+        matches!(self.body[value].op, Op::Const(crate::Constant::Bits(_) | crate::Constant::WideBits(_)))
+    }
+}
