@@ -4,7 +4,6 @@
 //! bitcode members out of it, so the index of any member that the table does not mention is read as well.
 
 use std::ffi::OsStr;
-use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
@@ -18,7 +17,7 @@ use crate::{Bytes, Format, bitcode, elf};
 #[derive(Debug)]
 pub struct Archive {
     members: Vec<Member>,
-    symbols: Symbols,
+    symbols: Vec<(Bytes, usize)>,
 }
 
 #[derive(Debug)]
@@ -34,12 +33,6 @@ enum Source {
     File(PathBuf),
 }
 
-#[derive(Debug, Default)]
-struct Symbols {
-    names: Vec<u8>,
-    entries: Vec<(Range<usize>, usize)>,
-}
-
 impl Archive {
     pub(crate) fn new(bytes: Bytes, directory: Option<&Path>) -> Result<Self> {
         let file = ArchiveFile::parse(&*bytes).map_err(damaged)?;
@@ -50,19 +43,21 @@ impl Archive {
             members.push(Member::new(&member, &bytes, directory)?);
         }
 
-        let (mut symbols, mut listed) = (Symbols::default(), vec![false; members.len()]);
+        let (mut symbols, mut listed) = (Vec::new(), vec![false; members.len()]);
         for symbol in file.symbols().map_err(damaged)?.into_iter().flatten() {
             let symbol = symbol.map_err(damaged)?;
             let member = by_position.get(&position(&file.member(symbol.offset()).map_err(damaged)?));
             let &member = member.ok_or_else(|| damaged("a symbol belongs to no member"))?;
-            symbols.add(symbol.name(), member);
+            symbols.extend(bytes.share(symbol.name()).map(|name| (name, member)));
             listed[member] = true;
         }
         for (index, member) in members.iter().enumerate().filter(|&(index, _)| !listed[index]) {
             let named = |error: Error| Error::new(error.kind(), format_args!("member {}: {error}", member.name));
-            member.for_each_definition(|name| symbols.add(name, index)).map_err(named)?;
+            let bytes = member.bytes()?;
+            let add = |name: &[u8]| symbols.extend(bytes.share(name).map(|name| (name, index)));
+            for_each_definition(&bytes, add).map_err(named)?;
         }
-        symbols.entries.sort_by_key(|&(_, member)| member);
+        symbols.sort_by_key(|&(_, member)| member);
         Ok(Self { members, symbols })
     }
 
@@ -78,7 +73,7 @@ impl Archive {
 
     /// Each name that a member defines for others, with that member. Earlier members come first.
     pub fn symbols(&self) -> impl ExactSizeIterator<Item = (&[u8], usize)> {
-        self.symbols.entries.iter().map(|(name, member)| (&self.symbols.names[name.clone()], *member))
+        self.symbols.iter().map(|(name, member)| (&**name, *member))
     }
 
     /// Reads the index of a member. Panics if there is no such member.
@@ -106,33 +101,24 @@ impl Member {
             }),
         }
     }
-
-    /// Anything but an object, such as the metadata in a Rust library, defines nothing.
-    fn for_each_definition(&self, mut visit: impl FnMut(&[u8])) -> Result<()> {
-        let bytes = self.bytes()?;
-        match Format::of(&bytes) {
-            Format::Elf => elf::for_each_definition(&bytes, visit)?,
-            Format::Bitcode => {
-                let module = bitcode::open(bytes)?;
-                for (id, global) in module.globals.iter() {
-                    let exported = !matches!(global.linkage, Linkage::AvailableExternally | Linkage::Appending);
-                    if global.defined && exported && !global.linkage.is_local() {
-                        visit(module.name(id));
-                    }
-                }
-            }
-            _ => {}
-        }
-        Ok(())
-    }
 }
 
-impl Symbols {
-    fn add(&mut self, name: &[u8], member: usize) {
-        let start = self.names.len();
-        self.names.extend_from_slice(name);
-        self.entries.push((start..self.names.len(), member));
+/// Anything but an object, such as the metadata in a Rust library, defines nothing.
+fn for_each_definition(bytes: &Bytes, mut visit: impl FnMut(&[u8])) -> Result<()> {
+    match Format::of(bytes) {
+        Format::Elf => elf::for_each_definition(bytes, visit)?,
+        Format::Bitcode => {
+            let module = bitcode::open(bytes.clone())?;
+            for (id, global) in module.globals.iter() {
+                let exported = !matches!(global.linkage, Linkage::AvailableExternally | Linkage::Appending);
+                if global.defined && exported && !global.linkage.is_local() {
+                    visit(module.name(id));
+                }
+            }
+        }
+        _ => {}
     }
+    Ok(())
 }
 
 /// Identifies a member by where its header lies in memory: those of a thin archive have no range of their own.

@@ -23,6 +23,11 @@ impl Bytes {
         let range = self.range.start + start as usize..self.range.start + end as usize;
         Some(Self { owner: Arc::clone(&self.owner), range })
     }
+
+    /// A borrowed part of these bytes, as bytes of its own.
+    pub(crate) fn share(&self, part: &[u8]) -> Option<Self> {
+        self.slice(part.as_ptr().addr().checked_sub(self.as_ptr().addr())? as u64, part.len() as u64)
+    }
 }
 
 impl From<Vec<u8>> for Bytes {

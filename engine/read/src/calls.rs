@@ -47,10 +47,11 @@ impl IntrinsicKind {
     }
 }
 
-/// Refuses an operand bundle that changes what its call does. Those of `llvm.assume` are hints, and need no check.
-pub(crate) fn check_bundle(tag: &[u8]) -> Result<()> {
-    match tag {
-        b"deopt" | b"kcfi" | b"cfguardtarget" | b"convergencectrl" => Ok(()),
+/// Refuses an operand bundle that changes what its call does. Those of `llvm.assume` are all hints.
+pub(crate) fn check_bundle(tag: &[u8], callee: Callee<'_>) -> Result<()> {
+    match (tag, callee) {
+        (b"deopt" | b"kcfi" | b"cfguardtarget" | b"convergencectrl", _) => Ok(()),
+        (_, Callee::Intrinsic { kind: IntrinsicKind::Listed(Intrinsic::Assume), .. }) => Ok(()),
         _ => Err(Error::unsupported(format_args!("the operand bundle \"{}\"", tag.escape_ascii()))),
     }
 }

@@ -15,7 +15,7 @@ pub mod text;
 
 use std::path::Path;
 
-use hotlink_ir::{Error, Module, Result, Types};
+use hotlink_ir::{Architecture, Error, Module, Result, Types};
 
 pub use archive::Archive;
 pub use bytes::Bytes;
@@ -79,4 +79,14 @@ impl Format {
             _ => Self::Text,
         }
     }
+}
+
+/// The architecture that a module's triple names; `None` if the triple is empty.
+fn architecture(triple: &[u8]) -> Result<Option<Architecture>> {
+    if triple.is_empty() {
+        return Ok(None);
+    }
+    let parsed = str::from_utf8(triple).ok().and_then(|triple| triple.parse().ok());
+    let parsed = parsed.ok_or_else(|| Error::unsupported(format_args!("the target {}", triple.escape_ascii())))?;
+    Architecture::of(&parsed).map(Some)
 }

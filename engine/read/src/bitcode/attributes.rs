@@ -173,7 +173,7 @@ impl Group {
             kind::BY_VAL => self.abi.by_value = Some(value()?),
             kind::ALIGN => self.abi.align = Some(Align::from_bytes(value()?)?),
             kind::ALIGN_STACK => self.abi.stack_align = Some(Align::from_bytes(value()?)?),
-            1..=kind::LAST => {
+            _ if (1..=kind::LAST).contains(&key) => {
                 if let Some((_, keyword)) = UNSUPPORTED.iter().find(|&&(kind, _)| kind == key) {
                     return Err(Error::unsupported(format_args!("the attribute `{keyword}`")));
                 }

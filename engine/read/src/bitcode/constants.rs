@@ -6,10 +6,10 @@ use hotlink_ir::{Block, Constant, Error, FloatKind, Result, Symbol, Type, Value}
 use smallvec::{SmallVec, smallvec};
 
 use super::codes::constant as code;
-use super::record::{Fields, Record};
+use super::record::{Fields, Record, Want};
 use super::stream::{Bookmarks, Reader};
 use super::values::{Slot, Values};
-use super::{damaged, function, operators, unknown};
+use super::{Scope, damaged, function, operators, unknown};
 
 /// The index of a unit's or a function's constants block.
 #[derive(Default)]
@@ -141,7 +141,9 @@ impl Values<'_> {
     /// Reads a constant's record, and gives its code and the number of its type.
     fn revisit(&self, id: u32, record: &mut Record) -> Result<(u64, u32)> {
         let (table, entry) = self.locate(id).ok_or_else(|| damaged("a constant does not exist"))?;
-        Ok((self.scope.unit.info.revisit(self.scope.data, &table.bookmarks, entry.content as usize, record)?, entry.ty))
+        let want = |code| if matches!(code, code::STRING | code::C_STRING) { Want::Text } else { Want::Fields };
+        let Scope { unit, data, .. } = self.scope;
+        Ok((unit.info.revisit(data, &table.bookmarks, entry.content as usize, record, want)?, entry.ty))
     }
 
     /// A constant whose operands are not ready goes back on the stack, beneath them.
@@ -164,7 +166,7 @@ impl Values<'_> {
                 stack.insert(depth, id);
                 *self.constant_slot(id)? = Slot::Waiting;
             } else {
-                let value = self.decode(code, ty, record.fields(), &operands)?;
+                let value = self.decode(code, ty, record, &operands)?;
                 if self.builder.ty(value) != ty {
                     return Err(damaged("a constant does not have the type that it claims"));
                 }
@@ -183,11 +185,11 @@ impl Values<'_> {
         }
     }
 
-    fn decode(&mut self, code: u64, ty: Type, mut fields: Fields<'_>, operands: &[Value]) -> Result<Value> {
+    fn decode(&mut self, code: u64, ty: Type, record: &mut Record, operands: &[Value]) -> Result<Value> {
         if matches!(code, code::WIDE_INTEGER | code::FLOAT) {
             self.repeat_lanes(ty)?;
         }
-        let builder = &mut self.builder;
+        let (builder, mut fields) = (&mut self.builder, record.fields());
         match (code, ty.scalar()) {
             (_, Type::Void | Type::Metadata) => Err(damaged("a constant has a type that has no values")),
             (code::NULL, _) => Ok(builder.zero(ty)),
@@ -205,18 +207,20 @@ impl Values<'_> {
             (code::FLOAT, Type::Float(_)) => Ok(builder.words(ty, fields.0)),
             (code::WIDE_INTEGER | code::FLOAT, _) => Err(damaged("a number does not fit its type")),
             (code::AGGREGATE, _) => builder.aggregate(ty, operands),
-            (code::STRING | code::C_STRING | code::DATA, _) => self.data(ty, fields, code == code::C_STRING),
+            (code::STRING | code::C_STRING, _) => {
+                record.text.extend((code == code::C_STRING).then_some(0));
+                builder.data(ty, &record.text)
+            }
+            (code::DATA, _) => self.data(ty, fields),
             _ => self.expression(code, ty, fields, operands),
         }
     }
 
-    fn data(&mut self, ty: Type, fields: Fields<'_>, ends_with_zero: bool) -> Result<Value> {
+    fn data(&mut self, ty: Type, fields: Fields<'_>) -> Result<Value> {
         let element = self.scope.types.member(ty, 0).map_or(ty.scalar(), |(element, _)| element);
-        let mut bytes = match element.bits() / 8 {
-            ..=1 => fields.bytes(),
-            size => fields.0.iter().flat_map(|field| field.to_le_bytes().into_iter().take(size as usize)).collect(),
-        };
-        bytes.extend(ends_with_zero.then_some(0));
+        let size = element.bits().min(64) as usize / 8;
+        let mut bytes = Vec::with_capacity(fields.0.len() * size);
+        fields.0.iter().for_each(|field| bytes.extend_from_slice(&field.to_le_bytes()[..size]));
         self.builder.data(ty, &bytes)
     }
 

@@ -37,7 +37,7 @@ pub(super) fn skip_fields(bits: &mut Bits<'_>, abbreviation: &Abbreviation, end:
     }
     match &abbreviation.tail {
         Tail::None => {}
-        Tail::Blob => drop(blob(bits, end)?),
+        Tail::Blob => _ = blob(bits, end)?,
         Tail::Array(element) => {
             let length = length(bits, element.width(), end)?;
             if element.is_vbr6() {
@@ -54,6 +54,14 @@ pub(super) fn skip_fields(bits: &mut Bits<'_>, abbreviation: &Abbreviation, end:
     Ok(())
 }
 
+/// What to do with the fields of a record.
+pub(super) enum Want {
+    Nothing,
+    Fields,
+    /// The low byte of each, in [`Record::text`]. A large string then takes an eighth of the memory.
+    Text,
+}
+
 /// A buffer for the fields of a record, reused from one to the next.
 #[derive(Default)]
 pub(super) struct Record {
@@ -62,6 +70,7 @@ pub(super) struct Record {
     len: usize,
     /// The bytes of the file that the last blob lies in.
     pub(super) blob: Range<usize>,
+    pub(super) text: Vec<u8>,
 }
 
 impl Record {
@@ -86,6 +95,22 @@ impl Record {
                 } else {
                     Encoding::read_each(bits, slots.iter_mut().map(|slot| (slot, element)));
                 }
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn read_text(&mut self, bits: &mut Bits<'_>, abbreviation: &Abbreviation, end: usize) -> Result<()> {
+        self.len = 0;
+        self.text.clear();
+        self.text.extend(abbreviation.fields.iter().map(|field| field.read(bits) as u8));
+        match &abbreviation.tail {
+            Tail::None => {}
+            Tail::Blob => self.text.extend(bits.data.get(blob(bits, end)?).ok_or_else(overrun)?),
+            Tail::Array(element) => {
+                let length = length(bits, element.width(), end)?;
+                self.text.reserve_exact(length + 1);
+                self.text.extend((0..length).map(|_| element.read(bits) as u8));
             }
         }
         Ok(())

@@ -10,7 +10,7 @@ use hotlink_ir::{Error, Result};
 use super::abbreviations::{Abbreviation, NO_ABBREVIATION};
 use super::bits::Bits;
 use super::damaged;
-use super::record::{Record, overrun, skip_fields};
+use super::record::{Record, Want, overrun, skip_fields};
 
 const END_BLOCK: u64 = 0;
 const ENTER_BLOCK: u64 = 1;
@@ -94,10 +94,20 @@ impl BlockInfo {
     }
 
     /// Reads the record that a reader once found at `position`, and gives its code.
-    pub(super) fn revisit(&self, data: &[u8], marks: &Bookmarks, position: usize, record: &mut Record) -> Result<u64> {
+    pub(super) fn revisit(
+        &self,
+        data: &[u8],
+        marks: &Bookmarks,
+        position: usize,
+        record: &mut Record,
+        want: impl Fn(u64) -> Want,
+    ) -> Result<u64> {
         let mut reader = self.enter(data, marks.extent);
         (reader.own, reader.bits.position) = (Cow::Borrowed(marks.abbreviations.as_slice()), position);
-        reader.next_record(record)?.ok_or_else(|| damaged("a record is missing"))
+        match reader.next_entry(record, want)? {
+            Entry::Record(code) => Ok(code),
+            Entry::End | Entry::Block(_) => Err(damaged("a record is missing")),
+        }
     }
 }
 
@@ -143,7 +153,7 @@ impl<'a> Reader<'a> {
     /// The next entry. A record's fields go to `record`.
     #[inline(always)]
     pub(super) fn next(&mut self, record: &mut Record) -> Result<Entry> {
-        self.next_entry(record, |_| true)
+        self.next_entry(record, |_| Want::Fields)
     }
 
     /// The code of the next record, whatever blocks come before it; `None` at the end.
@@ -155,7 +165,7 @@ impl<'a> Reader<'a> {
     #[inline]
     pub(super) fn next_record_if(&mut self, record: &mut Record, wanted: impl Fn(u64) -> bool) -> Result<Option<u64>> {
         loop {
-            match self.next_entry(record, &wanted)? {
+            match self.next_entry(record, |code| if wanted(code) { Want::Fields } else { Want::Nothing })? {
                 Entry::End => return Ok(None),
                 Entry::Record(code) => return Ok(Some(code)),
                 Entry::Block(_) => {}
@@ -164,7 +174,7 @@ impl<'a> Reader<'a> {
     }
 
     #[inline(always)]
-    fn next_entry(&mut self, record: &mut Record, wanted: impl Fn(u64) -> bool) -> Result<Entry> {
+    fn next_entry(&mut self, record: &mut Record, want: impl Fn(u64) -> Want) -> Result<Entry> {
         // A copy of the cursor stays in registers.
         let mut bits = Bits { data: self.bits.data, position: self.bits.position };
         let entry = loop {
@@ -184,10 +194,10 @@ impl<'a> Reader<'a> {
                 }
             };
             let code = abbreviation.code.read(&mut bits);
-            if wanted(code) {
-                record.read(&mut bits, abbreviation, self.extent.end)?;
-            } else {
-                skip_fields(&mut bits, abbreviation, self.extent.end)?;
+            match want(code) {
+                Want::Nothing => skip_fields(&mut bits, abbreviation, self.extent.end)?,
+                Want::Fields => record.read(&mut bits, abbreviation, self.extent.end)?,
+                Want::Text => record.read_text(&mut bits, abbreviation, self.extent.end)?,
             }
             break Entry::Record(code);
         };

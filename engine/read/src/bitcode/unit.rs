@@ -66,7 +66,7 @@ impl Unit {
                     // Only summaries follow the bodies, and with a table of offsets their pages stay untouched.
                     block::FUNCTION if offset_table.is_some() => break,
                     block::FUNCTION => bodies.push(reader.record_position()),
-                    ..=block::LAST => unit.deferred.push(extent),
+                    id if id <= block::LAST => unit.deferred.push(extent),
                     id => return Err(unknown("kind of block", id)),
                 },
             }
@@ -110,7 +110,7 @@ impl Unit {
             module::IFUNC => symbols.add_indirect(origin, GlobalKind::IFunc, fields)?,
             module::COMDAT => symbols.add_comdat(origin, fields)?,
             module::SECTION_NAME => self.sections.push(fields.bytes()),
-            module::TRIPLE => self.architecture = architecture(&fields.bytes())?,
+            module::TRIPLE => self.architecture = crate::architecture(&fields.bytes())?,
             module::ASM => assembly.extend(fields.bytes()),
             module::VERSION => match fields.next()? {
                 FORMAT_VERSION => {}
@@ -197,13 +197,4 @@ impl Unit {
         let tags = self.bundle_tags.get_or_init(read).as_ref().map_err(Error::clone)?;
         tags.get(tag as usize).map(Vec::as_slice).ok_or_else(|| damaged("an operand bundle has no name"))
     }
-}
-
-fn architecture(triple: &[u8]) -> Result<Option<Architecture>> {
-    if triple.is_empty() {
-        return Ok(None);
-    }
-    let parsed = str::from_utf8(triple).ok().and_then(|triple| triple.parse().ok());
-    let parsed = parsed.ok_or_else(|| Error::unsupported(format_args!("the target {}", triple.escape_ascii())))?;
-    Architecture::of(&parsed).map(Some)
 }

@@ -11,8 +11,9 @@ use super::record::{Fields, Record};
 use super::stream::Reader;
 use super::{Scope, damaged};
 
-/// A few bits can stand for a vector of 65,535 equal lanes, so one body gets only this many.
-const MAX_REPEATED_LANES: u32 = 1 << 24;
+/// A few bits can stand for a vector of 65,535 equal lanes, or for another copy of a long string. One body gets only
+/// this many such lanes and bytes.
+const MAX_REPEATED: usize = 1 << 24;
 
 #[derive(Clone, Copy)]
 pub(super) enum Slot {
@@ -41,7 +42,7 @@ pub(super) struct Values<'a> {
     phis: Vec<List<Value>>,
     pub(super) local_constants: ConstantTable,
     pub(super) constant_record: Record,
-    repeated_lanes: u32,
+    repeated: usize,
 }
 
 impl<'a> Values<'a> {
@@ -64,7 +65,7 @@ impl<'a> Values<'a> {
             phis: Vec::new(),
             local_constants: ConstantTable::default(),
             constant_record: Record::default(),
-            repeated_lanes: 0,
+            repeated: 0,
         }
     }
 
@@ -191,14 +192,19 @@ impl<'a> Values<'a> {
         Ok(slot)
     }
 
-    /// Accounts for the lanes of a vector that the file does not spell out.
+    /// Accounts for lanes or bytes that the file does not spell out.
     #[inline]
-    pub(super) fn repeat_lanes(&mut self, ty: Type) -> Result<()> {
-        self.repeated_lanes += ty.lanes().unwrap_or(0);
-        if self.repeated_lanes > MAX_REPEATED_LANES {
-            return Err(Error::limit("a function's vector constants have too many elements"));
+    pub(super) fn repeat(&mut self, count: usize) -> Result<()> {
+        self.repeated += count;
+        if self.repeated > MAX_REPEATED {
+            return Err(Error::limit("a function's vector constants and strings are too large"));
         }
         Ok(())
+    }
+
+    #[inline]
+    pub(super) fn repeat_lanes(&mut self, ty: Type) -> Result<()> {
+        self.repeat(ty.lanes().unwrap_or(0) as usize)
     }
 
     /// `shufflevector`, as an instruction or as a constant.

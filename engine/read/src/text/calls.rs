@@ -9,11 +9,7 @@ use smallvec::SmallVec;
 use super::lexer::Kind;
 use super::parser::Parser;
 use super::types::{FunctionType, Written};
-use crate::calls::{CallSite, Callee, IntrinsicKind};
-
-/// The operand bundles that are more than hints.
-const MEANINGFUL_BUNDLES: &[&[u8]] =
-    &[b"funclet", b"gc-transition", b"gc-live", b"preallocated", b"ptrauth", b"clang.arc.attachedcall"];
+use crate::calls::{CallSite, Callee, IntrinsicKind, check_bundle};
 
 /// A [`Callee`] that owns any text that had escapes in it.
 enum Target<'a> {
@@ -58,7 +54,7 @@ impl<'a> Parser<'a> {
 
         let mut attributes = Attributes::default();
         self.function_attributes(&mut attributes)?;
-        self.bundles()?;
+        self.bundles(&target)?;
         let edges = (first == "invoke").then(|| self.invoke_edges()).transpose()?;
         let flags = tail | fast_math | attributes.flags.at_call();
         let site = CallSite { callee: self.callee(&target), signature, args: &values, flags, edges };
@@ -144,16 +140,14 @@ impl<'a> Parser<'a> {
         Ok(arguments)
     }
 
-    fn bundles(&mut self) -> Result<()> {
+    fn bundles(&mut self, target: &Target<'_>) -> Result<()> {
         if !self.tokens.eat(b'[') {
             return Ok(());
         }
         let mut is_first = true;
         while self.tokens.has_item(b']', std::mem::take(&mut is_first))? {
             let tag = self.tokens.string()?;
-            if MEANINGFUL_BUNDLES.contains(&&*tag) {
-                return Err(Error::unsupported(format_args!("the operand bundle \"{}\"", tag.escape_ascii())));
-            }
+            check_bundle(&tag, self.callee(target))?;
             self.arguments()?;
         }
         Ok(())

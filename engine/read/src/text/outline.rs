@@ -5,7 +5,7 @@
 use std::ops::Range;
 
 use cranelift_entity::PrimaryMap;
-use hotlink_ir::{Architecture, Comdat, ComdatId, Error, Global, GlobalId, Result, Span};
+use hotlink_ir::{Architecture, Comdat, ComdatId, Global, GlobalId, Result, Span};
 
 use super::index::{Entry, Scope, Tables};
 use super::lexer::{Kind, Name, Token};
@@ -158,11 +158,8 @@ impl Outline {
         }
         tokens.expect(b'=')?;
         let (start, value) = (tokens.token.start, tokens.string()?);
-        if is_triple && !value.is_empty() {
-            let triple = String::from_utf8_lossy(&value);
-            let parsed = triple.parse().map_err(|_| Error::unsupported(format_args!("the target {triple}")));
-            let architecture = parsed.and_then(|triple| Architecture::of(&triple));
-            self.architecture = Some(architecture.map_err(|error| tokens.locate(start, error))?);
+        if is_triple {
+            self.architecture = crate::architecture(&value).map_err(|error| tokens.locate(start, error))?;
         }
         Ok(())
     }

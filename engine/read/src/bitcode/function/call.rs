@@ -1,8 +1,6 @@
 //! Reads the records of `call` and `invoke` into a [`CallSite`].
 
-use hotlink_ir::{
-    Block, CallConv, Constant, Error, Flags, GlobalId, GlobalKind, Intrinsic, Result, Symbol, Type, Value,
-};
+use hotlink_ir::{Block, CallConv, Constant, Error, Flags, GlobalId, GlobalKind, Result, Symbol, Type, Value};
 use smallvec::SmallVec;
 
 use super::Decoder;
@@ -15,9 +13,6 @@ use crate::calls::{CallSite, Callee, IntrinsicKind, check_bundle};
 const TAIL: u64 = 1 << 0;
 const MUST_TAIL: u64 = 1 << 14;
 const HAS_FAST_MATH: u64 = 1 << 17;
-
-/// The arguments that mean anything are keywords. Without a bound, each call could copy most of the file.
-const MAX_METADATA_TEXT: usize = 1024;
 
 /// What `call` and `invoke` spell differently.
 struct Header {
@@ -54,6 +49,7 @@ impl<'a> Decoder<'a> {
         let callee = match &asm {
             Some(asm) => {
                 fields.next()?;
+                self.values.repeat(asm.text.len() + asm.constraints.len())?;
                 Callee::Asm { text: &asm.text, constraints: &asm.constraints, intel_dialect: asm.intel_dialect }
             }
             None => self.callee(&mut fields)?,
@@ -85,10 +81,9 @@ impl<'a> Decoder<'a> {
             && let Some(Target::Intrinsic(kind)) = scope.target(id)?
         {
             fields.next()?;
-            return Ok(Callee::Intrinsic {
-                kind,
-                name: if kind == IntrinsicKind::Named { scope.module.name(id) } else { &[] },
-            });
+            let name = if kind == IntrinsicKind::Named { scope.module.name(id) } else { &[] };
+            self.values.repeat(name.len())?;
+            return Ok(Callee::Intrinsic { kind, name });
         }
         // With typed pointers, a direct call may go through a cast, which has vanished by now.
         let address = self.values.operand(fields)?;
@@ -133,18 +128,14 @@ impl<'a> Decoder<'a> {
             }
         };
         let text = unit.metadata(data)?.text(own, data, self.values.absolute(relative));
-        let text = self.values.builder.body.list(text.iter().copied().take(MAX_METADATA_TEXT));
+        self.values.repeat(text.len())?;
+        let text = self.values.builder.body.list(text.iter().copied());
         Ok(self.values.builder.constant(Constant::Metadata(text), Type::Metadata))
     }
 
     fn check_bundles(&mut self, callee: Callee<'_>) -> Result<()> {
         let Scope { unit, data, .. } = self.values.scope;
-        for tag in self.bundles.drain(..) {
-            if !matches!(callee, Callee::Intrinsic { kind: IntrinsicKind::Listed(Intrinsic::Assume), .. }) {
-                check_bundle(unit.bundle_tag(data, tag)?)?;
-            }
-        }
-        Ok(())
+        self.bundles.drain(..).try_for_each(|tag| check_bundle(unit.bundle_tag(data, tag)?, callee))
     }
 }
 
