@@ -1,0 +1,6 @@
+//! Tests of the readers, through the public interface.
+
+mod bitcode;
+mod files;
+mod samples;
+mod toolchains;

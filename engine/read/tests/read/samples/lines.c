@@ -1,0 +1,4 @@
+int twice(int x) {
+    int sum = x + x;
+    return sum;
+}
