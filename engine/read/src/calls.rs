@@ -5,8 +5,8 @@
 //! that no later stage looks beyond the instruction. Older forms of intrinsics become those of LLVM 22.
 
 use hotlink_ir::{
-    Block, Body, Builder, Call, Error, Flags, FunctionFlags, Intrinsic, Op, Param, Passing, Result, SignatureId, Type,
-    Types, Value, cfg,
+    Block, Body, Builder, Call, CastOp, Error, Flags, FunctionFlags, Intrinsic, Op, Param, Passing, Result,
+    SignatureId, Type, Types, Value, cfg,
 };
 
 /// Intrinsics that LLVM has renamed, by their old stems.
@@ -113,9 +113,10 @@ impl Calls {
             Callee::Intrinsic { kind, name } => intrinsic(builder.body, kind, name, site.args)
                 .map(|op| builder.push_with(op, result, site.flags & Flags::FAST_MATH)),
             Callee::Asm { text, constraints, intel_dialect } => {
+                let args = cut_tied_inputs(builder, constraints, &site);
                 let text = builder.body.list(text.iter().copied());
                 let constraints = builder.body.list(constraints.iter().copied());
-                let args = builder.body.list(site.args.iter().copied());
+                let args = builder.body.list(args);
                 let flags = if intel_dialect { Flags::INTEL_DIALECT } else { Flags::empty() };
                 Some(builder.push_with(Op::Asm { text, constraints, args }, result, flags))
             }
@@ -141,6 +142,30 @@ fn call(builder: &mut Builder<'_>, callee: Value, site: CallSite<'_>, result: Ty
     let call = Call { callee, signature: site.signature, args: builder.body.list(site.args.iter().copied()) };
     let op = site.edges.map_or(Op::Call(call), |(normal, unwind)| Op::Invoke { call, normal, unwind });
     builder.push_with(op, result, site.flags)
+}
+
+/// The arguments of inline assembly. An input that is tied to an output in memory is cut to that output's size, which
+/// only `elementtype` tells. The readers give that as they give `byval`.
+fn cut_tied_inputs(builder: &mut Builder<'_>, constraints: &[u8], site: &CallSite<'_>) -> Vec<Value> {
+    let mut args = site.args.to_vec();
+    let mut operands = args.iter_mut().zip(&builder.types[site.signature].params);
+    let mut outputs = Vec::new();
+    for constraint in String::from_utf8_lossy(constraints).split(',') {
+        let is_output = constraint.starts_with('=');
+        let operand = if is_output && !constraint.contains('*') { None } else { operands.next() };
+        if is_output {
+            outputs.push(operand.map(|(_, param)| param.passing));
+        } else if let Some((arg, param)) = operand
+            && let Some(Ok(output)) = constraint.split('|').next().map(str::parse::<usize>)
+            && let Some(&Some(Passing::ByValue { size: size @ 1..=16, .. })) = outputs.get(output)
+            && matches!(param.ty, Type::Ptr | Type::Int(_))
+            && param.ty.bits() > size * 8
+        {
+            let cut = if param.ty == Type::Ptr { CastOp::PtrToInt } else { CastOp::Trunc };
+            *arg = builder.cast(cut, *arg, Type::Int(size * 8));
+        }
+    }
+    args
 }
 
 fn intrinsic(body: &mut Body, kind: IntrinsicKind, name: &[u8], args: &[Value]) -> Option<Op> {

@@ -36,7 +36,7 @@ pub(super) fn lower(function: &mut Function, context: &Context<'_>) -> Result<()
         Ok(if builder.ty(value) == Type::Void { Rewritten::Remove } else { Rewritten::Replace(result) })
     })?;
     // Nothing knows the types of these intrinsics, so wrong ones show only in what was built from them.
-    if expanded { Ok(()) } else { Ok(()) }
+    if expanded { hotlink_ir::verify(function, context.types) } else { Ok(()) }
 }
 
 fn intrinsic(

@@ -34,7 +34,7 @@ pub(super) fn lower(function: &mut Function, context: &Context<'_>) -> Result<()
         ..State::default()
     };
     let body = &mut function.body;
-    phis::split_invoke_edges(body);
+    crate::edit::split_normal_edges(body, |body, invoke| is_split(body.ty(invoke)));
     rewrite(body, context.types, |builder, value| {
         if builder.body.values().len() - old_values > MAX_NEW_VALUES {
             return Err(Error::limit("the function has too many operations on very wide vectors"));

@@ -64,7 +64,7 @@ pub(super) struct AttributeList {
 struct Abi {
     position: u64,
     passing: Option<Passing>,
-    /// The type that `byval` copies.
+    /// The type that `byval` copies, or the `elementtype` of an operand of assembly.
     by_value: Option<u64>,
     align: Option<Align>,
     stack_align: Option<Align>,
@@ -170,7 +170,7 @@ impl Group {
             kind::SIGN_EXT => self.abi.passing = Some(Passing::SignExtended),
             kind::STRUCT_RET => self.abi.passing = Some(Passing::StructReturn),
             kind::NEST => self.abi.passing = Some(Passing::Nest),
-            kind::BY_VAL => self.abi.by_value = Some(value()?),
+            kind::BY_VAL | kind::ELEMENT_TYPE => self.abi.by_value = Some(value()?),
             kind::ALIGN => self.abi.align = Some(Align::from_bytes(value()?)?),
             kind::ALIGN_STACK => self.abi.stack_align = Some(Align::from_bytes(value()?)?),
             _ if (1..=kind::LAST).contains(&key) => {

@@ -91,6 +91,7 @@ pub(super) mod attribute {
     pub(crate) const STRICT_FP: u64 = 54;
     pub(crate) const PREALLOCATED: u64 = 65;
     pub(crate) const SWIFT_ASYNC: u64 = 75;
+    pub(crate) const ELEMENT_TYPE: u64 = 77;
     pub(crate) const PRESPLIT_COROUTINE: u64 = 83;
     pub(crate) const LAST: u64 = 105;
 }

@@ -27,7 +27,7 @@ fn is_skipped_on_function(word: &[u8]) -> bool {
 fn is_skipped_on_param(word: &[u8]) -> bool {
     matches!(word,
         b"allocalign" | b"allocptr" | b"byref" | b"captures" | b"dead_on_return" | b"dead_on_unwind"
-        | b"dereferenceable" | b"dereferenceable_or_null" | b"elementtype" | b"immarg" | b"initializes" | b"inreg"
+        | b"dereferenceable" | b"dereferenceable_or_null" | b"immarg" | b"initializes" | b"inreg"
         | b"noalias" | b"nocapture" | b"noext" | b"nofpclass" | b"nofree" | b"nonnull" | b"noundef" | b"range"
         | b"readnone" | b"readonly" | b"returned" | b"writable" | b"writeonly")
 }
@@ -175,7 +175,7 @@ impl Parser<'_> {
                 b"signext" => param.passing = Passing::SignExtended,
                 b"sret" => param.passing = Passing::StructReturn,
                 b"nest" => param.passing = Passing::Nest,
-                word @ (b"align" | b"alignstack" | b"byval") => {
+                word @ (b"align" | b"alignstack" | b"byval" | b"elementtype") => {
                     self.tokens.advance();
                     match word {
                         b"align" => stated_align = Some(self.tokens.alignment()?),
