@@ -43,7 +43,7 @@ pub(super) fn expand(
             saturating_conversion(builder, format, id, a, ty)
         }
         (Fma, &[a, b, c]) if format.width == 16 => short_multiply_add(builder, [a, b, c]),
-        (PowI, &[a, exponent]) if format.width > 16 => {
+        (PowI, &[a, exponent]) => {
             let exponent = builder.body.signed(exponent).filter(|power| power.unsigned_abs() <= MAX_INLINE_POWER)?;
             power(builder, format, a, exponent)
         }

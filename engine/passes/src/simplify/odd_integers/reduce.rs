@@ -3,11 +3,11 @@
 //! What is left on odd types is arithmetic, comparisons, resizing, `select`, `freeze`, loads, stores and, above 128
 //! bits, counting and reordering bits. Nothing is left on `i1` and `i128` that the subset lacks.
 
-use hotlink_ir::BinaryOp::{AShr, SDiv, SRem, UDiv, URem, Xor};
+use std::ops::Range;
+
+use hotlink_ir::BinaryOp::{AShr, And, SDiv, SRem, Sub, UDiv, URem, Xor};
 use hotlink_ir::CastOp::{FpToSi, FpToUi, IntToPtr, PtrToInt, SiToFp, UiToFp};
-use hotlink_ir::{
-    BinaryOp, Body, Builder, CastOp, Constant, FloatKind, IntPredicate, List, Op, Result, Type, Value, subset,
-};
+use hotlink_ir::{BinaryOp, Body, Builder, CastOp, FloatKind, IntPredicate, List, Op, Result, Type, Value, subset};
 use rustc_hash::FxHashSet;
 
 use super::{is_odd, is_wide, register_for};
@@ -139,29 +139,40 @@ fn to_integer(builder: &mut Builder<'_>, op: CastOp, float: Value, ty: Type) -> 
 
 /// A value of at most 64 bits to switch on instead, and the cases for it.
 ///
-/// A case that fits 64 bits is its own key. Each of the others is compared in turn and gets a key that no case has, as
-/// does any other value that does not fit.
+/// A case that fits 64 bits is its own key. Each of the others is compared in turn, and gets a key from a range that
+/// holds no case. The first key of that range is for the values that are too large or lie in the range themselves.
 fn switch_keys(builder: &mut Builder<'_>, value: Value, cases: List<Value>) -> (Value, List<Value>) {
     let ty = builder.ty(value);
     let key_type = if ty.bits() < 64 { register_for(ty) } else { Type::I64 };
     let mut cases = builder.body[cases].to_vec();
     let mut key = builder.resize(value, key_type, false);
-    let taken: FxHashSet<u64> = cases.iter().filter_map(|&case| builder.body.bits(case)).collect();
-    let mut spare_keys = (0..).filter(|key| !taken.contains(key));
-    let mut spare = |builder: &mut Builder<'_>| builder.bits(key_type, spare_keys.next().unwrap_or(0));
+    let mut spare_keys = spare_range(builder.body, &cases);
     if ty.bits() > 64 {
         let restored = builder.resize(key, ty, false);
-        let (fits, no_case) = (builder.icmp(IntPredicate::Eq, restored, value), spare(builder));
-        key = builder.select(fits, key, no_case);
+        let fits = builder.icmp(IntPredicate::Eq, restored, value);
+        let no_case = builder.bits(key_type, spare_keys.start);
+        let distance = builder.binary(Sub, key, no_case);
+        let outside = builder.icmp_with(IntPredicate::Uge, distance, (spare_keys.end - spare_keys.start) as i64);
+        let is_own_key = builder.binary(And, fits, outside);
+        key = builder.select(is_own_key, key, no_case);
     }
     for case in &mut cases {
-        if let Op::Const(Constant::Bits(bits)) = builder.body.op(*case) {
+        if let Some(bits) = builder.body.bits(*case) {
             *case = builder.bits(key_type, bits);
         } else {
             let matches = builder.icmp(IntPredicate::Eq, value, *case);
-            *case = spare(builder);
+            spare_keys.start += 1;
+            *case = builder.bits(key_type, spare_keys.start);
             key = builder.select(matches, *case, key);
         }
     }
     (key, builder.body.list(cases))
+}
+
+/// A range that holds no case, with a number for each case that does not fit 64 bits, and one more.
+fn spare_range(body: &Body, cases: &[Value]) -> Range<u64> {
+    let length = 1 + cases.iter().filter(|&&case| body.bits(case).is_none()).count() as u64;
+    let taken: FxHashSet<u64> = cases.iter().filter_map(|&case| Some(body.bits(case)? / length)).collect();
+    let start = length * (0..).take_while(|range| taken.contains(range)).count() as u64;
+    start..start + length
 }
