@@ -51,4 +51,4 @@ pub use op::{BinaryOp, Call, CastOp, Constant, Flags, FloatPredicate, IntPredica
 pub use rewrite::{Rewritten, rewrite};
 pub use signature::{CallConv, Param, Passing, Signature, SignatureId};
 pub use types::{Aggregate, AggregateId, FloatKind, Lane, Shape, Type, Types, VectorType};
-pub use verify::{MAX_CONSTANT_DEPTH, verify, verify_in, verify_initializer};
+pub use verify::{MAX_CONSTANT_DEPTH, verify, verify_in, verify_initializer, verify_subset};

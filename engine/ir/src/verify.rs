@@ -8,6 +8,7 @@ mod constants;
 mod flow;
 mod intrinsics;
 mod operations;
+mod subset;
 
 use std::borrow::Cow;
 
@@ -34,6 +35,15 @@ pub fn verify(function: &Function, types: &Types) -> Result<()> {
 /// As for [`verify`].
 pub fn verify_in(function: &Function, module: &Module, types: &Types) -> Result<()> {
     flow::check(function, types).map_err(|fault| fault.explain(&function.body, Some(module), types))
+}
+
+/// Checks that a function which [`verify`] accepts is in the [simplified subset](crate::subset).
+///
+/// # Errors
+///
+/// At the first instruction that is not.
+pub fn verify_subset(function: &Function, types: &Types) -> Result<()> {
+    subset::check(&function.body).map_err(|fault| fault.explain(&function.body, None, types))
 }
 
 /// Checks that an initialiser is a constant whose parts have the right types.

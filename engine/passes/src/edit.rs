@@ -44,10 +44,10 @@ pub(crate) fn map_incoming(
         let Op::Phi { values, blocks } = builder.body.op(phi) else { continue };
         for entry in 0..values.len() {
             let (value, from) = (builder.body[values][entry], builder.body[blocks][entry]);
-            let known = built.get(&(value, from)).copied();
+            let known = built.get(&(phi, from)).copied();
             let mapped = known.unwrap_or_else(|| before_terminator(builder, from, |builder| map(builder, value, from)));
             if mapped != value {
-                built.insert((value, from), mapped);
+                built.insert((phi, from), mapped);
                 builder.body[values][entry] = mapped;
             }
         }

@@ -12,9 +12,11 @@ mod inline;
 mod lanes;
 mod machine_code;
 mod simplify;
+mod stored;
 mod support;
 mod unwinding;
 
 pub use context::{Context, PassTimer};
 pub use simplify::{Pass, simplify, simplify_initializer};
+pub use stored::{Parse, write_subset, write_with_support_code};
 pub use support::{SupportCode, support_code};

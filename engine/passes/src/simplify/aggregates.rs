@@ -8,6 +8,8 @@ mod intrinsics;
 mod leaves;
 mod memory;
 
+use std::collections::hash_map::Entry;
+
 use hotlink_ir::{
     Align, Block, Body, Builder, Constant, Flags, Function, List, Node, Op, Result, Rewritten, Type, Value, cfg,
     rewrite,
@@ -185,18 +187,17 @@ impl Splitter<'_> {
     }
 
     fn complete_phis(&mut self, builder: &mut Builder<'_>) -> Result<()> {
-        // Two edges from one block must carry the same values.
-        let mut on_edge = FxHashMap::<(Value, Block), Members>::default();
         for phi in std::mem::take(&mut self.phis) {
             let entries = phi_entries(builder.body, phi);
+            // Two edges from one block must carry the same values.
+            let mut on_edge = FxHashMap::<Block, Members>::default();
             for &(value, from) in &entries {
-                if !on_edge.contains_key(&(value, from)) {
-                    let members = before_terminator(builder, from, |builder| self.members(builder, value))?;
-                    on_edge.insert((value, from), members);
+                if let Entry::Vacant(edge) = on_edge.entry(from) {
+                    edge.insert(before_terminator(builder, from, |builder| self.members(builder, value))?);
                 }
             }
             for (position, &leaf) in self.split[&phi].iter().enumerate() {
-                let incoming: Vec<_> = entries.iter().map(|entry| (on_edge[entry][position], entry.1)).collect();
+                let incoming: Vec<_> = entries.iter().map(|(_, from)| (on_edge[from][position], *from)).collect();
                 builder.body[leaf].op = phi_op(builder.body, &incoming);
             }
         }

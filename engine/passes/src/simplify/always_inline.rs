@@ -5,7 +5,7 @@
 
 use std::rc::Rc;
 
-use hotlink_ir::{Body, Flags, Function, GlobalId, GlobalKind, Linkage, Needs, Result, Symbol, Value};
+use hotlink_ir::{Body, Flags, Function, GlobalId, GlobalKind, Linkage, Needs, Result, Symbol, Value, verify};
 use rustc_hash::FxHashMap;
 
 use crate::Context;
@@ -69,7 +69,7 @@ impl Inliner<'_> {
             return None;
         }
         let function = module.function(types, id).ok()?;
-        // VERIFY
+        verify(&function, types).ok()?;
         Some(function)
     }
 }

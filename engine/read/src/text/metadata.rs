@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use hotlink_ir::{Constant, Result, Type, Value};
+use hotlink_ir::{Constant, Error, ErrorKind, Result, Type, Value, subset};
 use rustc_hash::FxHashMap;
 
 use super::lexer::Kind;
@@ -33,6 +33,7 @@ impl Metadata {
     /// `!0 = …` or `!name = …`
     pub(super) fn define(&mut self, tokens: &mut Tokens<'_>) -> Result<()> {
         let name = tokens.advance();
+        check_subset_version(name.text)?;
         tokens.expect(b'=')?;
         let Summary { line, string } = literal(tokens)?;
         let Some(number) = name.number().and_then(|number| u32::try_from(number).ok()) else { return Ok(()) };
@@ -53,6 +54,23 @@ impl Metadata {
         let (number, &line) = defined.ok_or_else(|| tokens.blame(token.start, "is not defined"))?;
         tokens.advance();
         Ok(Summary { line, string: self.strings.get(number).map_or(&[][..], |string| string).into() })
+    }
+}
+
+/// Refuses a module if the name of its metadata says that it is stored in a later version of the subset.
+fn check_subset_version(name: &[u8]) -> Result<()> {
+    let Some(version) = name.strip_prefix(subset::VERSION_PREFIX.as_bytes()).map(String::from_utf8_lossy) else {
+        return Ok(());
+    };
+    match version.parse() {
+        Ok(1..=subset::VERSION) => Ok(()),
+        _ => Err(Error::new(
+            ErrorKind::Unsupported,
+            format_args!(
+                "this module is in version {version} of the simplified subset, and this Hotlink reads up to version {}",
+                subset::VERSION
+            ),
+        )),
     }
 }
 

@@ -69,3 +69,51 @@ define void @main.print({ i3, i1 } %pair) {
 @format = constant [7 x i8] c"%d %d\0A\00"
 
 declare i32 @printf(ptr, ...)
+
+; ---- expected on x86_64
+;
+; define { i128, i1 } @wide(i128 %0, i128 %1) {
+; entry:
+;   %2 = sext i128 %0 to i256
+;   %3 = sext i128 %1 to i256
+;   %4 = mul i256 %2, %3
+;   %5 = trunc i256 %4 to i128
+;   %6 = sext i128 %5 to i256
+;   %7 = icmp ne i256 %6, %4
+;   %8 = insertvalue { i128, i1 } poison, i128 %5, 0
+;   %9 = insertvalue { i128, i1 } %8, i1 %7, 1
+;   ret { i128, i1 } %9
+; }
+;
+; define <4 x i1> @vector(<4 x i32> %0, <4 x i32> %1) {
+; entry:
+;   %2 = sub <4 x i32> %0, %1
+;   %3 = icmp sgt <4 x i32> %2, %0
+;   %4 = icmp slt <4 x i32> %1, splat (i32 0)
+;   %5 = xor <4 x i1> %3, %4
+;   ret <4 x i1> %5
+; }
+;
+; define <2 x i32> @exponents(<2 x double> %0) {
+; entry:
+;   %1 = extractelement <2 x double> %0, i32 0
+;   %2 = call { double, i32 } @llvm.frexp(double %1)
+;   %3 = extractvalue { double, i32 } %2, 0
+;   %4 = insertelement <2 x double> poison, double %3, i32 0
+;   %5 = extractvalue { double, i32 } %2, 1
+;   %6 = insertelement <2 x i32> poison, i32 %5, i32 0
+;   %7 = extractelement <2 x double> %0, i32 1
+;   %8 = call { double, i32 } @llvm.frexp(double %7)
+;   %9 = extractvalue { double, i32 } %8, 0
+;   %10 = insertelement <2 x double> %4, double %9, i32 1
+;   %11 = extractvalue { double, i32 } %8, 1
+;   %12 = insertelement <2 x i32> %6, i32 %11, i32 1
+;   ret <2 x i32> %12
+; }
+;
+; define <2 x i8> @odd_lanes(<4 x i8> %0) {
+; entry:
+;   %1 = shufflevector <4 x i8> %0, <4 x i8> %0, <2 x i32> <i32 0, i32 2>
+;   %2 = shufflevector <4 x i8> %0, <4 x i8> %0, <2 x i32> <i32 1, i32 3>
+;   ret <2 x i8> %2
+; }

@@ -42,3 +42,65 @@ define i32 @main() {
   %status = zext i16 %sum to i32
   ret i32 %status
 }
+
+; ---- expected on x86_64
+;
+; %struct.0 = type { i8, [50 x { i16, i16 }] }
+;
+; define %struct.0 @swap(%struct.0 %0, i32 %1) {
+; entry:
+;   %2 = alloca [202 x i8], align 2
+;   %3 = alloca [202 x i8], align 2
+;   %4 = alloca [202 x i8], align 2
+;   %5 = alloca [202 x i8], align 2
+;   %6 = alloca [202 x i8], align 2
+;   %7 = alloca [202 x i8], align 2
+;   call void @llvm.memset(ptr %2, i8 0, i64 202, i1 false)
+;   store %struct.0 %0, ptr %3, align 1
+;   store i8 1, ptr %2, align 1
+;   %8 = getelementptr i8, ptr %2, i64 198
+;   store i16 2, ptr %8, align 1
+;   %9 = getelementptr i8, ptr %8, i64 2
+;   store i16 3, ptr %9, align 1
+;   call void @llvm.memcpy(ptr %4, ptr %3, i64 202, i1 false)
+;   call void @llvm.memcpy(ptr %6, ptr %2, i64 202, i1 false)
+;   br label %block1
+;
+; block1:
+;   %10 = phi i32 [ 1, %entry ], [ %11, %block1 ]
+;   call void @llvm.memcpy(ptr %5, ptr %4, i64 202, i1 false)
+;   call void @llvm.memcpy(ptr %7, ptr %6, i64 202, i1 false)
+;   %11 = add i32 %10, 1
+;   %12 = icmp eq i32 %10, %1
+;   call void @llvm.memcpy(ptr %4, ptr %7, i64 202, i1 false)
+;   call void @llvm.memcpy(ptr %6, ptr %5, i64 202, i1 false)
+;   br i1 %12, label %block2, label %block1
+;
+; block2:
+;   %13 = load %struct.0, ptr %5, align 1
+;   ret %struct.0 %13
+; }
+;
+; %struct.0 = type { i8, [50 x { i16, i16 }] }
+;
+; define i16 @pick(i1 %0, ptr %1) {
+; entry:
+;   %2 = alloca [202 x i8], align 2
+;   %3 = alloca [202 x i8], align 2
+;   %4 = alloca [202 x i8], align 2
+;   call void @llvm.memcpy(ptr %3, ptr %1, i64 202, i1 false)
+;   call void @llvm.memcpy(ptr %4, ptr %3, i64 202, i1 false)
+;   %5 = getelementptr i8, ptr %4, i64 200
+;   store i16 10, ptr %5, align 1
+;   %6 = load %struct.0, ptr %4, align 1
+;   %7 = call %struct.0 @swap(%struct.0 %6, i32 4)
+;   store %struct.0 %7, ptr %2, align 1
+;   store %struct.0 %7, ptr %1, align 2
+;   %8 = select i1 %0, ptr %2, ptr %3
+;   %9 = getelementptr i8, ptr %8, i64 2
+;   %10 = getelementptr i8, ptr %9, i64 196
+;   %11 = load i16, ptr %10, align 1
+;   %12 = getelementptr i8, ptr %10, i64 2
+;   %13 = load i16, ptr %12, align 1
+;   ret i16 %13
+; }

@@ -65,3 +65,62 @@ declare ptr @__cxa_allocate_exception(i64)
 declare void @__cxa_throw(ptr, ptr, ptr)
 declare ptr @__cxa_begin_catch(ptr)
 declare void @__cxa_end_catch()
+
+; ---- expected on x86_64
+;
+; define i32 @catches(i1 %0, i1 %1, i1 %2) personality ptr @__gxx_personality_v0 {
+; entry:
+;   invoke void @throw_if(i1 %0) noinline to label %block1 unwind label %block7
+;
+; block1:
+;   invoke void @throw_if(i1 %1) noinline to label %block2 unwind label %block5
+;
+; block2:
+;   invoke void @throw_if(i1 %2) noinline to label %block3 unwind label %block4
+;
+; block3:
+;   br label %block9
+;
+; block4:
+;   %3 = landingpad { ptr, i32 } cleanup catch ptr @_ZTIi
+;   store i32 20, ptr @cleanups, align 4
+;   br label %block6
+;
+; block5:
+;   %4 = landingpad { ptr, i32 } catch ptr @_ZTIi
+;   br label %block6
+;
+; block6:
+;   %5 = phi { ptr, i32 } [ %3, %block4 ], [ %4, %block5 ]
+;   br label %block8
+;
+; block7:
+;   %6 = landingpad { ptr, i32 } catch ptr @_ZTIi
+;   br label %block8
+;
+; block8:
+;   %7 = phi i32 [ 1, %block7 ], [ 2, %block6 ]
+;   %8 = phi { ptr, i32 } [ %6, %block7 ], [ %5, %block6 ]
+;   %9 = extractvalue { ptr, i32 } %8, 0
+;   %10 = call ptr @__cxa_begin_catch(ptr %9)
+;   call void @__cxa_end_catch()
+;   br label %block9
+;
+; block9:
+;   %11 = phi i32 [ 4, %block3 ], [ %7, %block8 ]
+;   ret i32 %11
+; }
+;
+; define i32 @gains_a_personality() personality ptr @__gxx_personality_v0 {
+; entry:
+;   call void @throw_if(i1 false) noinline
+;   invoke void @throw_if(i1 false) noinline to label %block1 unwind label %block2
+;
+; block1:
+;   ret i32 4
+;
+; block2:
+;   %0 = landingpad { ptr, i32 } cleanup
+;   store i32 20, ptr @cleanups, align 4
+;   resume { ptr, i32 } %0
+; }

@@ -39,3 +39,30 @@ define i32 @main() {
   %b = call i32 @in_tail_position(i32 %a)
   ret i32 %b
 }
+
+; ---- expected on x86_64
+;
+; define i32 @in_tail_position(i32 %0) {
+; entry:
+;   %1 = musttail call i32 @next(i32 %0) noinline
+;   ret i32 %1
+;
+; block1:
+;   unreachable
+; }
+;
+; define i32 @elsewhere(ptr %0) {
+; entry:
+;   %1 = alloca [8 x i8], align 4
+;   call void @llvm.memcpy(ptr %1, ptr %0, i64 8, i1 false)
+;   %2 = call ptr @llvm.stacksave()
+;   %3 = alloca i8, i32 8, align 1
+;   store i8 1, ptr %3, align 1
+;   %4 = load i32, ptr %1, align 4
+;   store i32 100, ptr %1, align 4
+;   call void @llvm.stackrestore(ptr %2)
+;   %5 = load i32, ptr %0, align 4
+;   %6 = add i32 %4, %5
+;   %7 = call i32 @next(i32 %6) noinline
+;   ret i32 %7
+; }

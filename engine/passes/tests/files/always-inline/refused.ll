@@ -40,3 +40,15 @@ define i32 @caller() {
 }
 
 declare void @llvm.va_start.p0(ptr)
+
+; ---- expected on x86_64
+;
+; define i32 @caller() {
+; entry:
+;   %0 = call i32 @replaceable() alwaysinline
+;   %1 = call i32 (i32, ...) @variadic(i32 %0, i32 2) alwaysinline
+;   %2 = call i32 @labelled() alwaysinline
+;   %3 = call i32 @recursive(i64 1) alwaysinline
+;   %4 = call i32 @recursive(i32 %1) alwaysinline
+;   ret i32 %4
+; }

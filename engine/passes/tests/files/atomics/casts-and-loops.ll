@@ -53,3 +53,36 @@ define i32 @main() {
 @integers = constant [16 x i8] c"%d %d %d %d %d\0A\00"
 
 declare i32 @printf(ptr, ...)
+
+; ---- expected on x86_64
+;
+; define float @copy_float(ptr %0, ptr %1) {
+; entry:
+;   %2 = load atomic volatile i32, ptr %0 acquire, align 4
+;   %3 = bitcast i32 %2 to float
+;   %4 = bitcast float %3 to i32
+;   store atomic i32 %4, ptr %1 release, align 4
+;   %5 = bitcast float 2.0 to i32
+;   %6 = atomicrmw xchg ptr %0, i32 %5 seq_cst, align 4
+;   %7 = bitcast i32 %6 to float
+;   ret float %7
+; }
+;
+; define <2 x float> @add_vector(ptr %0, <2 x float> %1) {
+; entry:
+;   %2 = load atomic i64, ptr %0 monotonic, align 8
+;   br label %block1
+;
+; block1:
+;   %3 = phi i64 [ %2, %entry ], [ %8, %block1 ]
+;   %4 = bitcast i64 %3 to <2 x float>
+;   %5 = fadd <2 x float> %4, %1
+;   %6 = bitcast <2 x float> %5 to i64
+;   %7 = cmpxchg ptr %0, i64 %3, i64 %6 acq_rel acquire, align 8
+;   %8 = extractvalue { i64, i1 } %7, 0
+;   %9 = extractvalue { i64, i1 } %7, 1
+;   br i1 %9, label %block2, label %block1
+;
+; block2:
+;   ret <2 x float> %4
+; }

@@ -36,3 +36,37 @@ define i32 @main() {
   %status = trunc i64 %product to i32
   ret i32 %status
 }
+
+; ---- expected on x86_64
+;
+; define i64 @operand(i64 %0) {
+; entry:
+;   %1 = ptrtoint ptr @bytes to i64
+;   %2 = sub i64 %0, %1
+;   ret i64 %2
+; }
+;
+; define i64 @in_a_phi(i32 %0) {
+; entry:
+;   %1 = ptrtoint ptr @bytes to i64
+;   %2 = add i64 %1, 3
+;   switch i32 %0, label %block1 [
+;     i32 1, label %block2
+;     i32 2, label %block2
+;   ]
+;
+; block1:
+;   br label %block2
+;
+; block2:
+;   %3 = phi i64 [ %2, %entry ], [ %2, %entry ], [ 9, %block1 ]
+;   ret i64 %3
+; }
+;
+; define { i8, <2 x i64> } @in_an_aggregate() {
+; entry:
+;   %0 = ptrtoint ptr getelementptr (i8, ptr @bytes, i64 5) to i64
+;   %1 = insertelement <2 x i64> <i64 1, i64 poison>, i64 %0, i32 1
+;   %2 = insertvalue { i8, <2 x i64> } { i8 7, <2 x i64> poison }, <2 x i64> %1, 1
+;   ret { i8, <2 x i64> } %2
+; }

@@ -43,3 +43,58 @@ define i32 @main() {
   %status = select i1 %is_b, i32 %steps, i32 100
   ret i32 %status
 }
+
+; ---- expected on x86_64
+;
+; define i32 @dispatch(i64 %0, i64 %1) {
+; entry:
+;   %2 = getelementptr [8 x i8], ptr @handlers, i64 %0
+;   %3 = inttoptr i64 %0 to ptr
+;   br label %block1
+;
+; block1:
+;   %4 = phi i32 [ 1, %entry ], [ 2, %block3 ]
+;   %5 = phi ptr [ %3, %entry ], [ %8, %block3 ]
+;   %6 = ptrtoint ptr %5 to i64
+;   switch i64 %6, label %block2 [
+;     i64 0, label %block4
+;     i64 2, label %block3
+;     i64 3, label %block4
+;   ]
+;
+; block2:
+;   unreachable
+;
+; block3:
+;   %7 = getelementptr [8 x i8], ptr @handlers, i64 %1
+;   %8 = inttoptr i64 %1 to ptr
+;   br label %block1
+;
+; block4:
+;   %9 = phi i32 [ %4, %block1 ], [ %4, %block1 ]
+;   ret i32 %9
+;
+; block5:
+;   unreachable
+; }
+;
+; define i1 @observed(i64 %0) {
+; entry:
+;   %1 = getelementptr [8 x i8], ptr @observed_handlers, i64 %0
+;   %2 = load ptr, ptr %1, align 8
+;   %3 = ptrtoint ptr %2 to i64
+;   switch i64 %3, label %block1 [
+;     i64 2, label %block2
+;     i64 3, label %block3
+;   ]
+;
+; block1:
+;   unreachable
+;
+; block2:
+;   ret i1 false
+;
+; block3:
+;   %4 = icmp eq ptr %2, inttoptr (i64 3 to ptr)
+;   ret i1 %4
+; }
