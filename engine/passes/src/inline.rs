@@ -9,13 +9,13 @@ mod site;
 use std::rc::Rc;
 
 use hotlink_ir::{
-    Body, Call, Flags, Function, FunctionFlags, Intrinsic, Needs, Op, Passing, Result, Rewritten, Signature, Symbol,
-    Type, Types, Value, cfg, rewrite,
+    Body, Builder, Call, Flags, Function, FunctionFlags, Intrinsic, Needs, Op, Passing, Result, Rewritten, Signature,
+    Symbol, Type, Types, Value, cfg, rewrite,
 };
 use rustc_hash::FxHashMap;
 
 use crate::edit::instructions;
-use crate::unwinding::landing_pads;
+use crate::unwinding::exception_type;
 
 /// A verified function whose body can stand in for a call. Its symbols mean what they mean in its callers.
 pub(crate) struct Callee {
@@ -52,28 +52,27 @@ impl Callee {
 }
 
 /// How a function handles exceptions, which all the code in one function must agree on.
-#[derive(Clone, Copy, Default)]
-struct Handling {
-    personality: Option<Symbol>,
-    /// The type of the landing pads.
-    exception: Option<Type>,
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Handling {
+    /// It neither catches nor resumes.
+    None,
+    /// Its personality, and the type that its landing pads give.
+    With(Symbol, Type),
 }
 
 impl Handling {
     /// `None` if the personality is not a plain symbol.
     fn of(function: &Function) -> Option<Self> {
-        let body = &function.body;
-        let Some(pad) = function.personality.and_then(|_| landing_pads(body).next()) else {
-            return Some(Self::default());
+        let (Some(personality), Some(exception)) = (function.personality, exception_type(&function.body)) else {
+            return Some(Self::None);
         };
-        Some(Self { personality: Some(body.symbol_at(function.personality?)?), exception: Some(body.ty(pad)) })
+        Some(Self::With(function.body.symbol_at(personality)?, exception))
     }
 
     fn merge(self, other: Self) -> Option<Self> {
-        match (self.personality, other.personality) {
-            (None, _) => Some(other),
-            (_, None) => Some(self),
-            (ours, theirs) => (ours == theirs && self.exception == other.exception).then_some(self),
+        match (self, other) {
+            (Self::None, either) | (either, Self::None) => Some(either),
+            _ => (self == other).then_some(self),
         }
     }
 }
@@ -119,8 +118,8 @@ impl Plan {
         })?;
         let order = cfg::reverse_postorder(body);
         cfg::clear_unreachable(body, &order);
-        if let Some(personality) = self.handling.and_then(|handling| handling.personality) {
-            caller.personality = Some(hotlink_ir::Builder::new(body, types).address(personality));
+        if let Some(Handling::With(personality, _)) = self.handling {
+            caller.personality = Some(Builder::new(body, types).address(personality));
         }
         Ok(())
     }

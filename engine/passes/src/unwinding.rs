@@ -12,6 +12,15 @@ pub(crate) fn landing_pads(body: &Body) -> impl Iterator<Item = Value> {
     })
 }
 
+/// The type that a body's landing pads give and its `resume` takes, if it has either.
+pub(crate) fn exception_type(body: &Body) -> Option<Type> {
+    let resumed = body.blocks().filter_map(|block| match body.op(body.terminator(block)?) {
+        Op::Resume(exception) => Some(exception),
+        _ => None,
+    });
+    landing_pads(body).chain(resumed).next().map(|exception| body.ty(exception))
+}
+
 /// Turns each call that can unwind into an `invoke` of one new landing pad, of type `exception`, that resumes.
 ///
 /// The pad has no clauses and is no cleanup. The caller must say which exceptions it and the other pads stop for.

@@ -23,6 +23,12 @@ pub(super) fn inline(builder: &mut Builder<'_>, site: Value, callee: &Callee) ->
     let source = prepared_body(builder, callee, flags, outer_pad)?;
     let args = arguments(builder, call, callee);
     let stack = callee.has_dynamic_allocas.then(|| builder.intrinsic(Intrinsic::StackSave, &[], Type::Ptr));
+    if handler.is_some() {
+        // The handler's phi names the blocks that resume, and `rewrite` would take the call's for where it ends.
+        let start = builder.body.add_block();
+        builder.br(start);
+        builder.switch_to(start);
+    }
     let no_builtins = callee.function.attributes.flags.contains(FunctionFlags::NO_BUILTINS);
     let call_flags = if no_builtins { Flags::NO_BUILTIN } else { Flags::empty() };
     let blocks = copy_body(builder, &source, &args, call_flags, outer_pad);

@@ -5,7 +5,7 @@
 
 use cranelift_entity::SecondaryMap;
 use hotlink_ir::image::{self, Sum};
-use hotlink_ir::{Block, Body, Builder, Constant, Error, Function, Op, Result, Rewritten, Type, Value, rewrite};
+use hotlink_ir::{Block, Body, Builder, Constant, Function, Op, Result, Rewritten, Type, Value, rewrite};
 
 use crate::Context;
 use crate::edit::{instructions, map_incoming};
@@ -15,7 +15,7 @@ const MAX_COPIED_WEIGHT: u32 = 16;
 
 pub(super) fn lower(function: &mut Function, context: &Context<'_>) -> Result<()> {
     let body = &mut function.body;
-    let expressions = Expressions::find(body)?;
+    let expressions = Expressions::find(body);
     let mut builder = Builder::new(body, context.types);
     let entry = std::mem::take(&mut builder.body[Block::ENTRY]);
     builder.switch_to(Block::ENTRY);
@@ -41,14 +41,6 @@ pub(super) fn lower(function: &mut Function, context: &Context<'_>) -> Result<()
     Ok(())
 }
 
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-enum State {
-    #[default]
-    Unseen,
-    Open,
-    Weighed,
-}
-
 /// The constant expressions that a body uses.
 struct Expressions {
     /// How much there is to copy for a value; 0 if it needs no computing.
@@ -58,44 +50,33 @@ struct Expressions {
 }
 
 impl Expressions {
-    fn find(body: &Body) -> Result<Self> {
+    fn find(body: &Body) -> Self {
         let mut found = Self { weights: SecondaryMap::new(), large: Vec::new() };
-        let mut states = SecondaryMap::with_capacity(body.values().len());
-        instructions(body).for_each(|value| states[value] = State::Weighed);
-        let mut stack = Vec::new();
+        let mut seen = SecondaryMap::with_capacity(body.values().len());
+        instructions(body).for_each(|value| seen[value] = true);
         for user in instructions(body).filter(|&user| !matches!(body[user].op, Op::LandingPad { .. })) {
-            body.for_each_operand(user, |operand| stack.push((operand, false)));
-            while let Some((value, parts_are_weighed)) = stack.pop() {
-                match states[value] {
-                    State::Weighed => {}
-                    State::Open if parts_are_weighed => {
-                        states[value] = State::Weighed;
-                        found.weigh(body, value);
-                    }
-                    State::Open => return Err(Error::invalid("a constant is made of itself")),
-                    State::Unseen => {
-                        states[value] = State::Open;
-                        stack.push((value, true));
-                        body.for_each_operand(value, |part| stack.push((part, false)));
-                    }
-                }
-            }
+            body.for_each_operand(user, |operand| _ = found.weigh(body, operand, &mut seen));
         }
-        Ok(found)
+        found
     }
 
-    fn weigh(&mut self, body: &Body, value: Value) {
+    /// The verifier has bounded the depth of constants.
+    fn weigh(&mut self, body: &Body, value: Value, seen: &mut SecondaryMap<Value, bool>) -> u32 {
+        if std::mem::replace(&mut seen[value], true) {
+            return self.weights[value];
+        }
         let mut parts = 0u32;
-        body.for_each_operand(value, |part| parts = parts.saturating_add(self.weights[part]));
-        let own = match body.op(value) {
+        body.for_each_operand(value, |part| parts = parts.saturating_add(self.weigh(body, part, seen)));
+        let weight = parts.saturating_add(match body.op(value) {
             Op::Const(Constant::Aggregate(members)) if parts > 0 => members.len() as u32,
-            Op::Const(_) | Op::Param(_) => return,
+            Op::Const(_) | Op::Param(_) => return 0,
             _ => 1,
-        };
-        self.weights[value] = parts.saturating_add(own);
-        if self.weights[value] > MAX_COPIED_WEIGHT {
+        });
+        self.weights[value] = weight;
+        if weight > MAX_COPIED_WEIGHT {
             self.large.push(value);
         }
+        weight
     }
 
     /// Builds instructions for the operands of `user` that are expressions.

@@ -11,7 +11,7 @@ use hotlink_ir::{
 
 use crate::Context;
 use crate::edit::{align_up, before_terminator, split_normal_edges};
-use crate::unwinding::{landing_pads, resume_from_calls};
+use crate::unwinding::{exception_type, landing_pads, resume_from_calls};
 
 /// The size of the support code's `%Frame`, whose first field is the length of the chain.
 const RECORD_SIZE: u64 = 24;
@@ -64,8 +64,7 @@ fn remove_marks(body: &mut Body, types: &Types) -> Result<()> {
 /// Makes each exception that leaves the function do so by a `resume`.
 fn stop_every_exception(function: &mut Function, types: &Types) -> Result<()> {
     let body = &mut function.body;
-    let existing = landing_pads(body).next().map(|pad| body.ty(pad));
-    let exception = existing.map_or_else(|| types.structure(&[Type::Ptr, Type::I32], false), Ok)?;
+    let exception = exception_type(body).map_or_else(|| types.structure(&[Type::Ptr, Type::I32], false), Ok)?;
     resume_from_calls(body, types, exception)?;
     for pad in landing_pads(body).collect::<Vec<_>>() {
         body[pad].flags |= Flags::CLEANUP;

@@ -6,6 +6,7 @@
 use cranelift_entity::SecondaryMap;
 use hotlink_ir::{
     Align, Block, Body, Builder, Constant, Error, Flags, Intrinsic, List, Node, Op, Result, Rewritten, Type, Value,
+    image,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -190,9 +191,11 @@ impl Memory {
     }
 
     fn copy(&self, builder: &mut Builder<'_>, to: Value, value: Value, flags: Flags) -> Result<()> {
-        if !is_undefined(builder.body, value) {
-            let size = builder.types.size_of(builder.ty(value));
-            copy_memory(builder, to, self.address(value)?, size, flags.contains(Flags::VOLATILE));
+        let (size, volatile) = (builder.types.size_of(builder.ty(value)), flags.contains(Flags::VOLATILE));
+        match builder.body.op(value) {
+            _ if is_undefined(builder.body, value) => {}
+            Op::Const(Constant::Zero) => clear(builder, to, size, volatile),
+            _ => copy_memory(builder, to, self.address(value)?, size, volatile),
         }
         Ok(())
     }
@@ -217,6 +220,7 @@ impl Memory {
 /// Whether `user` needs the large aggregate `operand` in memory.
 fn opens(body: &Body, user: Value, operand: Value) -> bool {
     match body.op(user) {
+        Op::Store { .. } | Op::Phi { .. } | Op::InsertValue { .. } if image::is_zero(body, operand) => false,
         Op::Store { .. } => !arrives_whole(body, operand),
         Op::Phi { .. } | Op::Select { .. } | Op::Freeze(_) | Op::ExtractValue { .. } | Op::InsertValue { .. } => true,
         _ => false,
@@ -233,6 +237,11 @@ fn member_address(builder: &mut Builder<'_>, base: Value, aggregate: Value, path
     builder.offset(base, member.map_or(0, |(_, offset)| offset as i64))
 }
 
+fn clear(builder: &mut Builder<'_>, to: Value, size: u64, volatile: bool) {
+    let args = [to, builder.zero(Type::I8), builder.bits(Type::I64, size), builder.bits(Type::I1, volatile.into())];
+    builder.intrinsic(Intrinsic::Memset, &args, Type::Void);
+}
+
 fn write_constant(builder: &mut Builder<'_>, constant: Value, to: Value, allowance: &mut u32) -> Result<()> {
     let too_large = || Error::limit("the constant arrays and structs that a function uses as values are too large");
     *allowance = allowance.checked_sub(1).ok_or_else(too_large)?;
@@ -240,11 +249,7 @@ fn write_constant(builder: &mut Builder<'_>, constant: Value, to: Value, allowan
     match builder.body.op(constant) {
         _ if is_undefined(builder.body, constant) => {}
         _ if !is_aggregate(builder.body, constant) => _ = builder.store(constant, to, ALIGN),
-        Op::Const(Constant::Zero) => {
-            let size = builder.bits(Type::I64, builder.types.size_of(ty));
-            let args = [to, builder.zero(Type::I8), size, builder.zero(Type::I1)];
-            builder.intrinsic(Intrinsic::Memset, &args, Type::Void);
-        }
+        Op::Const(Constant::Zero) => clear(builder, to, builder.types.size_of(ty), false),
         _ => {
             for index in 0..builder.types.member_count(ty) {
                 if let (Some(member), Some((_, offset))) =

@@ -55,15 +55,15 @@ define i32 @main() {
 ;   %5 = alloca [202 x i8], align 2
 ;   %6 = alloca [202 x i8], align 2
 ;   %7 = alloca [202 x i8], align 2
-;   call void @llvm.memset(ptr %2, i8 0, i64 202, i1 false)
-;   store %struct.0 %0, ptr %3, align 1
-;   store i8 1, ptr %2, align 1
-;   %8 = getelementptr i8, ptr %2, i64 198
+;   store %struct.0 %0, ptr %2, align 1
+;   call void @llvm.memset(ptr %3, i8 0, i64 202, i1 false)
+;   store i8 1, ptr %3, align 1
+;   %8 = getelementptr i8, ptr %3, i64 198
 ;   store i16 2, ptr %8, align 1
 ;   %9 = getelementptr i8, ptr %8, i64 2
 ;   store i16 3, ptr %9, align 1
-;   call void @llvm.memcpy(ptr %4, ptr %3, i64 202, i1 false)
-;   call void @llvm.memcpy(ptr %6, ptr %2, i64 202, i1 false)
+;   call void @llvm.memcpy(ptr %4, ptr %2, i64 202, i1 false)
+;   call void @llvm.memcpy(ptr %6, ptr %3, i64 202, i1 false)
 ;   br label %block1
 ;
 ; block1:

@@ -47,6 +47,20 @@ define i32 @gains_a_personality() {
   ret i32 %result
 }
 
+define internal void @rethrow({ ptr, i32 } %exception) alwaysinline personality ptr @__gxx_personality_v0 {
+  resume { ptr, i32 } %exception
+}
+
+define i32 @resumed_at_once({ ptr, i32 } %exception) personality ptr @__gxx_personality_v0 {
+  invoke void @rethrow({ ptr, i32 } %exception) to label %never unwind label %handler
+handler:
+  %caught = landingpad { ptr, i32 } cleanup
+  %selector = extractvalue { ptr, i32 } %caught, 1
+  ret i32 %selector
+never:
+  ret i32 0
+}
+
 define i32 @main() {
   %a = call i32 @catches(i1 true, i1 false, i1 false)
   %b = call i32 @catches(i1 false, i1 true, i1 false)
@@ -70,44 +84,47 @@ declare void @__cxa_end_catch()
 ;
 ; define i32 @catches(i1 %0, i1 %1, i1 %2) personality ptr @__gxx_personality_v0 {
 ; entry:
-;   invoke void @throw_if(i1 %0) noinline to label %block1 unwind label %block7
+;   invoke void @throw_if(i1 %0) noinline to label %block1 unwind label %block8
 ;
 ; block1:
-;   invoke void @throw_if(i1 %1) noinline to label %block2 unwind label %block5
+;   br label %block2
 ;
 ; block2:
-;   invoke void @throw_if(i1 %2) noinline to label %block3 unwind label %block4
+;   invoke void @throw_if(i1 %1) noinline to label %block3 unwind label %block6
 ;
 ; block3:
-;   br label %block9
+;   invoke void @throw_if(i1 %2) noinline to label %block4 unwind label %block5
 ;
 ; block4:
-;   %3 = landingpad { ptr, i32 } cleanup catch ptr @_ZTIi
-;   store i32 20, ptr @cleanups, align 4
-;   br label %block6
+;   br label %block10
 ;
 ; block5:
-;   %4 = landingpad { ptr, i32 } catch ptr @_ZTIi
-;   br label %block6
+;   %3 = landingpad { ptr, i32 } cleanup catch ptr @_ZTIi
+;   store i32 20, ptr @cleanups, align 4
+;   br label %block7
 ;
 ; block6:
-;   %5 = phi { ptr, i32 } [ %3, %block4 ], [ %4, %block5 ]
-;   br label %block8
+;   %4 = landingpad { ptr, i32 } catch ptr @_ZTIi
+;   br label %block7
 ;
 ; block7:
-;   %6 = landingpad { ptr, i32 } catch ptr @_ZTIi
-;   br label %block8
+;   %5 = phi { ptr, i32 } [ %3, %block5 ], [ %4, %block6 ]
+;   br label %block9
 ;
 ; block8:
-;   %7 = phi i32 [ 1, %block7 ], [ 2, %block6 ]
-;   %8 = phi { ptr, i32 } [ %6, %block7 ], [ %5, %block6 ]
-;   %9 = extractvalue { ptr, i32 } %8, 0
-;   %10 = call ptr @__cxa_begin_catch(ptr %9)
-;   call void @__cxa_end_catch()
+;   %6 = landingpad { ptr, i32 } catch ptr @_ZTIi
 ;   br label %block9
 ;
 ; block9:
-;   %11 = phi i32 [ 4, %block3 ], [ %7, %block8 ]
+;   %7 = phi i32 [ 1, %block8 ], [ 2, %block7 ]
+;   %8 = phi { ptr, i32 } [ %6, %block8 ], [ %5, %block7 ]
+;   %9 = extractvalue { ptr, i32 } %8, 0
+;   %10 = call ptr @__cxa_begin_catch(ptr %9)
+;   call void @__cxa_end_catch()
+;   br label %block10
+;
+; block10:
+;   %11 = phi i32 [ 4, %block4 ], [ %7, %block9 ]
 ;   ret i32 %11
 ; }
 ;
@@ -123,4 +140,23 @@ declare void @__cxa_end_catch()
 ;   %0 = landingpad { ptr, i32 } cleanup
 ;   store i32 20, ptr @cleanups, align 4
 ;   resume { ptr, i32 } %0
+; }
+;
+; define i32 @resumed_at_once({ ptr, i32 } %0) personality ptr @__gxx_personality_v0 {
+; entry:
+;   br label %block1
+;
+; block1:
+;   br label %block2
+;
+; block2:
+;   %1 = phi { ptr, i32 } [ %0, %block1 ]
+;   %2 = extractvalue { ptr, i32 } %1, 1
+;   ret i32 %2
+;
+; block3:
+;   unreachable
+;
+; block4:
+;   unreachable
 ; }
