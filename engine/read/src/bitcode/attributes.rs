@@ -119,6 +119,8 @@ impl AttributeTable {
             }
         }
         if !abis.is_empty() {
+            abis.sort_by_key(|abi| abi.position);
+            abis.dedup_by_key(|abi| abi.position);
             list.abi = *abi_ids.entry(abis).or_insert_with_key(|abis| {
                 self.abis.push(abis.clone());
                 self.abis.len() as u32 - 1

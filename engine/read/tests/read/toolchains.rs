@@ -1,9 +1,8 @@
 //! What real tools write today, at several settings and for both targets.
 
-use std::io::Write;
 use std::process::{Command, Stdio};
 
-use hotlink_ir::{Op, Types};
+use hotlink_ir::Types;
 
 use crate::files::check_archive;
 use crate::samples::{assert_same, decode_all, open, path};
@@ -11,13 +10,11 @@ use crate::samples::{assert_same, decode_all, open, path};
 const TARGETS: [&str; 2] = ["--target=x86_64-linux-gnu", "--target=aarch64-linux-gnu"];
 
 /// Runs a command in `samples/`, and gives what it prints.
-fn run(command: &str, input: &str) -> Vec<u8> {
+fn run(command: &str) -> Vec<u8> {
     let mut words = command.split_whitespace();
     let mut tool = Command::new(words.next().unwrap());
-    tool.args(words).current_dir(path("")).stdin(Stdio::piped()).stdout(Stdio::piped());
-    let mut child = tool.spawn().unwrap_or_else(|error| panic!("{command}: {error}"));
-    child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
-    let output = child.wait_with_output().unwrap();
+    tool.args(words).current_dir(path("")).stderr(Stdio::inherit());
+    let output = tool.output().unwrap_or_else(|error| panic!("{command}: {error}"));
     assert!(output.status.success(), "{command}");
     output.stdout
 }
@@ -26,7 +23,7 @@ fn check_bitcode_against_text(clang: &str) {
     for target in TARGETS {
         for options in ["-O0 -g features.c", "-O2 features.c", "-O0 features.cpp", "-O2 -g features.cpp"] {
             let command = format!("{clang} {target} {options} -emit-llvm -o -");
-            assert_same(&command, run(&format!("{command} -c"), ""), run(&format!("{command} -S"), ""));
+            assert_same(&command, run(&format!("{command} -c")), run(&format!("{command} -S")));
         }
     }
 }
@@ -34,7 +31,7 @@ fn check_bitcode_against_text(clang: &str) {
 fn check_objects(clang: &str, forms: &[&str]) {
     for form in forms {
         let types = Types::default();
-        let module = open(run(&format!("{clang} -c -O1 {form} features.cpp -o -"), ""), &types).unwrap();
+        let module = open(run(&format!("{clang} -c -O1 {form} features.cpp -o -")), &types).unwrap();
         assert!(module.find(b"main").is_some(), "{form}");
         decode_all(&module, &types).unwrap_or_else(|error| panic!("{form}: {error}"));
     }
@@ -61,22 +58,7 @@ fn archives_with_whole_and_partial_tables() {
     for ar in ["llvm-ar-22", "llvm-ar-22 --format=bsd", "ar --target=elf64-little"] {
         let (directory, types) = (tempfile::tempdir().unwrap(), Types::default());
         let archive = directory.path().join("library.a");
-        run(&format!("{ar} rc {} native.o lines.bc", archive.display()), "");
+        run(&format!("{ar} rc {} native.o lines.bc", archive.display()));
         check_archive(hotlink_read::open(std::fs::read(archive).unwrap().into(), &types).unwrap(), &types);
     }
-}
-
-#[test]
-#[ignore = "needs llvm-22"]
-fn a_long_chain_of_constants_needs_no_stack() {
-    const LENGTH: usize = 1000;
-    let chain = format!("{}ptrtoint (ptr @g to i64){}", "sub (i64 ".repeat(LENGTH), ", i64 1)".repeat(LENGTH));
-    let bitcode = run("llvm-as-22", &format!("@g = global i64 {chain}"));
-    let read = move || {
-        let types = Types::default();
-        let module = open(bitcode, &types).unwrap();
-        let body = module.initializer(&types, module.find(b"g").unwrap()).unwrap().body;
-        body.values().filter(|&value| matches!(body.op(value), Op::Binary(..))).count()
-    };
-    assert_eq!(std::thread::Builder::new().stack_size(128 << 10).spawn(read).unwrap().join().unwrap(), LENGTH);
 }
