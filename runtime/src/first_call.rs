@@ -10,6 +10,8 @@ use crate::{checked, stubs};
 pub struct FirstCall {
     /// The token that the stub was made with.
     pub token: u64,
+    /// Where the call returns to, which tells who made it.
+    pub return_address: usize,
     /// Whether there is a [`checked_call`](crate::checked_call) to escape to.
     pub checked: bool,
 }
@@ -30,11 +32,11 @@ pub(crate) type Handler = dyn Fn(FirstCall) -> Resume + Send + Sync;
 /// # Safety
 ///
 /// `slot` must be that of a live stub.
-pub(crate) unsafe extern "C" fn first_call(slot: usize) -> usize {
+pub(crate) unsafe extern "C" fn first_call(slot: usize, return_address: usize) -> usize {
     let resume = keeping_errno(|| {
         // SAFETY: the stub is live, and so is the runtime that owns it.
         let (runtime, token) = unsafe { stubs::identify(slot) };
-        let call = FirstCall { token, checked: checked::is_active() };
+        let call = FirstCall { token, return_address, checked: checked::is_active() };
         let handle = || (runtime.handler)(call);
         // With no memory for a stack, the caller's own is the only chance to compile or to report the failure.
         runtime.stacks.run(handle).unwrap_or_else(|_| checked::hidden(handle))

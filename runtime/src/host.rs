@@ -145,3 +145,19 @@ impl TlsIndex {
         unsafe { __tls_get_addr(self) as usize }
     }
 }
+
+/// Calls the resolver of an ifunc as the dynamic loader does: on aarch64 it is told what the processor can do.
+///
+/// # Safety
+///
+/// `resolver` must be the address of such a function.
+pub unsafe fn call_ifunc_resolver(resolver: usize) -> usize {
+    /// Says that the second argument is there.
+    const HAS_DETAILS: u64 = 1 << 62;
+    // SAFETY: `getauxval` has no preconditions, and a resolver may ignore its arguments.
+    unsafe {
+        let details = [24, libc::getauxval(libc::AT_HWCAP), libc::getauxval(libc::AT_HWCAP2)];
+        let resolver = std::mem::transmute::<usize, unsafe extern "C-unwind" fn(u64, &[u64; 3]) -> usize>(resolver);
+        resolver(details[1] | HAS_DETAILS, &details)
+    }
+}

@@ -32,7 +32,7 @@ pub use error::{Error, RelocationFault, Result};
 pub use exit::ExitHandlers;
 pub use first_call::{FirstCall, Resume};
 pub use fork::{ForkGuard, defer_fork, fork_count};
-pub use host::{SharedLibrary, host_symbol, is_host_thread_local};
+pub use host::{SharedLibrary, call_ifunc_resolver, host_symbol, is_host_thread_local};
 pub use memory::{Backing, Usage};
 pub use relocate::{Relocation, Target};
 pub use runtime::{Access, Code, Data, Function, Options, Runtime};

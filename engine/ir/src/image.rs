@@ -32,9 +32,23 @@ pub fn is_zero(body: &Body, constant: Value) -> bool {
     matches!(body[constant].op, Op::Const(Constant::Zero | Constant::Undef | Constant::Poison | Constant::Bits(0)))
 }
 
-/// Writes `constant` to `bytes`, which must be zero and hold its store size. Returns the fields left to the linker.
+/// How many bytes of a constant come before those that are plainly all zero.
+pub fn extent(body: &Body, types: &Types, constant: Value) -> u64 {
+    let ty = body.ty(constant);
+    match (body.op(constant), ty) {
+        _ if is_zero(body, constant) => 0,
+        (Op::Const(Constant::Aggregate(members)), Type::Aggregate(_)) => {
+            let last = body[members].iter().rposition(|&member| !is_zero(body, member));
+            let start = |index: usize| types.member(ty, index as u64).map_or(0, |(_, start)| start);
+            last.map_or(0, |index| start(index) + extent(body, types, body[members][index]))
+        }
+        _ => types.store_size(ty),
+    }
+}
+
+/// Writes `constant` to `bytes`, which must be zero and cover its [`extent`]. Returns the fields left to the linker.
 pub fn write(body: &Body, types: &Types, constant: Value, bytes: &mut [u8]) -> Result<Vec<Fixup>> {
-    if (bytes.len() as u64) < types.store_size(body.ty(constant)) {
+    if (bytes.len() as u64) < extent(body, types, constant) {
         return Err(Error::invalid("an initialiser is larger than its variable"));
     }
     let mut writer = Writer { body, types, bytes, fixups: Vec::new() };

@@ -1,1 +1,48 @@
-//! Hotlink's lazy in-memory linker.
+//! The lazy linker: it decides what each name means, and compiles and places things when they are first needed.
+//!
+//! Whatever is added becomes a *unit* in a *library*. A unit's [`Source`] describes numbered *items*, which are
+//! definitions or references. Items are *bound* to *symbols*: one for each name in a library, and an anonymous one for
+//! each local item in use. A symbol owns what exists at run time, so a function keeps its stub, and with it its
+//! address, while definitions come and go.
+//!
+//! All of that is in one set of tables behind one lock, which is never held while decoding, compiling or calling the
+//! host. Work that must happen once is *claimed* instead.
+
+mod archives;
+mod check;
+mod claims;
+mod constructors;
+mod definitions;
+mod epochs;
+mod error;
+mod fallbacks;
+mod functions;
+mod linker;
+mod lookup;
+mod names;
+mod options;
+mod pipeline;
+mod plan;
+mod prepare;
+mod removal;
+mod resolve;
+mod source;
+mod statistics;
+mod tables;
+
+pub use constructors::Arguments;
+pub use epochs::Pin;
+pub use error::{Error, ErrorKind, Result};
+pub use fallbacks::{Fallback, Generator, NameFilter, Supplied};
+pub use functions::{Location, PlacedFunction};
+pub use linker::Linker;
+pub use lookup::Held;
+pub use names::demangle;
+pub use options::{FailureHandler, NoticeHandler, Options, Recovery};
+pub use pipeline::Pipeline;
+pub use prepare::{Preparation, Roots};
+pub use source::host::{HostDefinition, HostSource, LazyBody};
+pub use source::llvm::LlvmSource;
+pub use source::{Fixup, Forward, Item, ItemKind, Routine, Source, Variable};
+pub use statistics::{PassTime, Statistics};
+pub use tables::{LibraryId, UnitId};

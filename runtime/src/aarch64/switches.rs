@@ -81,6 +81,7 @@ pub(super) unsafe extern "C" fn trampoline() {
         "stp x1, x2, [sp, #-16]!",
         "msr fpcr, xzr",
         "mov x0, x16",
+        "ldr x1, [x29, #8]",
         "bl {first_call}",
         "ldp x1, x2, [sp], #16",
         "msr fpcr, x1",

@@ -48,6 +48,7 @@ unsafe extern "C" fn trampoline<const XSAVE: u8>() {
         "fninit",
         "ldmxcsr [rbp - 72]",
         "mov rdi, r11",
+        "mov rsi, [rbp + 8]",
         "call {first_call}",
         "mov r11, rax",
         ".if {xsave}",

@@ -1,0 +1,30 @@
+//! Takes everything in a source as far as it can go without being placed, to find its errors now.
+
+use crate::error::contain;
+use crate::{ErrorKind, ItemKind, Linker, Result, Source};
+
+impl Linker {
+    /// Decodes, verifies and compiles every definition of `source`, and gives the error of the first that fails. No
+    /// name is resolved and nothing runs, so the source may be for another architecture and need not have been added.
+    pub fn check(&self, source: &dyn Source) -> Result<()> {
+        let defined: Vec<u32> = (0..source.item_count()).filter(|&index| source.item(index).defined).collect();
+        self.in_parallel(&defined, |&index| {
+            contain(ErrorKind::Internal, || self.check_item(source, index)).map_err(|error| source.blame(index, error))
+        })?;
+        source.routines(&self.pipeline).map(drop)
+    }
+
+    fn check_item(&self, source: &dyn Source, index: u32) -> Result<()> {
+        match source.item(index).kind {
+            ItemKind::Function => {
+                if let Some(cause) = source.compile(index, &self.pipeline)?.retry {
+                    self.report_retry(source, index, &cause);
+                }
+            }
+            ItemKind::Variable | ItemKind::ThreadLocal => drop(source.variable(index, &self.pipeline)?),
+            ItemKind::Alias | ItemKind::IFunc => drop(source.forward(index, &self.pipeline)?),
+            ItemKind::Lazy | ItemKind::Host(_) => {}
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,100 @@
+//! Work that one thread does while the others that need it wait.
+//!
+//! A thread only ever waits for work that another has started. Callbacks can make those waits circular, which is
+//! detected and reported instead of hanging.
+
+use hotlink_runtime::{ForkGuard, defer_fork};
+
+use crate::linker::Locked;
+use crate::tables::SymbolId;
+use crate::{LibraryId, Linker};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Task {
+    /// Giving a symbol's slot its target.
+    Compile(SymbolId),
+    /// Asking a library's generators for the name with this hash.
+    Generate(LibraryId, u64),
+    /// Loading members of a library's archives.
+    LoadMembers(LibraryId),
+    /// Adding a file of support code.
+    AddSupport,
+}
+
+/// Unlike the standard library's, it needs no allocation and also works while its thread ends.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct ThreadId(usize);
+
+impl ThreadId {
+    fn current() -> Self {
+        thread_local!(static MARK: u8 = const { 0 });
+        MARK.with(|mark| Self(std::ptr::from_ref(mark).addr()))
+    }
+}
+
+/// There is about one entry for each thread that compiles, so lists beat maps.
+#[derive(Default)]
+pub(crate) struct Claims {
+    owners: Vec<(Task, ThreadId)>,
+    waiters: Vec<(ThreadId, Task)>,
+    /// The symbols that got a new meaning while they were being compiled.
+    outdated: Vec<SymbolId>,
+}
+
+impl Claims {
+    fn owner(&self, task: Task) -> Option<ThreadId> {
+        self.owners.iter().find(|&&(claimed, _)| claimed == task).map(|&(_, thread)| thread)
+    }
+
+    /// Tells any thread that is compiling `symbol` that its result is of no use.
+    pub(crate) fn outdate(&mut self, symbol: SymbolId) {
+        if self.owner(Task::Compile(symbol)).is_some() {
+            self.outdated.push(symbol);
+        }
+    }
+
+    pub(crate) fn is_outdated(&self, symbol: SymbolId) -> bool {
+        self.outdated.contains(&symbol)
+    }
+
+    /// Whether `task` cannot finish before `thread` goes on.
+    fn depends_on(&self, task: Task, thread: ThreadId) -> bool {
+        let awaited = |owner: &ThreadId| self.waiters.iter().find(|(waiter, _)| waiter == owner).map(|&(_, task)| task);
+        let owners = std::iter::successors(self.owner(task), |owner| self.owner(awaited(owner)?));
+        owners.take(self.waiters.len() + 1).any(|owner| owner == thread)
+    }
+}
+
+/// The right to do a task, until it is dropped. The tables must not be locked then.
+pub(crate) struct Claim<'a> {
+    linker: &'a Linker,
+    task: Task,
+    /// A child process would wait for ever for a claim of a thread that it does not have.
+    _fork: ForkGuard,
+}
+
+impl Linker {
+    /// Claims `task`, waiting for any thread that has it. Gives `None` if that would wait for this thread itself.
+    pub(crate) fn claim(&self, tables: &mut Locked<'_>, task: Task) -> Option<Claim<'_>> {
+        let thread = ThreadId::current();
+        while tables.claims.owner(task).is_some() {
+            if tables.claims.depends_on(task, thread) {
+                return None;
+            }
+            tables.claims.waiters.push((thread, task));
+            self.released.wait(&mut tables.guard);
+            tables.claims.waiters.retain(|&(waiter, _)| waiter != thread);
+        }
+        tables.claims.owners.push((task, thread));
+        Some(Claim { linker: self, task, _fork: defer_fork() })
+    }
+}
+
+impl Drop for Claim<'_> {
+    fn drop(&mut self) {
+        let mut tables = self.linker.lock();
+        tables.claims.owners.retain(|&(task, _)| task != self.task);
+        tables.claims.outdated.retain(|&symbol| Task::Compile(symbol) != self.task);
+        self.linker.released.notify_all();
+    }
+}

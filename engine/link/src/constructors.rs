@@ -1,0 +1,174 @@
+//! Runs constructors, and arranges for destructors to run.
+//!
+//! Natively, `.fini_array` runs after every `atexit` handler, in the reverse order of priority. Registering a batch's
+//! destructors as exit handlers before any of its constructors runs gives the same order.
+
+use std::cell::RefCell;
+use std::collections::VecDeque;
+use std::ffi::{c_char, c_int};
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::{Acquire, Release};
+
+use hotlink_runtime::ExitHandlers;
+use parking_lot::ReentrantMutex;
+
+use crate::tables::{Definition, Tables};
+use crate::{Linker, Result, Routine, UnitId};
+
+/// glibc gives constructors the arguments of `main`, and Rust's standard library relies on that.
+type Constructor = unsafe extern "C-unwind" fn(c_int, *const *const c_char, *const *const c_char);
+
+/// The `argc` and `argv` that constructors get.
+#[derive(Clone, Copy, Debug)]
+pub struct Arguments {
+    /// How many there are.
+    pub count: c_int,
+    /// The address of the null-terminated array of them.
+    pub vector: usize,
+}
+
+impl Default for Arguments {
+    fn default() -> Self {
+        static NONE: [usize; 1] = [0];
+        Self { count: 0, vector: NONE.as_ptr().expose_provenance() }
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Initialisation {
+    /// How many units with routines have been added, and how many of those are known to be done.
+    announced: AtomicU64,
+    completed: AtomicU64,
+    /// Held while constructors run, as the dynamic loader's lock is, so that no lookup overtakes them.
+    running: ReentrantMutex<RefCell<Running>>,
+}
+
+#[derive(Default)]
+struct Running {
+    /// Constructors that are due. They are left over only if one before them failed.
+    due: VecDeque<(UnitId, u32)>,
+    arguments: Arguments,
+}
+
+impl Initialisation {
+    pub(crate) fn announce(&self) {
+        self.announced.fetch_add(1, Release);
+    }
+
+    pub(crate) fn announcements(&self) -> u64 {
+        self.announced.load(Acquire)
+    }
+}
+
+impl Linker {
+    /// Sets what later constructors get.
+    ///
+    /// # Safety
+    ///
+    /// The arguments must stay valid for as long as the program may use them.
+    pub unsafe fn set_arguments(&self, arguments: Arguments) {
+        self.initialisation.running.lock().borrow_mut().arguments = arguments;
+    }
+
+    /// Runs the constructors that have not run, in the order of priority. One that fails is not run again.
+    ///
+    /// # Safety
+    ///
+    /// This runs JIT code.
+    pub unsafe fn initialise(&self) -> Result<()> {
+        let announced = self.initialisation.announcements();
+        if self.initialisation.completed.load(Acquire) == announced {
+            return Ok(());
+        }
+        self.require_host_architecture()?;
+        let nested = self.initialisation.running.is_owned_by_current_thread();
+        let running = self.initialisation.running.lock();
+        // The constructors of a unit that a constructor adds run at once, and the rest of its own batch waits.
+        let mut due = std::mem::take(&mut running.borrow_mut().due);
+        let arguments = running.borrow().arguments;
+        let outcome = self.schedule(&mut due).and_then(|()| {
+            while let Some((unit, function)) = due.pop_front() {
+                // SAFETY: the caller's promise.
+                unsafe { self.construct(unit, function, arguments)? };
+            }
+            Ok(())
+        });
+        let mut left = running.borrow_mut();
+        left.due.append(&mut due);
+        if outcome.is_ok() && left.due.is_empty() && !nested {
+            self.initialisation.completed.store(announced, Release);
+        }
+        outcome
+    }
+
+    /// Registers the destructors of the units that are new, and appends their constructors to `due`.
+    fn schedule(&self, due: &mut VecDeque<(UnitId, u32)>) -> Result<()> {
+        let units = self.lock().uninitialised.clone();
+        let mut routines: Vec<(UnitId, Routine)> = Vec::new();
+        for &unit in &units {
+            let source = Arc::clone(&self.lock().unit(unit)?.source);
+            let listed = source.routines(&self.pipeline)?;
+            let tables = self.lock();
+            let is_due = |routine: &Routine| routine.key.is_none_or(|index| tables.is_kept(Definition { unit, index }));
+            routines.extend(listed.into_iter().filter(is_due).map(|routine| (unit, routine)));
+        }
+        let scheduled: rustc_hash::FxHashSet<_> = units.into_iter().collect();
+        self.lock().uninitialised.retain(|unit| !scheduled.contains(unit));
+        routines.sort_by_key(|(_, routine)| routine.priority);
+        for (unit, routine) in routines {
+            if routine.is_destructor {
+                let address = self.address_of_item(unit, routine.function)?;
+                // SAFETY: it is the address of a function, which is not freed before the unit's handlers are.
+                let destructor = unsafe { std::mem::transmute::<usize, extern "C-unwind" fn()>(address) };
+                let handlers = self.exit_handlers(&mut self.lock(), unit)?;
+                handlers.at_exit(move || destructor())?;
+            } else {
+                due.push_back((unit, routine.function));
+            }
+        }
+        Ok(())
+    }
+
+    /// # Safety
+    ///
+    /// This runs JIT code.
+    unsafe fn construct(&self, unit: UnitId, function: u32, arguments: Arguments) -> Result<()> {
+        unsafe extern "C" {
+            static environ: *const *const c_char;
+        }
+        if self.lock().units.get(unit).is_none_or(|unit| unit.removed) {
+            return Ok(());
+        }
+        let address = self.address_of_item(unit, function)?;
+        let vector = std::ptr::with_exposed_provenance(arguments.vector);
+        // SAFETY: a constructor may ignore its arguments. The caller vouches for what it does.
+        unsafe {
+            let constructor = std::mem::transmute::<usize, Constructor>(address);
+            self.call_checked(|| constructor(arguments.count, vector, environ))
+        }
+    }
+
+    /// A unit's exit handlers, made if it has none.
+    pub(crate) fn exit_handlers(&self, tables: &mut Tables, unit: UnitId) -> Result<Arc<ExitHandlers>> {
+        if let Some(handlers) = tables.unit(unit)?.ties.as_ref().and_then(|ties| ties.exit_handlers.clone()) {
+            return Ok(handlers);
+        }
+        let handlers = Arc::new(self.runtime.new_exit_handlers()?);
+        tables.units[unit].ties().exit_handlers = Some(Arc::clone(&handlers));
+        tables.finalisable.push(unit);
+        Ok(handlers)
+    }
+}
+
+impl Tables {
+    /// Whether a native link would keep this copy of an item. A local one goes with the name of its comdat.
+    fn is_kept(&self, item: Definition) -> bool {
+        let Some(unit) = self.units.get(item.unit) else { return false };
+        let symbol = match unit.source.comdat(item.index) {
+            _ if unit.source.item(item.index).is_exported() => unit.binding(item.index),
+            comdat => comdat.and_then(|name| self.named(unit.library, name)),
+        };
+        symbol.and_then(|symbol| self.symbols[symbol].definition()).is_none_or(|kept| kept.unit == item.unit)
+    }
+}

@@ -1,0 +1,181 @@
+//! Adds definitions to libraries and takes them out again, and decides which one prevails for each name.
+
+use std::sync::Arc;
+
+use hotlink_ir::Linkage;
+
+use crate::tables::{Definition, Origin, Place, SymbolId, Tables, Unit};
+use crate::{Error, ErrorKind, Item, ItemKind, LibraryId, Linker, Result, Source, UnitId, demangle};
+
+/// A definition overrides those of a lower strength. Among equals the first stays, or the second is an error.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Strength {
+    Lazy,
+    Weak,
+    Common,
+    Strong,
+}
+
+impl Strength {
+    fn of(item: Item) -> Self {
+        match item.linkage {
+            _ if item.kind == ItemKind::Lazy => Self::Lazy,
+            Linkage::Weak | Linkage::WeakOdr | Linkage::LinkOnce | Linkage::LinkOnceOdr => Self::Weak,
+            Linkage::Common => Self::Common,
+            _ => Self::Strong,
+        }
+    }
+}
+
+impl Linker {
+    /// Adds a unit, with the archive members that it needs. If that fails, nothing has changed.
+    pub fn add(&self, library: LibraryId, source: Arc<dyn Source>) -> Result<UnitId> {
+        let unit = self.add_alone(library, source)?;
+        self.load_members_for(library, &[unit]).inspect_err(|_| self.undo_add(&mut self.lock(), unit))?;
+        Ok(unit)
+    }
+
+    pub(crate) fn add_alone(&self, library: LibraryId, source: Arc<dyn Source>) -> Result<UnitId> {
+        let items = || (0..source.item_count()).map(|index| (index, source.item(index)));
+        let exported: Vec<u32> = items().filter(|(_, item)| item.is_exported()).map(|(index, _)| index).collect();
+        let functions = items().filter(|(_, item)| item.defined && item.kind == ItemKind::Function).count();
+        let has_routines = source.has_routines();
+
+        let mut tables = self.lock();
+        if tables.ended {
+            return Err(Error::shut_down());
+        }
+        let bindings = Default::default();
+        let unit =
+            tables.units.insert(Unit { source: Arc::clone(&source), library, bindings, removed: false, ties: None });
+        tables.reserve(library, exported.len());
+        for index in exported {
+            if let Err(error) = self.publish(&mut tables, Definition { unit, index }) {
+                self.undo_add(&mut tables, unit);
+                return Err(error.in_file(source.label()));
+            }
+        }
+        if has_routines {
+            tables.uninitialised.push(unit);
+            self.initialisation.announce();
+        }
+        drop(tables);
+        self.pipeline.counters.modules_added.add(1);
+        self.pipeline.counters.functions_defined.add(functions);
+        tracing::debug!(module = source.label(), functions, "added");
+        Ok(unit)
+    }
+
+    /// Links an item that a growing source has just defined, or defined anew. Code of an earlier definition is retired,
+    /// and later calls reach the new one. A variable that is in use cannot be defined anew.
+    pub fn define(&self, unit: UnitId, index: u32) -> Result<()> {
+        let mut tables = self.lock();
+        let (definition, owner) = (Definition { unit, index }, tables.unit(unit)?);
+        if owner.removed {
+            return Err(Error::removed());
+        }
+        let (source, library, bound) = (Arc::clone(&owner.source), owner.library, owner.binding(index));
+        let item = source.item(index);
+        let linked = match bound {
+            Some(symbol) if item.linkage.is_local() || tables.symbols[symbol].definition() == Some(definition) => {
+                self.override_symbol(&mut tables, symbol, definition)
+            }
+            None if item.linkage.is_local() => {
+                let symbol = tables.anonymous(library, Origin::Defined(definition));
+                tables.bind(unit, index, symbol);
+                Ok(())
+            }
+            _ => self.publish(&mut tables, definition),
+        };
+        self.pipeline.counters.functions_defined.add(usize::from(item.kind == ItemKind::Function));
+        linked.map_err(|error| error.in_file(source.label()))
+    }
+
+    /// Takes back the definition of one function. Its code is retired, and it can be defined again.
+    pub fn undefine(&self, unit: UnitId, index: u32) -> Result<()> {
+        let mut tables = self.lock();
+        if let Some(symbol) = tables.unit(unit)?.binding(index) {
+            self.withdraw(&mut tables, symbol, Definition { unit, index });
+        }
+        Ok(())
+    }
+
+    fn publish(&self, tables: &mut Tables, new: Definition) -> Result<()> {
+        let (source, library) = (Arc::clone(tables.source(new)), tables.units[new.unit].library);
+        let symbol = tables.intern(library, &source.name(new.index));
+        match tables.symbols[symbol].definition() {
+            None => self.override_symbol(tables, symbol, new)?,
+            Some(old) => {
+                let prevails = tables.prevails(new, old, symbol)?;
+                if prevails {
+                    self.override_symbol(tables, symbol, new)?;
+                }
+                tables.shadowed.entry(symbol).or_default().push(if prevails { old } else { new });
+            }
+        }
+        tables.bind(new.unit, new.index, symbol);
+        Ok(())
+    }
+
+    /// A function can change under its stub, but code and data that hold a variable's address cannot be told.
+    fn override_symbol(&self, tables: &mut Tables, id: SymbolId, new: Definition) -> Result<()> {
+        let symbol = &tables.symbols[id];
+        let imported = matches!(symbol.origin, Origin::Imported(_)) && symbol.users > 0;
+        if symbol.place.is_data() || (imported && tables.item(new).kind.is_data()) {
+            let name = demangle(&tables.name_of(id));
+            let cause = format_args!("`{name}` cannot be defined here, because an earlier definition is in use");
+            return Err(Error::new(ErrorKind::InUse, cause));
+        }
+        self.repoint(tables, id, Origin::Defined(new));
+        Ok(())
+    }
+
+    /// Takes one definition away from a symbol. The best of those that it shadowed takes over.
+    pub(crate) fn withdraw(&self, tables: &mut Tables, symbol: SymbolId, definition: Definition) {
+        let mut others = tables.shadowed.remove(&symbol).unwrap_or_default();
+        if tables.symbols[symbol].definition() == Some(definition) {
+            let best = (0..others.len()).rev().max_by_key(|&position| Strength::of(tables.item(others[position])));
+            let origin = best.map_or(Origin::Undefined, |position| Origin::Defined(others.remove(position)));
+            self.repoint(tables, symbol, origin);
+        } else {
+            others.retain(|&other| other != definition);
+        }
+        if !others.is_empty() {
+            tables.shadowed.insert(symbol, others);
+        }
+    }
+
+    /// Gives a symbol a new meaning, and retires what existed of the old one.
+    pub(crate) fn repoint(&self, tables: &mut Tables, id: SymbolId, origin: Origin) {
+        tables.claims.outdate(id);
+        let symbol = &mut tables.symbols[id];
+        let (old, place) = (symbol.definition(), std::mem::take(&mut symbol.place));
+        symbol.origin = origin;
+        if let Some(stub) = symbol.stub {
+            // SAFETY: a symbol's stub is live for as long as the symbol is in the tables.
+            unsafe { self.runtime.reset_slot(stub) };
+        }
+        match (place, old) {
+            (Place::Nowhere | Place::Foreign(_), _) => {}
+            (place, Some(old)) if place.is_data() => tables.units[old.unit].ties().orphans.push(place),
+            (place, _) => tables.retired.places.push((self.epochs.current(), place)),
+        }
+    }
+}
+
+impl Tables {
+    /// Whether `new` overrides `old`.
+    fn prevails(&self, new: Definition, old: Definition, symbol: SymbolId) -> Result<bool> {
+        let comdat = |definition: Definition| self.source(definition).comdat(definition.index);
+        if comdat(new).is_some() && comdat(new) == comdat(old) {
+            return Ok(false);
+        }
+        match (Strength::of(self.item(new)), Strength::of(self.item(old))) {
+            (Strength::Strong | Strength::Lazy, Strength::Strong) | (Strength::Lazy, _) => {
+                let (name, other) = (demangle(&self.symbols[symbol].name), self.source(old).label());
+                Err(Error::new(ErrorKind::Duplicate, format_args!("`{name}` is already defined by {other}")))
+            }
+            (new, old) => Ok(new > old),
+        }
+    }
+}

@@ -1,0 +1,67 @@
+//! Tells when no call that began before a removal is still running.
+//!
+//! A call counts itself under the parity of the current epoch. The epoch advances only when the other parity's count
+//! is zero, so what was retired in epoch N is out of every pinned call's reach from epoch N + 2 on.
+
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicU64, AtomicUsize};
+
+#[derive(Default)]
+pub(crate) struct Epochs {
+    current: AtomicU64,
+    pins: [AtomicUsize; 2],
+}
+
+/// While it exists, nothing is freed that was in use when it was made, or has been since.
+#[must_use]
+#[derive(Debug)]
+pub struct Pin<'a>(&'a AtomicUsize);
+
+impl Epochs {
+    #[inline]
+    pub(crate) fn pin(&self) -> Pin<'_> {
+        let count = &self.pins[(self.current() % 2) as usize];
+        count.fetch_add(1, SeqCst);
+        Pin(count)
+    }
+
+    #[inline]
+    pub(crate) fn current(&self) -> u64 {
+        self.current.load(SeqCst)
+    }
+
+    /// Advances as far as pins allow, and gives the first epoch whose retirees must still be kept. The caller holds
+    /// the tables' lock, so no two threads advance at once.
+    pub(crate) fn advance(&self) -> u64 {
+        for _ in 0..2 {
+            let next = self.current() + 1;
+            if self.pins[(next % 2) as usize].load(SeqCst) == 0 {
+                self.current.store(next, SeqCst);
+            }
+        }
+        self.current().saturating_sub(1)
+    }
+}
+
+impl Drop for Pin<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        self.0.fetch_sub(1, SeqCst);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_pin_keeps_what_is_retired_during_it() {
+        let epochs = Epochs::default();
+        let pin = epochs.pin();
+        epochs.advance();
+        let retired = epochs.current();
+        assert!((0..5).all(|_| epochs.advance() <= retired));
+        drop(pin);
+        assert!(epochs.advance() > retired);
+    }
+}

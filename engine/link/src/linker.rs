@@ -1,0 +1,167 @@
+//! The [`Linker`] itself, its lock, and its libraries.
+
+use std::ops::{Deref, DerefMut};
+use std::path::Path;
+use std::sync::{Arc, Weak};
+
+use hotlink_ir::Architecture;
+use hotlink_read::{Bytes, Input};
+use hotlink_runtime::{ForkGuard, Runtime, defer_fork};
+use parking_lot::{Condvar, Mutex, MutexGuard};
+
+use crate::constructors::Initialisation;
+use crate::epochs::{Epochs, Pin};
+use crate::error::contain;
+use crate::prepare::Workers;
+use crate::tables::{Library, Tables};
+use crate::{Error, ErrorKind, Fallback, LibraryId, Options, Pipeline, Result, Statistics, UnitId, fallbacks};
+
+/// One engine's symbols and all that it has compiled.
+pub struct Linker {
+    /// Before `runtime`, whose memory its exit handlers are in.
+    tables: Mutex<Tables>,
+    /// Signalled when a claim is given up.
+    pub(crate) released: Condvar,
+    pub(crate) runtime: Runtime,
+    pub(crate) pipeline: Pipeline,
+    pub(crate) options: Options,
+    pub(crate) epochs: Epochs,
+    pub(crate) initialisation: Initialisation,
+    pub(crate) workers: Workers,
+}
+
+/// The tables, locked. No `fork` happens meanwhile.
+pub(crate) struct Locked<'a> {
+    pub(crate) guard: MutexGuard<'a, Tables>,
+    _fork: ForkGuard,
+}
+
+impl Deref for Locked<'_> {
+    type Target = Tables;
+
+    fn deref(&self) -> &Tables {
+        &self.guard
+    }
+}
+
+impl DerefMut for Locked<'_> {
+    fn deref_mut(&mut self) -> &mut Tables {
+        &mut self.guard
+    }
+}
+
+impl Linker {
+    /// Makes a linker with an empty [main library](LibraryId::MAIN) that has no fallbacks.
+    pub fn new(options: Options) -> Arc<Self> {
+        let main = Library { name: "main".into(), ..Library::default() };
+        let support = Library { fallbacks: fallbacks::for_support(), ..Library::default() };
+        Arc::new_cyclic(|linker: &Weak<Self>| {
+            let linker = linker.clone();
+            Self {
+                tables: Mutex::new(Tables { libraries: vec![main, support], ..Tables::default() }),
+                released: Condvar::new(),
+                runtime: Runtime::new(options.runtime, move |call| Self::first_call(linker.upgrade(), &call)),
+                pipeline: Pipeline::new(&options),
+                options,
+                epochs: Epochs::default(),
+                initialisation: Initialisation::default(),
+                workers: Workers::default(),
+            }
+        })
+    }
+
+    pub(crate) fn lock(&self) -> Locked<'_> {
+        let fork = defer_fork();
+        Locked { guard: self.tables.lock(), _fork: fork }
+    }
+
+    /// What compiles for it.
+    pub fn pipeline(&self) -> &Pipeline {
+        &self.pipeline
+    }
+
+    /// What it has done so far.
+    pub fn statistics(&self) -> Statistics {
+        self.pipeline.counters.read(self.runtime.usage(), self.pipeline.timer.read())
+    }
+
+    /// Tells the host of a fault that no call can return.
+    pub fn notify(&self, notice: &Error) {
+        tracing::warn!(%notice);
+        let _ = contain(ErrorKind::Callback, || {
+            (self.options.on_notice)(notice);
+            Ok(())
+        });
+    }
+
+    /// Keeps [`Self::reclaim`] from freeing anything that is in use now.
+    pub fn pin(&self) -> Pin<'_> {
+        self.epochs.pin()
+    }
+
+    /// Runs `work` where deep recursion is safe and no signal handler can interrupt the linker with a first call.
+    pub fn on_engine_stack<R>(&self, work: impl FnOnce() -> Result<R>) -> Result<R> {
+        self.runtime.on_engine_stack(work)?
+    }
+
+    pub(crate) fn require_host_architecture(&self) -> Result<()> {
+        match self.options.architecture {
+            Architecture::HOST => Ok(()),
+            other => {
+                Err(Error::new(ErrorKind::Unsupported, format_args!("code for {} cannot run here", other.triple())))
+            }
+        }
+    }
+
+    /// Makes an empty library that searches no other.
+    pub fn new_library(&self, name: &str) -> Result<LibraryId> {
+        let libraries = &mut self.lock().libraries;
+        if libraries.iter().any(|library| *library.name == *name) {
+            return Err(Error::new(ErrorKind::Duplicate, format_args!("a library cannot be named {name:?} twice")));
+        }
+        libraries.push(Library { name: name.into(), ..Library::default() });
+        Ok(LibraryId(libraries.len() as u32 - 1))
+    }
+
+    /// The library with this name.
+    pub fn library_named(&self, name: &str) -> Option<LibraryId> {
+        let found = self.lock().libraries.iter().position(|library| *library.name == *name && !name.is_empty());
+        found.map(|index| LibraryId(index as u32))
+    }
+
+    /// A library's name.
+    pub fn library_name(&self, library: LibraryId) -> String {
+        self.lock().library(library).name.to_string()
+    }
+
+    /// Sets the libraries in which names are sought after `library` itself. Their own search orders do not count.
+    pub fn set_search_order(&self, library: LibraryId, order: Vec<LibraryId>) {
+        self.lock().library_mut(library).search_order = order;
+    }
+
+    /// Adds a place to look for the names that no module defines. It comes before those of a later [`Fallback`] kind,
+    /// and after those of its own.
+    pub fn add_fallback(&self, library: LibraryId, fallback: Fallback) {
+        let mut tables = self.lock();
+        let fallbacks = &mut tables.library_mut(library).fallbacks;
+        let mut all = fallbacks.to_vec();
+        all.insert(all.partition_point(|other| other.rank() <= fallback.rank()), Arc::new(fallback));
+        *fallbacks = all.into();
+    }
+
+    /// Reads the index of a module or an archive. `path` is where the bytes came from, if from a file.
+    pub fn open(&self, label: &str, bytes: Bytes, path: Option<&Path>) -> Result<Input> {
+        let input = self.pipeline.step("read index", || match path {
+            Some(path) => hotlink_read::open_at(bytes, path, &self.pipeline.types),
+            None => hotlink_read::open(bytes, &self.pipeline.types),
+        });
+        input.map_err(|error| Error::from(error).in_file(label))
+    }
+
+    /// The source of each unit of `library` that has not been removed.
+    pub fn sources(&self, library: LibraryId) -> Vec<(UnitId, Arc<dyn crate::Source>)> {
+        let tables = self.lock();
+        let units = tables.units.iter().filter(|(_, unit)| unit.library == library && !unit.removed);
+        units.map(|(id, unit)| (id, Arc::clone(&unit.source))).collect()
+    }
+}

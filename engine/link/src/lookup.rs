@@ -1,0 +1,144 @@
+//! Answers the host's questions about names and items.
+
+use std::sync::Arc;
+
+use hotlink_ir::Signature;
+
+use crate::plan::Plan;
+use crate::resolve::undefined;
+use crate::tables::{Origin, Place, SymbolId};
+use crate::{ItemKind, LibraryId, Linker, Result, Source, UnitId};
+
+/// A symbol that the host has looked up. A function's address stays callable for as long as this exists: if its
+/// definition is removed, calls fail as those of any undefined function do.
+pub struct Held {
+    linker: Arc<Linker>,
+    symbol: SymbolId,
+    address: usize,
+}
+
+impl Held {
+    /// Its address; for a thread-local, in the thread that looked it up.
+    pub fn address(&self) -> usize {
+        self.address
+    }
+
+    /// The linker that it belongs to.
+    pub fn linker(&self) -> &Arc<Linker> {
+        &self.linker
+    }
+
+    /// The source and the item that define it now, unless it is imported or undefined.
+    pub fn definition(&self) -> Option<(Arc<dyn Source>, u32)> {
+        let tables = self.linker.lock();
+        let definition = tables.symbols.get(self.symbol)?.definition()?;
+        Some((Arc::clone(tables.source(definition)), definition.index))
+    }
+
+    /// The name that it links by.
+    pub fn name(&self) -> Vec<u8> {
+        let tables = self.linker.lock();
+        tables.symbol(self.symbol).map(|_| tables.name_of(self.symbol).to_vec()).unwrap_or_default()
+    }
+
+    /// Has a lazy definition generated and compiled. It is an error if the symbol is no longer defined.
+    pub fn generate(&self) -> Result<()> {
+        let origin = self.linker.lock().symbol(self.symbol)?.origin;
+        let is_lazy = self.definition().is_some_and(|(source, index)| source.item(index).kind == ItemKind::Lazy);
+        if is_lazy || origin == Origin::Undefined {
+            let _pin = self.linker.pin();
+            // SAFETY: no resolver runs.
+            let code = self.linker.on_engine_stack(|| unsafe { self.linker.fill_slot(self.symbol, false) })?;
+            code.ok_or_else(|| undefined(&self.name()))?;
+        }
+        Ok(())
+    }
+
+    /// Its signature, if its definition states one. It is an error if it is a variable.
+    pub fn signature(&self) -> Result<Option<Signature>> {
+        let Some((source, index)) = self.definition() else { return Ok(None) };
+        if source.item(index).kind.is_data() {
+            return Err(self.linker.lock().mismatch(self.symbol, "is a variable, not a function"));
+        }
+        source.signature(index, &self.linker.pipeline).map_err(|error| source.blame(index, error))
+    }
+}
+
+impl Clone for Held {
+    fn clone(&self) -> Self {
+        if let Some(symbol) = self.linker.lock().symbols.get_mut(self.symbol) {
+            symbol.users += 1;
+        }
+        Self { linker: Arc::clone(&self.linker), symbol: self.symbol, address: self.address }
+    }
+}
+
+impl Drop for Held {
+    fn drop(&mut self) {
+        let mut tables = self.linker.lock();
+        match tables.symbols.get_mut(self.symbol) {
+            Some(symbol) if symbol.users > 1 => symbol.users -= 1,
+            // A call through it may still be running, so the last use ends as a forwarding slot's does.
+            Some(_) => tables.retired.places.push((self.linker.epochs.current(), Place::Forwarded(self.symbol))),
+            None => {}
+        }
+    }
+}
+
+impl Linker {
+    /// Whether `name` means anything in `library`.
+    pub fn contains(&self, library: LibraryId, name: &[u8]) -> Result<bool> {
+        Ok(self.search(library, name)?.is_some())
+    }
+
+    /// Finds what `name` means in `library`, and gives it an address. A function is not compiled.
+    pub fn lookup(self: &Arc<Self>, library: LibraryId, name: &[u8]) -> Result<Held> {
+        let _pin = self.epochs.pin();
+        let (symbol, address) = self.locate_symbol(|| self.search(library, name)?.ok_or_else(|| undefined(name)))?;
+        let mut tables = self.lock();
+        tables.symbol(symbol)?;
+        tables.symbols[symbol].users += 1;
+        Ok(Held { linker: Arc::clone(self), symbol, address })
+    }
+
+    /// The address of an item. A function is not compiled, and need not be defined yet.
+    pub fn address_of_item(&self, unit: UnitId, index: u32) -> Result<usize> {
+        let _pin = self.epochs.pin();
+        let bind = || {
+            let symbol = self.bind(unit, index)?;
+            let tables = self.lock();
+            let source = &tables.unit(unit)?.source;
+            let missing = tables.symbol(symbol)?.origin == Origin::Undefined;
+            if missing && source.item(index).kind != ItemKind::Function {
+                return Err(undefined(&source.name(index)).in_file(source.label()));
+            }
+            Ok(symbol)
+        };
+        Ok(self.locate_symbol(bind)?.1)
+    }
+
+    fn locate_symbol(&self, find: impl Fn() -> Result<SymbolId>) -> Result<(SymbolId, usize)> {
+        self.require_host_architecture()?;
+        loop {
+            let mut plan = Plan::new(self);
+            let used = plan.use_symbol(find()?)?;
+            plan.complete()?;
+            let mut tables = self.lock();
+            if plan.commit(&mut tables)? {
+                let address = match tables.symbols[used.target.symbol].place {
+                    // SAFETY: the variable is live, since its symbol has it.
+                    Place::ThreadLocal(variable) => unsafe { self.runtime.thread_local_address(variable)? },
+                    _ => self.address_of(&mut tables, used)?,
+                };
+                return Ok((used.target.symbol, address));
+            }
+        }
+    }
+
+    /// The source and the item that define `name` in `library` itself.
+    pub fn definition_of(&self, library: LibraryId, name: &[u8]) -> Option<(Arc<dyn Source>, u32)> {
+        let tables = self.lock();
+        let definition = tables.symbols[tables.named(library, name)?].definition()?;
+        Some((Arc::clone(tables.source(definition)), definition.index))
+    }
+}

@@ -1,0 +1,66 @@
+//! The settings of one linker.
+
+use std::io::Write;
+
+use hotlink_codegen::Cpu;
+use hotlink_ir::Architecture;
+
+use crate::Error;
+
+/// Decides what a raw call does when its callee cannot be compiled.
+pub type FailureHandler = Box<dyn Fn(&Error) -> Recovery + Send + Sync>;
+
+/// Hears of a fault that the engine worked around.
+pub type NoticeHandler = Box<dyn Fn(&Error) + Send + Sync>;
+
+/// What a raw call does after its callee could not be compiled.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Recovery {
+    /// Print the error and abort the process.
+    Abort,
+    /// Try again: the handler has defined what was missing.
+    Retry,
+    /// Make this one call go to the function at this address, with the same arguments. It may throw or `longjmp`.
+    CallInstead(usize),
+}
+
+/// The settings of a [`Linker`](crate::Linker).
+pub struct Options {
+    /// What to compile for. Code for another architecture than the host's can be checked and printed, but not run.
+    pub architecture: Architecture,
+    /// Which of its instructions to use.
+    pub cpu: Cpu,
+    /// Whether to check the output of passes and the input of Cranelift. Modules are verified regardless.
+    pub verify: bool,
+    /// Whether to time each pass.
+    pub time_passes: bool,
+    /// How many threads `prepare` may use; `None` for one on each core.
+    pub threads: Option<std::num::NonZeroUsize>,
+    /// Memory and stacks.
+    pub runtime: hotlink_runtime::Options,
+    /// See [`FailureHandler`].
+    pub on_failure: FailureHandler,
+    /// See [`NoticeHandler`].
+    pub on_notice: NoticeHandler,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            architecture: Architecture::HOST,
+            cpu: Cpu::Host,
+            verify: cfg!(debug_assertions),
+            time_passes: false,
+            threads: None,
+            runtime: hotlink_runtime::Options::default(),
+            on_failure: Box::new(|_| Recovery::Abort),
+            on_notice: Box::new(print),
+        }
+    }
+}
+
+/// Writes an error to stderr. If that is closed, there is nobody to tell.
+pub(crate) fn print(error: &Error) {
+    let _ = std::io::stderr().write_all(format!("hotlink: {error}\n").as_bytes());
+}

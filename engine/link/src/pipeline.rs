@@ -1,0 +1,121 @@
+//! The way of one function, from its module to an artefact. Nothing here knows where any symbol is.
+
+use hotlink_codegen::{self as codegen, Compiled, Compiler, Effort, Target};
+use hotlink_ir::{self as ir, Function, FunctionFlags, GlobalId, Initializer, Module, Types};
+use hotlink_passes::Context;
+use hotlink_runtime::defer_fork;
+use parking_lot::Mutex;
+
+use crate::Options;
+use crate::statistics::{Counters, Timer};
+
+/// What compiling needs, shared by all the threads that compile for one linker.
+pub struct Pipeline {
+    /// The types of all modules.
+    pub types: Types,
+    /// The processor.
+    pub target: Target,
+    verify: bool,
+    /// Idle compilers, whose arenas are worth keeping.
+    #[expect(clippy::vec_box, reason = "a compiler is several kilobytes, and is moved in and out for each function")]
+    compilers: Mutex<Vec<Box<Compiler>>>,
+    pub(crate) counters: Counters,
+    pub(crate) timer: Timer,
+}
+
+impl Pipeline {
+    pub(crate) fn new(options: &Options) -> Self {
+        Self {
+            types: Types::default(),
+            target: Target::new(options.architecture, options.cpu),
+            verify: options.verify,
+            compilers: Mutex::default(),
+            counters: Counters::default(),
+            timer: Timer::new(options.time_passes),
+        }
+    }
+
+    /// Runs a step that `--time-passes` lists under `name`. It may use [`Self::types`], which has a lock.
+    pub fn step<R>(&self, name: &'static str, work: impl FnOnce() -> R) -> R {
+        let _fork = defer_fork();
+        self.timer.time(name, work)
+    }
+
+    /// Decodes and verifies a function.
+    pub fn read(&self, module: &Module, id: GlobalId) -> ir::Result<Function> {
+        let function = self.step("decode", || module.function(&self.types, id))?;
+        self.counters.functions_decoded.add(1);
+        self.step("verify", || ir::verify_in(&function, module, &self.types))?;
+        Ok(function)
+    }
+
+    /// Decodes and verifies an initialiser.
+    pub fn read_initializer(&self, module: &Module, id: GlobalId) -> ir::Result<Initializer> {
+        self.step("decode data", || {
+            let initializer = module.initializer(&self.types, id)?;
+            ir::verify_initializer(&initializer, &self.types)?;
+            Ok(initializer)
+        })
+    }
+
+    /// Lowers a verified function of `module` to the simplified subset.
+    pub fn simplify(&self, module: &Module, function: &mut Function) -> ir::Result<()> {
+        let _fork = defer_fork();
+        let record = |name, time| self.timer.record(name, time);
+        let mut context = Context::new(&self.types, self.target.architecture(), module);
+        if self.timer.is_enabled() {
+            context.timer = Some(&record);
+        }
+        hotlink_passes::simplify(function, &context)?;
+        if self.verify {
+            self.step("verify subset", || {
+                ir::verify(function, &self.types).and_then(|()| ir::verify_subset(function, &self.types))
+            })?;
+        }
+        Ok(())
+    }
+
+    /// Takes a function of `module` all the way, on the path that its attributes ask for.
+    pub fn compile(&self, module: &Module, id: GlobalId, listing: bool) -> ir::Result<Compiled> {
+        let mut function = self.read(module, id)?;
+        self.simplify(module, &mut function)?;
+        let optnone = function.attributes.flags.contains(FunctionFlags::OPT_NONE);
+        let options = codegen::Options { listing, ..self.options(optnone) };
+        self.with_compiler(options, |compiler| compiler.compile(&self.target, &function, &self.types, options))
+    }
+
+    /// Compiles a function from a Cranelift front end.
+    pub fn compile_clif(
+        &self,
+        function: &cranelift_codegen::ir::Function,
+        options: codegen::Options,
+    ) -> ir::Result<Compiled> {
+        self.with_compiler(options, |compiler| compiler.compile_clif(&self.target, function, options))
+    }
+
+    /// How a function is compiled by default.
+    pub fn options(&self, optnone: bool) -> codegen::Options {
+        let effort = if optnone { Effort::Fast } else { Effort::Optimised };
+        codegen::Options { verify: self.verify, time: self.timer.is_enabled(), ..codegen::Options::new(effort) }
+    }
+
+    fn with_compiler(
+        &self,
+        options: codegen::Options,
+        compile: impl FnOnce(&mut Compiler) -> ir::Result<Compiled>,
+    ) -> ir::Result<Compiled> {
+        let _fork = defer_fork();
+        let idle = self.compilers.lock().pop();
+        let mut compiler = idle.unwrap_or_default();
+        let compiled = compile(&mut compiler);
+        self.compilers.lock().push(compiler);
+        let compiled = compiled?;
+        compiled.times.iter().for_each(|&(name, time)| self.timer.record(name, time));
+        self.counters.retries.add(compiled.retry.iter().len());
+        match options.effort {
+            Effort::Fast => self.counters.functions_compiled_fast.add(1),
+            Effort::Plain | Effort::Optimised => self.counters.functions_compiled_optimised.add(1),
+        }
+        Ok(compiled)
+    }
+}

@@ -1,0 +1,274 @@
+//! Gives addresses to all that some code or a lookup refers to.
+//!
+//! A function needs only a stub. A variable needs its initial value, which holds the addresses of further things, in
+//! cycles too. So a [`Plan`] first decodes every variable that is reached and not yet placed, with no lock held, and
+//! then places them all at once under the lock. No thread sees a variable half made, and a failure leaves none behind.
+
+use std::sync::Arc;
+
+use hotlink_ir::Linkage;
+use hotlink_runtime::{Access, Stub, ThreadLocal};
+use rustc_hash::FxHashSet;
+use slotmap::Key;
+
+use crate::resolve::{Resolved, undefined_in};
+use crate::tables::{Definition, Origin, Place, SymbolId, Tables};
+use crate::{Error, ErrorKind, Fixup, ItemKind, Linker, Result, Variable, demangle};
+
+/// What an item of some unit refers to.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Use {
+    pub(crate) target: Resolved,
+    /// Whether the address is null while nothing defines it.
+    pub(crate) weak: bool,
+    /// Whether its user declares it as a function.
+    pub(crate) is_function: bool,
+}
+
+pub(crate) struct Plan<'a> {
+    linker: &'a Linker,
+    seen: FxHashSet<SymbolId>,
+    undecoded: Vec<(SymbolId, Definition)>,
+    decoded: Vec<PlannedVariable>,
+    /// What each symbol meant when it was looked at.
+    assumed: Vec<(SymbolId, Origin)>,
+}
+
+struct PlannedVariable {
+    symbol: SymbolId,
+    definition: Definition,
+    variable: Variable,
+    /// `plus` and `minus` of each fixup.
+    targets: Vec<[Option<Use>; 2]>,
+}
+
+impl<'a> Plan<'a> {
+    pub(crate) fn new(linker: &'a Linker) -> Self {
+        Self { linker, seen: FxHashSet::default(), undecoded: Vec::new(), decoded: Vec::new(), assumed: Vec::new() }
+    }
+
+    /// Notes that `user` refers to the item `index` of its own unit.
+    pub(crate) fn use_item(&mut self, user: Definition, index: u32) -> Result<Use> {
+        let bound = self.linker.bind(user.unit, index)?;
+        let target = self.linker.follow(bound)?;
+        let mut tables = self.linker.lock();
+        let source = &tables.unit(user.unit)?.source;
+        let item = source.item(index);
+        let weak = item.linkage == Linkage::ExternWeak;
+        if tables.symbol(target.symbol)?.origin == Origin::Undefined && item.kind.is_data() && !weak {
+            return Err(undefined_in(&source.name(user.index), "uses", &source.name(index)).in_file(source.label()));
+        }
+        if target.symbol != bound {
+            tables.hold(user.unit, target.symbol);
+        }
+        tables.tie(user, target.symbol);
+        self.note(&tables, target.symbol);
+        Ok(Use { target, weak, is_function: item.kind == ItemKind::Function })
+    }
+
+    /// Notes a symbol that no item stands for.
+    pub(crate) fn use_symbol(&mut self, symbol: SymbolId) -> Result<Use> {
+        let target = self.linker.follow(symbol)?;
+        let tables = self.linker.lock();
+        tables.symbol(target.symbol)?;
+        self.note(&tables, target.symbol);
+        Ok(Use { target, weak: false, is_function: false })
+    }
+
+    fn note(&mut self, tables: &Tables, id: SymbolId) {
+        let symbol = &tables.symbols[id];
+        self.assumed.push((id, symbol.origin));
+        if let (Some(definition), Place::Nowhere) = (symbol.definition(), &symbol.place)
+            && tables.item(definition).kind.is_data()
+            && self.seen.insert(id)
+        {
+            self.undecoded.push((id, definition));
+        }
+    }
+
+    /// Decodes the variables that have been noted, and all that they reach.
+    pub(crate) fn complete(&mut self) -> Result<()> {
+        while let Some((symbol, definition)) = self.undecoded.pop() {
+            let variable = self.decode(symbol, definition)?;
+            let mut targets = Vec::with_capacity(variable.fixups.len());
+            for fixup in &variable.fixups {
+                let mut resolve = |item: Option<u32>| item.map(|index| self.use_item(definition, index)).transpose();
+                targets.push([resolve(fixup.plus)?, resolve(fixup.minus)?]);
+            }
+            self.decoded.push(PlannedVariable { symbol, definition, variable, targets });
+        }
+        Ok(())
+    }
+
+    /// A common symbol is as large and as aligned as any unit says.
+    fn decode(&self, symbol: SymbolId, definition: Definition) -> Result<Variable> {
+        let tables = self.linker.lock();
+        let source = Arc::clone(&tables.unit(definition.unit)?.source);
+        let is_common = |definition: &Definition| tables.item(*definition).linkage == Linkage::Common;
+        let others = tables.shadowed.get(&symbol).filter(|_| is_common(&definition)).into_iter().flatten();
+        let commons: Vec<_> =
+            others.copied().filter(is_common).map(|other| (Arc::clone(tables.source(other)), other.index)).collect();
+        drop(tables);
+        let read = |source: &dyn crate::Source, index| {
+            source.variable(index, &self.linker.pipeline).map_err(|error| source.blame(index, error))
+        };
+        let mut variable = read(&*source, definition.index)?;
+        for (source, index) in commons {
+            let other = read(&*source, index)?;
+            (variable.size, variable.align) = (variable.size.max(other.size), variable.align.max(other.align));
+        }
+        Ok(variable)
+    }
+
+    /// Places the variables. Gives `false`, having done nothing, if a symbol has changed meaning meanwhile.
+    pub(crate) fn commit(mut self, tables: &mut Tables) -> Result<bool> {
+        let holds = |&(id, origin): &(SymbolId, Origin)| tables.symbols.get(id).is_some_and(|now| now.origin == origin);
+        if !self.assumed.iter().all(holds) {
+            return Ok(false);
+        }
+        self.decoded.retain(|planned| !tables.symbols[planned.symbol].place.is_data());
+        let linker = self.linker;
+        let mut each = |step: fn(&Linker, &mut Tables, &mut PlannedVariable) -> Result<()>| {
+            self.decoded.iter_mut().try_for_each(|planned| {
+                let definition = planned.definition;
+                step(linker, tables, planned).map_err(|error| tables.source(definition).blame(definition.index, error))
+            })
+        };
+        if let Err(error) = each(Linker::allocate).and_then(|()| each(Linker::initialise_variable)) {
+            for planned in &self.decoded {
+                let place = std::mem::take(&mut tables.symbols[planned.symbol].place);
+                // SAFETY: only variables that are freed here too have seen its address.
+                unsafe { linker.free_place(tables, place) };
+            }
+            return Err(error);
+        }
+        linker.pipeline.counters.variables_initialised.add(self.decoded.len());
+        Ok(true)
+    }
+}
+
+impl Tables {
+    /// Keeps the unit that defines `symbol` for as long as `user`'s, unless the symbol can outlive its definition.
+    fn tie(&mut self, user: Definition, id: SymbolId) {
+        let symbol = &self.symbols[id];
+        let Some(owner) = symbol.definition().filter(|owner| owner.unit != user.unit) else { return };
+        if symbol.name.is_empty() || self.item(owner).kind.is_data() {
+            self.units[user.unit].ties().needs.insert(owner.unit);
+            self.units[owner.unit].ties().needed_by.insert(user.unit);
+        }
+    }
+
+    /// The address of a symbol that lives outside the engine.
+    pub(crate) fn foreign_address(&self, symbol: SymbolId) -> Option<usize> {
+        match self.symbols[symbol].origin {
+            Origin::Imported(address) => Some(address),
+            Origin::Defined(definition) => match self.item(definition).kind {
+                ItemKind::Host(address) => Some(address),
+                _ => None,
+            },
+            Origin::Undefined => None,
+        }
+    }
+
+    pub(crate) fn mismatch(&self, symbol: SymbolId, problem: &str) -> Error {
+        Error::new(ErrorKind::Mismatch, format_args!("`{}` {problem}", demangle(&self.name_of(symbol))))
+    }
+}
+
+impl Linker {
+    fn allocate(&self, tables: &mut Tables, planned: &mut PlannedVariable) -> Result<()> {
+        let Variable { size, align, writable, .. } = planned.variable;
+        let (size, align) = (size as usize, align.bytes() as usize);
+        tables.symbols[planned.symbol].place = if tables.item(planned.definition).kind == ItemKind::ThreadLocal {
+            Place::ThreadLocal(self.runtime.new_thread_local(size, align)?)
+        } else {
+            let access = if writable { Access::Writable } else { Access::ReadOnly };
+            Place::Data(Box::new(self.runtime.new_data(size, align, access)?))
+        };
+        Ok(())
+    }
+
+    fn initialise_variable(&self, tables: &mut Tables, planned: &mut PlannedVariable) -> Result<()> {
+        let Variable { bytes, fixups, .. } = &mut planned.variable;
+        for (fixup, &targets) in fixups.iter().zip(&planned.targets) {
+            let value = self.evaluate(tables, fixup, targets)?.to_le_bytes();
+            let field = bytes.get_mut(fixup.offset as usize..).and_then(|rest| rest.get_mut(..fixup.size.into()));
+            let field = field.ok_or_else(|| Error::new(ErrorKind::Invalid, "an address lies outside its variable"))?;
+            field.iter_mut().zip(value).for_each(|(place, byte)| *place = byte);
+        }
+        match &tables.symbols[planned.symbol].place {
+            // SAFETY: the variable is new, and nothing can run that knows its address.
+            Place::Data(data) => unsafe { self.runtime.write_data(**data, 0, bytes, &[])? },
+            // SAFETY: as above.
+            Place::ThreadLocal(variable) => unsafe { self.runtime.set_thread_local_image(*variable, bytes, &[])? },
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn evaluate(&self, tables: &mut Tables, fixup: &Fixup, [plus, minus]: [Option<Use>; 2]) -> Result<i64> {
+        let mut address = |used: Option<Use>| used.map_or(Ok(0), |used| self.address_of(tables, used));
+        let (target, rest) = (address(plus)? as i64, fixup.addend.wrapping_sub(address(minus)? as i64));
+        let fits = |value: i64| fixup.size >= 8 || matches!(value >> (fixup.size.max(1) * 8 - 1), 0 | -1);
+        let mut value = target.wrapping_add(rest);
+        // A relative table cannot reach the host, but a stub can stand in for a function there.
+        if let Some(far) = plus.filter(|_| !fits(value) && minus.is_some())
+            && far.is_function
+        {
+            value = (self.stub_of(tables, far.target)?.address() as i64).wrapping_add(rest);
+        }
+        if !fits(value) {
+            let cause = format_args!("an address does not fit the {} bytes that it is given", fixup.size);
+            return Err(Error::new(ErrorKind::Unsupported, cause));
+        }
+        Ok(value)
+    }
+
+    /// The address of something that a committed plan covers.
+    pub(crate) fn address_of(&self, tables: &mut Tables, Use { target, weak, .. }: Use) -> Result<usize> {
+        let symbol = &tables.symbols[target.symbol];
+        let base = match (tables.foreign_address(target.symbol), &symbol.place) {
+            (Some(address), _) => address,
+            (_, Place::Data(data)) => data.address(),
+            (_, Place::ThreadLocal(_)) => return Err(tables.mismatch(target.symbol, "is thread-local, unlike its use")),
+            _ if weak && symbol.origin == Origin::Undefined => 0,
+            _ => self.stub_of(tables, Resolved { offset: 0, ..target })?.address(),
+        };
+        Ok(base.wrapping_add_signed(target.offset as isize))
+    }
+
+    /// The stub and slot through which a function is called.
+    pub(crate) fn stub_of(&self, tables: &mut Tables, target: Resolved) -> Result<Stub> {
+        let (id, foreign) = (target.symbol, tables.foreign_address(target.symbol));
+        if target.offset != 0 || tables.symbols[id].place.is_data() {
+            return Err(tables.mismatch(id, "is called, but is no function"));
+        }
+        let symbol = &mut tables.symbols[id];
+        let stub = match symbol.stub {
+            Some(stub) => stub,
+            None => *symbol.stub.insert(self.runtime.new_stub(id.data().as_ffi())?),
+        };
+        if let (Some(address), Place::Nowhere) = (foreign, &symbol.place) {
+            // SAFETY: the stub is live.
+            unsafe { self.runtime.set_slot(stub, address) };
+            symbol.place = Place::Foreign(address);
+        }
+        Ok(stub)
+    }
+
+    /// The descriptor of a thread-local that a committed plan covers.
+    pub(crate) fn thread_local_of(&self, tables: &mut Tables, target: Resolved) -> Result<ThreadLocal> {
+        let id = target.symbol;
+        match (&tables.symbols[id].place, tables.foreign_address(id)) {
+            _ if target.offset != 0 => Err(tables.mismatch(id, "has an alias into its middle, and is thread-local")),
+            (Place::ThreadLocal(variable), _) => Ok(*variable),
+            (Place::Nowhere, Some(address)) => {
+                let variable = self.runtime.host_thread_local(address);
+                let variable = variable.map_err(|_| tables.mismatch(id, "is used as a thread-local, but is none"))?;
+                tables.symbols[id].place = Place::ThreadLocal(variable);
+                Ok(variable)
+            }
+            _ => Err(tables.mismatch(id, "is used as a thread-local, but is none")),
+        }
+    }
+}

@@ -1,0 +1,224 @@
+//! Compiles ahead of the first call: some symbols and all that they reach, on as many threads as the options allow.
+
+use std::num::NonZeroUsize;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::thread::{self, JoinHandle};
+
+use hotlink_runtime::defer_fork;
+use parking_lot::{Condvar, Mutex};
+use rustc_hash::FxHashSet;
+
+use crate::error::contain;
+use crate::plan::Plan;
+use crate::resolve::undefined;
+use crate::tables::{Place, SymbolId};
+use crate::{Error, ErrorKind, Forward, ItemKind, LibraryId, Linker, Result, UnitId};
+
+/// With less waiting than this, starting a thread costs more than it saves.
+const WORK_PER_THREAD: usize = 8;
+
+/// What to prepare, together with all that it reaches.
+#[derive(Clone, Debug)]
+pub enum Roots {
+    /// What these names mean in a library.
+    Names(LibraryId, Vec<Box<[u8]>>),
+    /// These items of a unit.
+    Items(UnitId, Vec<u32>),
+    /// Every function of a library. One that uses an undefined variable is left for its first call to report.
+    Library(LibraryId),
+}
+
+/// Preparation that is going on in the background. Dropping this lets it go on.
+#[derive(Debug)]
+pub struct Preparation(Arc<Outcome>);
+
+#[derive(Debug, Default)]
+struct Outcome {
+    result: Mutex<Option<Result<()>>>,
+    finished: Condvar,
+}
+
+impl Preparation {
+    /// Whether [`Self::wait`] would return at once.
+    pub fn is_finished(&self) -> bool {
+        self.0.result.lock().is_some()
+    }
+
+    /// Waits until it has finished, and gives its first error.
+    pub fn wait(self) -> Result<()> {
+        let mut result = self.0.result.lock();
+        self.0.finished.wait_while(&mut result, |result| result.is_none());
+        result.take().unwrap_or(Ok(()))
+    }
+}
+
+/// The threads that prepare in the background.
+#[derive(Default)]
+pub(crate) struct Workers {
+    /// Each with the process that it runs in: a `fork` child has the handles but not the threads.
+    threads: Mutex<Vec<(u32, JoinHandle<()>)>>,
+    stopping: AtomicBool,
+}
+
+impl Workers {
+    pub(crate) fn stop(&self) {
+        self.stopping.store(true, Relaxed);
+        let threads = std::mem::take(&mut *self.threads.lock());
+        for (process, thread) in threads {
+            if process != std::process::id() {
+                std::mem::forget(thread);
+            } else if thread.thread().id() != thread::current().id() {
+                let _ = thread.join();
+            }
+        }
+    }
+}
+
+impl Linker {
+    /// Compiles `roots` and all that they reach, and gives the first error. A function that nothing defines is none.
+    pub fn prepare(&self, roots: &Roots) -> Result<()> {
+        self.require_host_architecture()?;
+        let _pin = self.epochs.pin();
+        let lenient = matches!(roots, Roots::Library(_));
+        let mut wave = self.root_symbols(roots)?;
+        let mut seen = FxHashSet::default();
+        while !wave.is_empty() {
+            wave.retain(|&symbol| seen.insert(symbol));
+            let reached = self.in_parallel(&wave, |&symbol| match self.prepare_one(symbol) {
+                Err(error) if lenient && error.kind() == ErrorKind::Undefined => Ok(Vec::new()),
+                reached => reached,
+            })?;
+            wave = reached.concat();
+        }
+        Ok(())
+    }
+
+    /// Starts [`Self::prepare`] on a thread of its own. A first call never waits for it, except for a function that
+    /// it is compiling at that moment.
+    pub fn prepare_in_background(self: &Arc<Self>, roots: Roots) -> Result<Preparation> {
+        let outcome = Arc::new(Outcome::default());
+        let (linker, shared) = (Arc::clone(self), Arc::clone(&outcome));
+        let work = move || {
+            let result = contain(ErrorKind::Internal, || linker.prepare(&roots));
+            drop(linker);
+            *shared.result.lock() = Some(result);
+            shared.finished.notify_all();
+        };
+        // The thread inherits the engine stack's signal mask, so the program's handlers never run on it.
+        let spawn = || thread::Builder::new().name("hotlink".into()).spawn(work);
+        let thread = self.on_engine_stack(|| spawn().map_err(|error| Error::new(ErrorKind::System, error)))?;
+        let _fork = defer_fork();
+        let mut threads = self.workers.threads.lock();
+        threads.retain(|(process, thread)| *process != std::process::id() || !thread.is_finished());
+        threads.push((std::process::id(), thread));
+        Ok(Preparation(outcome))
+    }
+
+    /// Does `work` for each job, on engine stacks, and gives the results in order or the error of the earliest job.
+    pub fn in_parallel<J: Sync, R: Send>(&self, jobs: &[J], work: impl Fn(&J) -> Result<R> + Sync) -> Result<Vec<R>> {
+        let (next, failed) = (std::sync::atomic::AtomicUsize::new(0), AtomicBool::new(false));
+        let drain = || {
+            let mut results = Vec::new();
+            while !failed.load(Relaxed) {
+                let position = next.fetch_add(1, Relaxed);
+                let Some(job) = jobs.get(position) else { break };
+                let result = match self.workers.stopping.load(Relaxed) {
+                    true => Err(Error::shut_down()),
+                    false => contain(ErrorKind::Internal, || work(job)),
+                };
+                failed.fetch_or(result.is_err(), Relaxed);
+                results.push((position, result));
+            }
+            results
+        };
+        let helpers = match jobs.len() / WORK_PER_THREAD {
+            0 => 0,
+            wanted => wanted.min(self.thread_limit() - 1),
+        };
+        let builder = || thread::Builder::new().name("hotlink".into()).stack_size(self.options.runtime.stack_size);
+        let mut results = self.runtime.on_engine_stack(|| {
+            thread::scope(|scope| {
+                // A thread that cannot start leaves its share to the others.
+                let helpers: Vec<_> = (0..helpers).flat_map(|_| builder().spawn_scoped(scope, drain)).collect();
+                let mut results = drain();
+                results.extend(helpers.into_iter().flat_map(|helper| helper.join()).flatten());
+                results
+            })
+        })?;
+        results.sort_unstable_by_key(|&(position, _)| position);
+        results.into_iter().map(|(_, result)| result).collect()
+    }
+
+    fn thread_limit(&self) -> usize {
+        self.options.threads.or_else(|| thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get)
+    }
+
+    fn root_symbols(&self, roots: &Roots) -> Result<Vec<SymbolId>> {
+        match roots {
+            Roots::Names(library, names) => {
+                names.iter().map(|name| self.search(*library, name)?.ok_or_else(|| undefined(name))).collect()
+            }
+            Roots::Items(unit, items) => items.iter().map(|&index| self.bind(*unit, index)).collect(),
+            Roots::Library(library) => {
+                let mut symbols = Vec::new();
+                for (unit, source) in self.sources(*library) {
+                    let is_root = |item: crate::Item| {
+                        item.kind == ItemKind::Function
+                            && (item.is_exported() || item.defined && item.linkage.is_local())
+                    };
+                    for index in (0..source.item_count()).filter(|&index| is_root(source.item(index))) {
+                        symbols.push(self.bind(unit, index)?);
+                    }
+                }
+                Ok(symbols)
+            }
+        }
+    }
+
+    /// Compiles or places one symbol, and gives those that it refers to.
+    fn prepare_one(&self, symbol: SymbolId) -> Result<Vec<SymbolId>> {
+        let tables = self.lock();
+        let definition = tables.symbol(symbol)?.definition().map(|it| (it, Arc::clone(tables.source(it))));
+        drop(tables);
+        if let Some((definition, source)) = definition {
+            let (index, pipeline) = (definition.index, &self.pipeline);
+            let bind = |index| self.bind(definition.unit, index);
+            match source.item(index).kind {
+                ItemKind::Variable | ItemKind::ThreadLocal => {
+                    self.place_variable(symbol)?;
+                    let fixups = source.variable(index, pipeline)?.fixups;
+                    return fixups.into_iter().filter_map(|fixup| fixup.plus).map(bind).collect();
+                }
+                ItemKind::Alias => return Ok(vec![self.follow(symbol)?.symbol]),
+                ItemKind::IFunc => {
+                    if let Forward::Item(resolver, _) = source.forward(index, pipeline)? {
+                        return Ok(vec![bind(resolver)?]);
+                    }
+                }
+                ItemKind::Function | ItemKind::Lazy | ItemKind::Host(_) => {}
+            }
+        } else if self.lock().foreign_address(symbol).is_some() {
+            return Ok(Vec::new());
+        }
+        // SAFETY: no resolver runs.
+        unsafe { self.fill_slot(symbol, false)? };
+        Ok(match &self.lock().symbol(symbol)?.place {
+            Place::Code(function) => function.uses.to_vec(),
+            Place::Forwarded(target) => vec![*target],
+            _ => Vec::new(),
+        })
+    }
+
+    fn place_variable(&self, symbol: SymbolId) -> Result<()> {
+        loop {
+            let mut plan = Plan::new(self);
+            plan.use_symbol(symbol)?;
+            plan.complete()?;
+            if plan.commit(&mut self.lock())? {
+                return Ok(());
+            }
+        }
+    }
+}

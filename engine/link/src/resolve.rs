@@ -1,0 +1,186 @@
+//! Finds the symbol that a name or an item means.
+//!
+//! A name is sought among the definitions of each library in the search order, and only then in their archives and
+//! fallbacks. So nothing of the host's hides a module's definition.
+
+use std::sync::Arc;
+
+use hotlink_ir::Linkage;
+use hotlink_runtime::ExitHandlers;
+use smallvec::SmallVec;
+
+use crate::tables::{Definition, Name, Origin, SymbolId, Tables};
+use crate::{Error, ErrorKind, Forward, ItemKind, LibraryId, Linker, Result, Supplied, UnitId, demangle};
+
+/// What a reference comes to once aliases are followed: an offset from a symbol that is no alias.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Resolved {
+    pub(crate) symbol: SymbolId,
+    pub(crate) offset: i64,
+}
+
+impl Tables {
+    /// The symbol for `name`, if a unit of `library` defines it.
+    pub(crate) fn defined_in(&self, library: LibraryId, name: &[u8], from_inside: bool) -> Option<SymbolId> {
+        let symbol = self.named(library, name)?;
+        let definition = self.symbols[symbol].definition()?;
+        (from_inside || !self.item(definition).hidden).then_some(symbol)
+    }
+
+    fn search_order(&self, library: LibraryId) -> impl Iterator<Item = LibraryId> {
+        std::iter::once(library).chain(self.library(library).search_order.iter().copied())
+    }
+
+    fn defined(&self, library: LibraryId, name: &[u8]) -> Option<SymbolId> {
+        self.search_order(library).find_map(|other| self.defined_in(other, name, other == library))
+    }
+
+    fn imported(&self, library: LibraryId, name: &[u8]) -> Option<SymbolId> {
+        self.named(library, name).filter(|&symbol| matches!(self.symbols[symbol].origin, Origin::Imported(_)))
+    }
+}
+
+impl Linker {
+    /// What `name` means in `library`, if anything.
+    pub(crate) fn search(&self, library: LibraryId, name: &[u8]) -> Result<Option<SymbolId>> {
+        let order: SmallVec<[LibraryId; 4]> = {
+            let tables = self.lock();
+            if let Some(symbol) = tables.defined(library, name) {
+                return Ok(Some(symbol));
+            }
+            tables.search_order(library).collect()
+        };
+        for other in order {
+            if let Some(symbol) = self.supply(other, name)?.or_else(|| self.lock().defined(library, name)) {
+                return Ok(Some(symbol));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Tries one library's archives and fallbacks, until `name` is imported, which gives its symbol, or defined.
+    fn supply(&self, library: LibraryId, name: &[u8]) -> Result<Option<SymbolId>> {
+        let (has_archives, fallbacks) = {
+            let tables = self.lock();
+            if let Some(symbol) = tables.imported(library, name) {
+                return Ok(Some(symbol));
+            }
+            (!tables.library(library).archives.is_empty(), Arc::clone(&tables.library(library).fallbacks))
+        };
+        if library == LibraryId::SUPPORT {
+            self.add_support_code(name)?;
+        } else if has_archives {
+            self.load_members(library, vec![Name::from_slice(name)])?;
+        }
+        for fallback in &*fallbacks {
+            if self.lock().defined_in(library, name, true).is_some() {
+                break;
+            }
+            match self.ask(library, fallback, name)? {
+                Supplied::Nothing => {}
+                Supplied::Defined => break,
+                Supplied::Address(address) => return Ok(Some(self.import(library, name, address))),
+            }
+        }
+        Ok(None)
+    }
+
+    fn import(&self, library: LibraryId, name: &[u8], address: usize) -> SymbolId {
+        let mut tables = self.lock();
+        let symbol = tables.intern(library, name);
+        if tables.symbols[symbol].origin == Origin::Undefined {
+            self.repoint(&mut tables, symbol, Origin::Imported(address));
+            self.pipeline.counters.symbols_imported.add(1);
+        }
+        symbol
+    }
+
+    /// The symbol of an item. If nothing defines its name, that is an undefined symbol of the item's own library,
+    /// which a later definition takes over.
+    pub(crate) fn bind(&self, unit: UnitId, index: u32) -> Result<SymbolId> {
+        let mut tables = self.lock();
+        let owner = tables.unit(unit)?;
+        let (bound, library) = (owner.binding(index), owner.library);
+        if let Some(symbol) = bound.filter(|&symbol| tables.symbols[symbol].origin != Origin::Undefined) {
+            return Ok(symbol);
+        }
+        let (source, own) = (Arc::clone(&owner.source), Origin::Defined(Definition { unit, index }));
+        let (item, name) = (source.item(index), source.name(index));
+        let found = if item.linkage.is_local() {
+            bound.or_else(|| Some(tables.anonymous(library, if item.defined { own } else { Origin::Undefined })))
+        } else if ExitHandlers::defines(&name) && tables.defined(library, &name).is_none() {
+            let address = self.exit_handlers(&mut tables, unit)?.address(&name);
+            address.map(|address| tables.anonymous(library, Origin::Imported(address)))
+        } else {
+            drop(tables);
+            let found = self.search(library, &name)?;
+            tables = self.lock();
+            // Another thread may have got here first, and an anonymous symbol must not be made twice.
+            let bound = tables.unit(unit)?.binding(index);
+            bound.filter(|&symbol| tables.symbols[symbol].origin != Origin::Undefined).or(found)
+        };
+        let symbol = match found.filter(|&symbol| tables.symbols.contains_key(symbol)) {
+            Some(symbol) => symbol,
+            None if item.linkage == Linkage::AvailableExternally => tables.anonymous(library, own),
+            None => tables.intern(library, &name),
+        };
+        tables.bind(unit, index, symbol);
+        Ok(symbol)
+    }
+
+    /// Follows `symbol` through any aliases.
+    pub(crate) fn follow(&self, mut symbol: SymbolId) -> Result<Resolved> {
+        let (mut offset, mut landmark) = (0i64, symbol);
+        for step in 1u64.. {
+            let tables = self.lock();
+            let definition = tables.symbol(symbol)?.definition();
+            let Some(alias) = definition.filter(|&alias| tables.item(alias).kind == ItemKind::Alias) else { break };
+            let source = Arc::clone(tables.source(alias));
+            drop(tables);
+            let blame = |error| source.blame(alias.index, error);
+            symbol = match source.forward(alias.index, &self.pipeline).map_err(blame)? {
+                Forward::Item(index, further) => {
+                    offset = offset.wrapping_add(further);
+                    self.own_symbol(alias.unit, index)?
+                }
+                Forward::Name(library, name) => self.search(library, &name)?.ok_or_else(|| blame(undefined(&name)))?,
+            };
+            // Brent's cycle detection, as chains can be long.
+            if symbol == landmark {
+                return Err(blame(Error::new(ErrorKind::Invalid, "the alias leads back to itself")));
+            } else if step.is_power_of_two() {
+                landmark = symbol;
+            }
+        }
+        Ok(Resolved { symbol, offset })
+    }
+
+    /// An alias names a place in its own module, even if another module overrides the name that the place has there.
+    fn own_symbol(&self, unit: UnitId, index: u32) -> Result<SymbolId> {
+        let (bound, own) = (self.bind(unit, index)?, Definition { unit, index });
+        let mut tables = self.lock();
+        let library = tables.unit(unit)?.library;
+        let interposable = matches!(tables.item(own).linkage, Linkage::Weak | Linkage::LinkOnce);
+        if !interposable || tables.symbol(bound)?.definition() == Some(own) {
+            return Ok(bound);
+        }
+        if let Some(&symbol) = tables.units[unit].ties().overridden.get(&index) {
+            return Ok(symbol);
+        }
+        let symbol = tables.anonymous(library, Origin::Defined(own));
+        tables.units[unit].ties().overridden.insert(index, symbol);
+        tables.hold(unit, symbol);
+        Ok(symbol)
+    }
+}
+
+/// The error for a name that the host asked for.
+pub(crate) fn undefined(name: &[u8]) -> Error {
+    Error::new(ErrorKind::Undefined, format_args!("no module or library defines `{}`", demangle(name)))
+}
+
+/// The error for a name that `user` calls or uses.
+pub(crate) fn undefined_in(user: &[u8], verb: &str, name: &[u8]) -> Error {
+    let (user, name) = (demangle(user), demangle(name));
+    Error::new(ErrorKind::Undefined, format_args!("`{user}` {verb} `{name}`, which no module or library defines"))
+}

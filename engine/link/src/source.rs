@@ -1,0 +1,185 @@
+//! What the linker needs to know about anything that it links, whatever language that is written in.
+
+pub(crate) mod host;
+pub(crate) mod llvm;
+
+use std::any::Any;
+use std::borrow::Cow;
+
+use hotlink_codegen::{self as codegen, Compiled};
+use hotlink_ir::{Align, Linkage, Signature};
+
+use crate::{Error, ErrorKind, LibraryId, Pipeline, Result};
+
+/// The contents of a unit, as items numbered from 0. A source may gain items, but never renumbers them.
+///
+/// The first five methods are called with the linker's lock held, so they must be quick and must not call the linker.
+/// The others are called only for items of the matching kind, and with no lock held.
+pub trait Source: Any + Send + Sync {
+    /// What messages call it: usually a file's name.
+    fn label(&self) -> &str;
+
+    /// How many items it has now.
+    fn item_count(&self) -> u32;
+
+    /// Describes an item.
+    fn item(&self, index: u32) -> Item;
+
+    /// The name that an item links by; it may be empty for a local one.
+    fn name(&self, index: u32) -> Cow<'_, [u8]>;
+
+    /// The group that an item is kept or discarded with.
+    fn comdat(&self, _index: u32) -> Option<&[u8]> {
+        None
+    }
+
+    /// Compiles a function.
+    fn compile(&self, _index: u32, _pipeline: &Pipeline) -> Result<Compiled> {
+        Err(wrong_kind("function"))
+    }
+
+    /// The item that an artefact from [`Self::compile`] means by `symbol`.
+    fn index_of(&self, _symbol: &codegen::Symbol) -> Option<u32> {
+        None
+    }
+
+    /// The signature of a function, if it is known.
+    fn signature(&self, _index: u32, _pipeline: &Pipeline) -> Result<Option<Signature>> {
+        Ok(None)
+    }
+
+    /// The initial state of a variable.
+    fn variable(&self, _index: u32, _pipeline: &Pipeline) -> Result<Variable> {
+        Err(wrong_kind("variable"))
+    }
+
+    /// What an alias stands for, or the resolver of an ifunc.
+    fn forward(&self, _index: u32, _pipeline: &Pipeline) -> Result<Forward> {
+        Err(wrong_kind("alias"))
+    }
+
+    /// Has a lazy item's name defined, through the linker.
+    fn generate(&self, _index: u32) -> Result<()> {
+        Err(wrong_kind("lazy definition"))
+    }
+
+    /// Whether [`Self::routines`] may give any.
+    fn has_routines(&self) -> bool {
+        false
+    }
+
+    /// Its constructors and destructors, in the order in which they are listed.
+    fn routines(&self, _pipeline: &Pipeline) -> Result<Vec<Routine>> {
+        Ok(Vec::new())
+    }
+}
+
+fn wrong_kind(kind: &str) -> Error {
+    Error::new(ErrorKind::Internal, format_args!("the item is no {kind}"))
+}
+
+impl dyn Source {
+    /// Says that `error` is about one of this source's items.
+    pub fn blame(&self, index: u32, error: impl Into<Error>) -> Error {
+        error.into().in_symbol(&self.name(index)).in_file(self.label())
+    }
+}
+
+/// A definition or a reference.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Item {
+    /// What it is.
+    pub kind: ItemKind,
+    /// How it combines with others of its name.
+    pub linkage: Linkage,
+    /// Whether the source has its contents.
+    pub defined: bool,
+    /// Whether other libraries are kept from seeing it.
+    pub hidden: bool,
+}
+
+impl Item {
+    /// Whether it is a definition that other units can link to.
+    pub fn is_exported(self) -> bool {
+        self.defined
+            && !self.linkage.is_local()
+            && !matches!(self.linkage, Linkage::AvailableExternally | Linkage::Appending)
+    }
+}
+
+/// What an [`Item`] is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ItemKind {
+    /// Code.
+    Function,
+    /// Data.
+    Variable,
+    /// Data of which each thread has its own.
+    ThreadLocal,
+    /// Another name for something.
+    Alias,
+    /// A function that a resolver picks.
+    IFunc,
+    /// A function that the host defines when it is first called.
+    Lazy,
+    /// Something of the host's, at this address.
+    Host(usize),
+}
+
+impl ItemKind {
+    pub(crate) fn is_data(self) -> bool {
+        matches!(self, Self::Variable | Self::ThreadLocal)
+    }
+}
+
+/// The initial state of a variable.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Variable {
+    /// Its size.
+    pub size: u64,
+    /// Its alignment.
+    pub align: Align,
+    /// Whether the program may write to it.
+    pub writable: bool,
+    /// Its first bytes, which include all fixups. The rest are zero.
+    pub bytes: Vec<u8>,
+    /// The fields that hold addresses.
+    pub fixups: Vec<Fixup>,
+}
+
+/// A field of a [`Variable`] that holds `plus - minus + addend`, where `plus` and `minus` are the addresses of items.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Fixup {
+    /// Where the field is.
+    pub offset: u64,
+    /// Its size in bytes, at most 8.
+    pub size: u8,
+    /// The item whose address is added.
+    pub plus: Option<u32>,
+    /// The item whose address is subtracted.
+    pub minus: Option<u32>,
+    /// The rest.
+    pub addend: i64,
+}
+
+/// What an alias stands for.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Forward {
+    /// An item of the same source, plus a byte offset.
+    Item(u32, i64),
+    /// Whatever a name means in a library.
+    Name(LibraryId, Box<[u8]>),
+}
+
+/// A constructor or a destructor.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Routine {
+    /// The function.
+    pub function: u32,
+    /// Constructors run from the lowest priority up, and destructors from the highest down.
+    pub priority: u32,
+    /// Whether it runs at the end.
+    pub is_destructor: bool,
+    /// An item without which it does not run: if another unit's copy of that prevails, that unit initialises it.
+    pub key: Option<u32>,
+}

@@ -1,0 +1,211 @@
+//! An LLVM module as a [`Source`]. Its items are its globals.
+
+use std::borrow::Cow;
+
+use hotlink_codegen::{self as codegen, Compiled};
+use hotlink_ir::{
+    self as ir, Body, Builder, GlobalId, GlobalKind, Initializer, Linkage, Module, Signature, SymbolId, Value,
+    Visibility, image,
+};
+use hotlink_read::Archive;
+
+use crate::{Error, ErrorKind, Fixup, Forward, Item, ItemKind, Pipeline, Result, Routine, Source, Variable};
+
+/// The priority of a constructor that states none.
+const DEFAULT_PRIORITY: u32 = 65535;
+
+/// Bytes that are spelled out must fit in memory twice; trailing zeros do not count.
+const MAX_INITIALISED_BYTES: u64 = 4 << 30;
+
+/// A module that was read from bitcode or text.
+#[derive(Debug)]
+pub struct LlvmSource {
+    label: Box<str>,
+    module: Module,
+}
+
+/// A variable that lists constructors or destructors.
+#[derive(Clone, Copy)]
+struct RoutineList {
+    is_destructor: bool,
+    /// A section has one priority for all its pointers. LLVM's own lists have one in each entry.
+    section_priority: Option<u32>,
+}
+
+impl LlvmSource {
+    /// Wraps a module.
+    pub fn new(label: &str, module: Module) -> Self {
+        Self { label: label.into(), module }
+    }
+
+    /// Reads the index of an archive's member.
+    pub fn member(archive_label: &str, archive: &Archive, member: usize, pipeline: &Pipeline) -> Result<Self> {
+        let label = format!("{archive_label}({})", archive.member_name(member));
+        let module = pipeline.step("read index", || archive.open(member, &pipeline.types));
+        Ok(Self::new(&label, module.map_err(|error| Error::from(error).in_file(&label))?))
+    }
+
+    /// Refuses a module that was built for another architecture than the pipeline's.
+    pub fn require_target(&self, pipeline: &Pipeline) -> Result<()> {
+        let target = pipeline.target.architecture();
+        let Some(other) = self.module.architecture.filter(|&other| other != target) else { return Ok(()) };
+        let cause = format_args!("the module was built for {}, not for {}", other.triple(), target.triple());
+        Err(Error::new(ErrorKind::Unsupported, cause).in_file(&self.label))
+    }
+
+    /// The module.
+    pub fn module(&self) -> &Module {
+        &self.module
+    }
+
+    fn routine_list(&self, id: GlobalId) -> Option<RoutineList> {
+        let global = &self.module.globals[id];
+        if global.kind != GlobalKind::Variable || !global.defined {
+            return None;
+        }
+        if global.linkage == Linkage::Appending {
+            let name = self.module.name(id);
+            let is_destructor = name == b"llvm.global_dtors";
+            return (is_destructor || name == b"llvm.global_ctors")
+                .then_some(RoutineList { is_destructor, section_priority: None });
+        }
+        let section = str::from_utf8(self.module.contents.section(id)?).ok()?;
+        let (stem, priority) = section.strip_prefix('.')?.split_once('.').unwrap_or((&section[1..], ""));
+        let (is_destructor, default) = match stem {
+            "preinit_array" => (false, 0),
+            "init_array" | "ctors" => (false, DEFAULT_PRIORITY),
+            "fini_array" | "dtors" => (true, DEFAULT_PRIORITY),
+            _ => return None,
+        };
+        Some(RoutineList { is_destructor, section_priority: Some(priority.parse().unwrap_or(default)) })
+    }
+
+    fn listed_routines(&self, id: GlobalId, list: RoutineList, pipeline: &Pipeline) -> Result<Vec<Routine>> {
+        let is_destructor = list.is_destructor;
+        if let Some(priority) = list.section_priority {
+            let functions = self.variable(id.as_u32(), pipeline)?.fixups.into_iter().filter_map(|fixup| fixup.plus);
+            let key = Some(id.as_u32());
+            return Ok(functions.map(|function| Routine { function, priority, is_destructor, key }).collect());
+        }
+        let Initializer { mut body, root } = pipeline.read_initializer(&self.module, id)?;
+        let ir::Op::Const(ir::Constant::Aggregate(entries)) = body.op(root) else { return Ok(Vec::new()) };
+        let mut routines = Vec::new();
+        for entry in body[entries].to_vec() {
+            let mut builder = Builder::new(&mut body, &pipeline.types);
+            let [priority, function, key] = [0, 1, 2].map(|field| builder.constant_member(entry, field));
+            let priority = priority.and_then(|priority| body.bits(priority)).unwrap_or(DEFAULT_PRIORITY.into()) as u32;
+            if let Some(function) = item_at(&body, function)? {
+                routines.push(Routine { function, priority, is_destructor, key: item_at(&body, key)? });
+            }
+        }
+        Ok(routines)
+    }
+}
+
+/// The item that a constant points to; `None` for a null pointer.
+fn item_at(body: &Body, pointer: Option<Value>) -> ir::Result<Option<u32>> {
+    let sum = pointer.map(|pointer| image::evaluate(body, pointer)).transpose()?;
+    Ok(item_of(body, sum.and_then(|sum| sum.plus)))
+}
+
+fn item_of(body: &Body, symbol: Option<SymbolId>) -> Option<u32> {
+    match body[symbol?] {
+        ir::Symbol::Global(id) | ir::Symbol::ThreadLocal(id) => Some(id.as_u32()),
+        ir::Symbol::Library(_) => None,
+    }
+}
+
+impl Source for LlvmSource {
+    fn label(&self) -> &str {
+        &self.label
+    }
+
+    fn item_count(&self) -> u32 {
+        self.module.globals.len() as u32
+    }
+
+    fn item(&self, index: u32) -> Item {
+        let global = &self.module.globals[GlobalId::from_u32(index)];
+        let kind = match global.kind {
+            GlobalKind::Function => ItemKind::Function,
+            GlobalKind::Variable if global.thread_local => ItemKind::ThreadLocal,
+            GlobalKind::Variable => ItemKind::Variable,
+            GlobalKind::Alias => ItemKind::Alias,
+            GlobalKind::IFunc => ItemKind::IFunc,
+        };
+        let unnamed = global.name.len == 0 && global.defined;
+        let linkage = if unnamed { Linkage::Private } else { global.linkage };
+        Item { kind, linkage, defined: global.defined, hidden: global.visibility == Visibility::Hidden }
+    }
+
+    fn name(&self, index: u32) -> Cow<'_, [u8]> {
+        Cow::Borrowed(self.module.name(GlobalId::from_u32(index)))
+    }
+
+    fn comdat(&self, index: u32) -> Option<&[u8]> {
+        let comdat = self.module.comdats.get(self.module.globals[GlobalId::from_u32(index)].comdat?)?;
+        comdat.deduplicate.then(|| self.module.text(comdat.name))
+    }
+
+    fn compile(&self, index: u32, pipeline: &Pipeline) -> Result<Compiled> {
+        Ok(pipeline.compile(&self.module, GlobalId::from_u32(index), false)?)
+    }
+
+    fn index_of(&self, symbol: &codegen::Symbol) -> Option<u32> {
+        match symbol {
+            codegen::Symbol::Global(id) => Some(id.as_u32()),
+            _ => None,
+        }
+    }
+
+    fn signature(&self, index: u32, pipeline: &Pipeline) -> Result<Option<Signature>> {
+        let declaration = || self.module.declaration(&pipeline.types, GlobalId::from_u32(index));
+        let (signature, _) = pipeline.step("decode signature", declaration)?;
+        Ok(Some(pipeline.types[signature].clone()))
+    }
+
+    fn variable(&self, index: u32, pipeline: &Pipeline) -> Result<Variable> {
+        let (id, types) = (GlobalId::from_u32(index), &pipeline.types);
+        let Initializer { body, root } = pipeline.read_initializer(&self.module, id)?;
+        let extent = image::extent(&body, types, root);
+        if extent > MAX_INITIALISED_BYTES {
+            return Err(Error::new(ErrorKind::Limit, "an initialiser can spell out at most 4 GiB"));
+        }
+        let mut bytes = vec![0; extent as usize];
+        let fixups =
+            image::write(&body, types, root, &mut bytes)?.into_iter().map(|image::Fixup { offset, size, sum }| Fixup {
+                offset,
+                size,
+                plus: item_of(&body, sum.plus),
+                minus: item_of(&body, sum.minus),
+                addend: sum.addend,
+            });
+        let (global, ty) = (&self.module.globals[id], body.ty(root));
+        let align = global.align.unwrap_or_default().max(types.align_of(ty));
+        Ok(Variable { size: types.size_of(ty), align, writable: !global.constant, fixups: fixups.collect(), bytes })
+    }
+
+    fn forward(&self, index: u32, pipeline: &Pipeline) -> Result<Forward> {
+        let Initializer { body, root } = pipeline.read_initializer(&self.module, GlobalId::from_u32(index))?;
+        let sum = image::evaluate(&body, root)?;
+        match (item_of(&body, sum.plus), sum.minus) {
+            (Some(item), None) => Ok(Forward::Item(item, sum.addend)),
+            _ => Err(Error::new(ErrorKind::Invalid, "an alias or an ifunc must name a global")),
+        }
+    }
+
+    fn has_routines(&self) -> bool {
+        self.module.globals.keys().any(|id| self.routine_list(id).is_some())
+    }
+
+    fn routines(&self, pipeline: &Pipeline) -> Result<Vec<Routine>> {
+        let mut routines = Vec::new();
+        for id in self.module.globals.keys() {
+            if let Some(list) = self.routine_list(id) {
+                let listed = self.listed_routines(id, list, pipeline);
+                routines.extend(listed.map_err(|error| error.in_symbol(self.module.name(id)).in_file(&self.label))?);
+            }
+        }
+        Ok(routines)
+    }
+}
