@@ -1,1 +1,47 @@
-//! An embeddable JIT.
+//! An embeddable JIT on Cranelift. It links LLVM bitcode, LLVM text and CLIF in memory, and compiles each function when
+//! it is first called.
+//!
+//! ```
+//! # fn main() -> hotlink::Result<()> {
+//! let engine = hotlink::Engine::new();
+//! engine.add_text("square.ll", "
+//!     define i64 @square(i64 %x) {
+//!       %y = mul i64 %x, %x
+//!       ret i64 %y
+//!     }")?;
+//! // SAFETY: the module is ours, and only multiplies.
+//! let result = unsafe { engine.function::<fn(i64) -> i64>("square")?.call(12)? };
+//! assert_eq!(result, 144);
+//! # Ok(())
+//! # }
+//! ```
+//!
+//! An [`Engine`] holds [`Library`]s, which hold modules and the host's own definitions. All of them are `Send` and
+//! `Sync`. JIT code is trusted as native code is, so whatever may run some is `unsafe`; adding, checking and compiling
+//! are safe.
+
+mod dynamic;
+mod emit;
+mod engine;
+mod file;
+mod function;
+mod library;
+mod lookup;
+mod options;
+mod signature;
+
+pub use dynamic::Value;
+pub use emit::Form;
+pub use engine::Engine;
+pub use file::{ModuleFile, SymbolInfo, SymbolKind};
+pub use function::{Function, FunctionType, Scalar};
+pub use hotlink_codegen::{Cpu, StackMap};
+pub use hotlink_link::{
+    Error, ErrorKind, Location, PassTime, Pin, Preparation, Recovery, Result, Statistics, Supplied, demangle,
+};
+pub use hotlink_runtime::Backing;
+pub use library::{Library, ModuleHandle};
+pub use lookup::Symbol;
+pub use options::Options;
+pub use signature::{Signature, ValueType};
+pub use target_lexicon::Triple;

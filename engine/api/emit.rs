@@ -1,0 +1,122 @@
+//! Prints code at each stage of its way.
+
+use std::fmt::Write;
+
+use hotlink_codegen::Symbol;
+use hotlink_ir::{self as ir, Function, GlobalId, GlobalKind, Module, print};
+use hotlink_link::{LlvmSource, Pipeline, Source};
+use hotlink_passes::{Context, Pass};
+use hotlink_read::text;
+
+use crate::{ModuleFile, Result, demangle};
+
+/// A stage of compilation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Form<'a> {
+    /// LLVM text, as it was read.
+    Read,
+    /// LLVM text, after only the simplification passes with these names, in this order.
+    AfterPasses(&'a [&'a str]),
+    /// LLVM text in the simplified subset. A whole module is self-contained and can be stored.
+    Simplified,
+    /// What Cranelift is given.
+    Clif,
+    /// The instructions that Cranelift chose.
+    Assembly,
+}
+
+impl Form<'_> {
+    /// The names of the simplification passes, in the order in which they run.
+    pub fn pass_names() -> impl Iterator<Item = &'static str> {
+        Pass::ALL.iter().map(|pass| pass.name)
+    }
+}
+
+impl ModuleFile {
+    /// Prints the function with this linker name or demangled name; `None` if the file defines none.
+    pub fn emit_function(&self, name: &str, form: Form<'_>) -> Result<Option<String>> {
+        for source in self.modules() {
+            let (source, wanted) = (source?, name.as_bytes());
+            let module = source.module();
+            let found = functions(module).find(|&id| module.name(id) == wanted);
+            if let Some(id) = found.or_else(|| functions(module).find(|&id| demangle(module.name(id)) == name)) {
+                return self.printing(&source, |pipeline| function_text(&source, id, form, pipeline)).map(Some);
+            }
+        }
+        Ok(None)
+    }
+
+    /// Prints the whole module, or each member of an archive.
+    pub fn emit(&self, form: Form<'_>) -> Result<String> {
+        let print = |source: &LlvmSource| self.printing(source, |pipeline| module_text(source, form, pipeline));
+        self.modules().map(|source| print(&*source?)).collect()
+    }
+
+    fn printing(&self, source: &LlvmSource, print: impl FnOnce(&Pipeline) -> Result<String>) -> Result<String> {
+        source.require_target(self.linker.pipeline())?;
+        self.linker.on_engine_stack(|| print(self.linker.pipeline())).map_err(|error| error.in_file(source.label()))
+    }
+}
+
+fn functions(module: &Module) -> impl Iterator<Item = GlobalId> {
+    module.globals.iter().filter(|(_, global)| global.defined && global.kind == GlobalKind::Function).map(|(id, _)| id)
+}
+
+fn module_text(source: &LlvmSource, form: Form<'_>, pipeline: &Pipeline) -> Result<String> {
+    let module = source.module();
+    let context = Context::new(&pipeline.types, pipeline.target.architecture(), module);
+    let each = |definition: print::Definition<'_>| match definition {
+        print::Definition::Function(module, function) => {
+            ir::verify_in(function, module, &pipeline.types)?;
+            transform(module, function, form, pipeline)
+        }
+        print::Definition::Initializer(.., initializer) => ir::verify_initializer(initializer, &pipeline.types),
+    };
+    match form {
+        Form::Read => Ok(print::module(module, &pipeline.types, each)?),
+        Form::AfterPasses(_) => Ok(hotlink_passes::write_with_support_code(&context, text::parse, each)?),
+        Form::Simplified => Ok(hotlink_passes::write_subset(&context, text::parse)?),
+        Form::Clif | Form::Assembly => functions(module).map(|id| function_text(source, id, form, pipeline)).collect(),
+    }
+}
+
+fn function_text(source: &LlvmSource, id: GlobalId, form: Form<'_>, pipeline: &Pipeline) -> Result<String> {
+    let module = source.module();
+    let text = match form {
+        Form::Clif | Form::Assembly => listing(module, id, form, pipeline),
+        _ => pipeline.read(module, id).and_then(|mut function| {
+            transform(module, &mut function, form, pipeline)?;
+            Ok(print::function(&function, id, module, &pipeline.types))
+        }),
+    };
+    text.map_err(|error| (source as &dyn Source).blame(id.as_u32(), error))
+}
+
+fn transform(module: &Module, function: &mut Function, form: Form<'_>, pipeline: &Pipeline) -> ir::Result<()> {
+    match form {
+        Form::AfterPasses(names) => names.iter().try_for_each(|name| {
+            let pass =
+                Pass::named(name).ok_or_else(|| ir::Error::invalid(format_args!("there is no pass `{name}`")))?;
+            pass.run(function, &Context::new(&pipeline.types, pipeline.target.architecture(), module))
+        }),
+        Form::Simplified => pipeline.simplify(module, function),
+        _ => Ok(()),
+    }
+}
+
+/// Cranelift knows symbols only by number, so comments name them.
+fn listing(module: &Module, id: GlobalId, form: Form<'_>, pipeline: &Pipeline) -> ir::Result<String> {
+    let compiled = pipeline.compile(module, id, true)?;
+    let mut text = format!("; {}\n", demangle(module.name(id)));
+    for (number, symbol) in compiled.artefact.symbols.iter().enumerate() {
+        let name = match symbol {
+            Symbol::Global(id) => demangle(module.name(*id)),
+            Symbol::Library(name) => (*name).to_owned(),
+            other => format!("{other:?}"),
+        };
+        let _ = writeln!(text, ";   u0:{number} is {name}");
+    }
+    let listing = compiled.listing.ok_or_else(|| ir::Error::internal("the compiler gave no listing"))?;
+    Ok(text + if form == Form::Clif { &listing.clif } else { &listing.assembly } + "\n")
+}

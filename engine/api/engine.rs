@@ -1,0 +1,153 @@
+//! The engine: its libraries, its life, and what it knows about all of them together.
+
+use std::ffi::{c_char, c_int};
+use std::ops::Deref;
+
+use hotlink_link::{Arguments, LibraryId, Linker};
+
+use crate::options::Report;
+use crate::{Library, Location, Options, Pin, Result, Statistics};
+
+/// A JIT. Many can live in one process, and none sees another's symbols.
+///
+/// It dereferences to its main [`Library`], which is all that most hosts need. Dropping it [shuts it
+/// down](Self::shut_down).
+pub struct Engine {
+    main: Library,
+    report: Option<Report>,
+}
+
+impl Engine {
+    /// An engine with the default [`Options`]. It maps no memory and starts no thread until it needs to.
+    pub fn new() -> Self {
+        Self::with_options(Options::new())
+    }
+
+    /// An engine with these options.
+    pub fn with_options(options: Options) -> Self {
+        let main = Library { linker: Linker::new(options.linker), id: LibraryId::MAIN };
+        if options.process_symbols {
+            main.link_process();
+        }
+        Self { main, report: options.report }
+    }
+
+    /// The library that every engine starts with, named `main`.
+    pub fn main(&self) -> &Library {
+        &self.main
+    }
+
+    /// Makes an empty library. It sees nothing else, not even the process, until it is told to.
+    pub fn new_library(&self, name: &str) -> Result<Library> {
+        Ok(self.library_of(self.linker.new_library(name)?))
+    }
+
+    /// The library with this name.
+    pub fn library(&self, name: &str) -> Option<Library> {
+        self.linker.library_named(name).map(|id| self.library_of(id))
+    }
+
+    fn library_of(&self, id: LibraryId) -> Library {
+        Library { id, ..self.main.clone() }
+    }
+
+    /// Runs the constructors of the modules added since the last time, in the order of their priorities. Every lookup
+    /// does this first, so a host needs it only to have them run at a moment of its own choosing.
+    ///
+    /// # Safety
+    ///
+    /// This runs JIT code.
+    pub unsafe fn run_constructors(&self) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { self.linker.initialise() }
+    }
+
+    /// Sets the `argc` and `argv` that constructors get, as glibc's do. By default there are no arguments.
+    ///
+    /// # Safety
+    ///
+    /// `argv` must hold `argc` strings and a null pointer, and stay valid for as long as the program may use it.
+    pub unsafe fn set_arguments(&self, argc: c_int, argv: *const *const c_char) {
+        // SAFETY: the caller's promise.
+        unsafe { self.linker.set_arguments(Arguments { count: argc, vector: argv.expose_provenance() }) }
+    }
+
+    /// The function, line, trap code and stack map at an address in compiled code. It takes no lock and allocates
+    /// nothing, so a signal handler or a garbage collector may call it.
+    ///
+    /// # Safety
+    ///
+    /// That code must not be [reclaimed](Self::reclaim) while the result is in use. Code that is on a stack never is.
+    pub unsafe fn locate(&self, address: usize) -> Option<Location<'_>> {
+        // SAFETY: the caller's promise.
+        unsafe { self.linker.locate(address) }
+    }
+
+    /// Keeps [`Self::reclaim`] from freeing anything that is in use now, until the pin is dropped. Checked calls do this
+    /// by themselves; hold one around raw calls.
+    pub fn pin(&self) -> Pin<'_> {
+        self.linker.pin()
+    }
+
+    /// Frees the code and data of removed modules and replaced functions, except for what a checked call or a
+    /// [`Pin`] that began earlier may still reach. That is left for a later time.
+    ///
+    /// # Safety
+    ///
+    /// Nothing else may use them again: no raw call that is still running, no suspended coroutine or `jmp_buf`, and no
+    /// pointer that the host or the program has kept.
+    pub unsafe fn reclaim(&self) {
+        // SAFETY: the caller's promise.
+        unsafe { self.linker.reclaim() }
+    }
+
+    /// What the engine has done so far.
+    pub fn statistics(&self) -> Statistics {
+        self.linker.statistics()
+    }
+
+    /// Stops the engine's threads, runs all destructors and exit handlers, delivers the
+    /// [report](Options::on_shutdown), and gives the final statistics or the first destructor's error.
+    ///
+    /// Handles that outlive the engine stay safe to use, and give errors. Its memory goes with the last of them.
+    pub fn shut_down(mut self) -> Result<Statistics> {
+        self.end()
+    }
+
+    fn end(&mut self) -> Result<Statistics> {
+        let outcome = self.linker.shut_down();
+        let statistics = self.statistics();
+        if let Some(report) = self.report.take() {
+            report(&statistics);
+        }
+        outcome.map(|()| statistics)
+    }
+}
+
+impl Default for Engine {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Deref for Engine {
+    type Target = Library;
+
+    fn deref(&self) -> &Library {
+        &self.main
+    }
+}
+
+impl Drop for Engine {
+    fn drop(&mut self) {
+        if let Err(error) = self.end() {
+            self.linker.notify(&error);
+        }
+    }
+}
+
+impl std::fmt::Debug for Engine {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Engine").finish_non_exhaustive()
+    }
+}

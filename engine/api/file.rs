@@ -1,0 +1,155 @@
+//! A file that has been read but not added, and what can be learnt from it.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use hotlink_ir::{Architecture, Linkage};
+use hotlink_link::{ItemKind, Linker, LlvmSource, Source, UnitId};
+use hotlink_read::{Archive, Bytes, Input};
+use target_lexicon::Triple;
+
+use crate::{Error, ErrorKind, Library, Result};
+
+/// The index of a module or an archive. It can be listed, checked and printed without being
+/// [added](Library::add) to a library of the engine that read it.
+pub struct ModuleFile {
+    pub(crate) linker: Arc<Linker>,
+    contents: Contents,
+}
+
+enum Contents {
+    Module(Arc<LlvmSource>),
+    Archive(String, Archive),
+}
+
+/// A name that a module defines or refers to.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct SymbolInfo {
+    /// The name that it links by. See [`demangle`](crate::demangle).
+    pub name: Vec<u8>,
+    /// What it is.
+    pub kind: SymbolKind,
+    /// Whether the module defines it.
+    pub defined: bool,
+    /// Whether only the module itself can refer to it.
+    pub local: bool,
+    /// Whether another definition may override it or, if it is not defined, whether it may be missing.
+    pub weak: bool,
+    /// Whether other libraries are kept from seeing it.
+    pub hidden: bool,
+}
+
+/// What a [`SymbolInfo`] names.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum SymbolKind {
+    /// Code.
+    Function,
+    /// Data.
+    Variable,
+    /// Data of which each thread has its own.
+    ThreadLocal,
+    /// Another name for one of those.
+    Alias,
+}
+
+impl Library {
+    /// Reads the index of a file that [`Self::add_file`] would take, and adds nothing.
+    pub fn read_file(&self, path: impl AsRef<Path>) -> Result<ModuleFile> {
+        let (path, name) = (path.as_ref(), path.as_ref().to_string_lossy());
+        let bytes = self.linker.pipeline().step("read file", || std::fs::read(path));
+        let bytes = bytes.map_err(|error| Error::new(ErrorKind::Io, error).in_file(&name))?;
+        self.read(&name, bytes, Some(path))
+    }
+
+    /// The same for what such a file would hold. Messages call it `name`.
+    pub fn read_bytes(&self, name: &str, bytes: impl Into<Vec<u8>>) -> Result<ModuleFile> {
+        self.read(name, bytes.into(), None)
+    }
+
+    fn read(&self, name: &str, bytes: Vec<u8>, path: Option<&Path>) -> Result<ModuleFile> {
+        let contents = match self.linker.open(name, Bytes::from(bytes), path)? {
+            Input::Module(module) => Contents::Module(Arc::new(LlvmSource::new(name, module))),
+            Input::Archive(archive) => Contents::Archive(name.to_owned(), archive),
+        };
+        Ok(ModuleFile { linker: Arc::clone(&self.linker), contents })
+    }
+}
+
+impl ModuleFile {
+    /// The target that it was built for, if it says.
+    pub fn target(&self) -> Option<Triple> {
+        let architecture = self.modules().find_map(|module| module.ok()?.module().architecture);
+        architecture.map(Architecture::triple)?.parse().ok()
+    }
+
+    /// Its symbols, defined and undefined; for an archive, those of each member.
+    pub fn symbols(&self) -> Result<Vec<SymbolInfo>> {
+        let mut symbols = Vec::new();
+        for module in self.modules() {
+            let module = module?;
+            symbols.extend((0..module.item_count()).filter_map(|index| describe(&*module, index)));
+        }
+        Ok(symbols)
+    }
+
+    /// Decodes, verifies and compiles every body, and gives the first error. Names need not be defined, nothing is kept,
+    /// and nothing runs.
+    pub fn check(&self) -> Result<()> {
+        self.modules().try_for_each(|module| {
+            let module = module?;
+            module.require_target(self.linker.pipeline())?;
+            self.linker.check(&*module)
+        })
+    }
+
+    /// The module, or each member of the archive that defines something.
+    pub(crate) fn modules(&self) -> Box<dyn Iterator<Item = Result<Arc<LlvmSource>>> + '_> {
+        match &self.contents {
+            Contents::Module(module) => Box::new(std::iter::once(Ok(Arc::clone(module)))),
+            Contents::Archive(name, archive) => {
+                let mut members: Vec<usize> = archive.symbols().map(|(_, member)| member).collect();
+                members.dedup();
+                let open = |member| LlvmSource::member(name, archive, member, self.linker.pipeline()).map(Arc::new);
+                Box::new(members.into_iter().map(open))
+            }
+        }
+    }
+
+    pub(crate) fn add_to(self, library: &Library) -> Result<UnitId> {
+        library.require_own(&self.linker)?;
+        match self.contents {
+            Contents::Module(module) => {
+                module.require_target(self.linker.pipeline())?;
+                self.linker.add(library.id, module)
+            }
+            Contents::Archive(name, archive) => self.linker.add_archive(library.id, &name, archive),
+        }
+    }
+}
+
+fn describe(source: &dyn Source, index: u32) -> Option<SymbolInfo> {
+    let (item, name) = (source.item(index), source.name(index));
+    let kind = match item.kind {
+        ItemKind::Variable => SymbolKind::Variable,
+        ItemKind::ThreadLocal => SymbolKind::ThreadLocal,
+        ItemKind::Alias => SymbolKind::Alias,
+        ItemKind::Function | ItemKind::IFunc | ItemKind::Lazy | ItemKind::Host(_) => SymbolKind::Function,
+    };
+    let local = item.linkage.is_local();
+    (!name.is_empty() && !name.starts_with(b"llvm.")).then(|| SymbolInfo {
+        name: name.into_owned(),
+        kind,
+        defined: item.defined && item.linkage != Linkage::AvailableExternally,
+        local,
+        weak: !local && !matches!(item.linkage, Linkage::External | Linkage::AvailableExternally),
+        hidden: item.hidden,
+    })
+}
+
+impl std::fmt::Debug for ModuleFile {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("ModuleFile").finish_non_exhaustive()
+    }
+}

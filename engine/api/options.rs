@@ -1,0 +1,114 @@
+//! The settings of an engine.
+
+use std::num::NonZeroUsize;
+
+use hotlink_ir::Architecture;
+use target_lexicon::Triple;
+
+use crate::{Backing, Cpu, Error, Recovery, Result, Statistics};
+
+pub(crate) type Report = Box<dyn FnOnce(&Statistics) + Send + Sync>;
+
+/// The settings of an [`Engine`](crate::Engine). The defaults suit most hosts.
+///
+/// ```
+/// let engine = hotlink::Engine::with_options(hotlink::Options::new().time_passes(true).process_symbols(false));
+/// assert_eq!(engine.statistics().functions_compiled(), 0);
+/// ```
+#[must_use]
+pub struct Options {
+    pub(crate) linker: hotlink_link::Options,
+    pub(crate) process_symbols: bool,
+    pub(crate) report: Option<Report>,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self { linker: hotlink_link::Options::default(), process_symbols: true, report: None }
+    }
+}
+
+impl Options {
+    /// The defaults.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Compiles for `triple`, which must be x86-64 or aarch64 Linux. An engine for another architecture than the host's
+    /// can check and print code, but not run it.
+    pub fn target(mut self, triple: &Triple) -> Result<Self> {
+        self.linker.architecture = Architecture::of(triple)?;
+        Ok(self)
+    }
+
+    /// Which instructions to use. The default is all that this processor has.
+    pub fn cpu(mut self, cpu: Cpu) -> Self {
+        self.linker.cpu = cpu;
+        self
+    }
+
+    /// Whether the main library takes the names that no module defines from the process and from the C and C++ runtime
+    /// libraries. On by default. For a filter, turn it off and call
+    /// [`Library::link_process_where`](crate::Library::link_process_where).
+    pub fn process_symbols(mut self, enabled: bool) -> Self {
+        self.process_symbols = enabled;
+        self
+    }
+
+    /// Whether to check Hotlink's own passes and its input to Cranelift, which about triples compile time. On by default
+    /// only in debug builds. Modules are verified regardless.
+    pub fn verify(mut self, enabled: bool) -> Self {
+        self.linker.verify = enabled;
+        self
+    }
+
+    /// Whether to fill in [`Statistics::passes`].
+    pub fn time_passes(mut self, enabled: bool) -> Self {
+        self.linker.time_passes = enabled;
+        self
+    }
+
+    /// How many threads one `prepare` or `check` may use. The default is one for each core. First calls use none.
+    pub fn threads(mut self, threads: NonZeroUsize) -> Self {
+        self.linker.threads = Some(threads);
+        self
+    }
+
+    /// The bytes of address space to reserve for code and ordinary data, from 1 MiB up to the default of nearly 2 GiB.
+    pub fn address_space(mut self, bytes: usize) -> Self {
+        self.linker.runtime.address_space = bytes;
+        self
+    }
+
+    /// What memory holds the code.
+    pub fn backing(mut self, backing: Backing) -> Self {
+        self.linker.runtime.backing = backing;
+        self
+    }
+
+    /// Decides what happens when a function that is reached by a raw call cannot be compiled or is not defined. By
+    /// default the process aborts with the message. A checked call returns the error instead.
+    pub fn on_failure(mut self, handler: impl Fn(&Error) -> Recovery + Send + Sync + 'static) -> Self {
+        self.linker.on_failure = Box::new(handler);
+        self
+    }
+
+    /// Hears of each fault that the engine works around, such as a compile that Cranelift finished only at its plainest
+    /// setting. By default a line that starts with `hotlink:` goes to stderr.
+    pub fn on_notice(mut self, handler: impl Fn(&Error) + Send + Sync + 'static) -> Self {
+        self.linker.on_notice = Box::new(handler);
+        self
+    }
+
+    /// Gets the final statistics when the engine shuts down or is dropped, after the destructors have run.
+    pub fn on_shutdown(mut self, report: impl FnOnce(&Statistics) + Send + Sync + 'static) -> Self {
+        self.report = Some(Box::new(report));
+        self
+    }
+}
+
+impl std::fmt::Debug for Options {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Options").field("architecture", &self.linker.architecture).finish_non_exhaustive()
+    }
+}
