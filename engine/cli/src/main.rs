@@ -1,3 +1,35 @@
-//! The `hotlink` command.
+//! The `hotlink` command: a thin layer over the API.
+//!
+//! It has a C `main`. Rust's own start-up would ignore `SIGPIPE` and install a handler for `SIGSEGV`, and a program
+//! under `hotlink run` must find its signals as a native one does.
 
-fn main() {}
+#![no_main]
+
+mod arguments;
+mod inspect;
+mod libraries;
+mod report;
+mod run;
+
+use std::ffi::{CStr, OsStr, c_char, c_int};
+use std::os::unix::ffi::OsStrExt;
+
+use arguments::{Command, CommandLine};
+use clap::Parser;
+
+/// # Safety
+///
+/// Only the C runtime calls this.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn main(argc: c_int, argv: *const *const c_char) -> c_int {
+    // SAFETY: the C runtime passes `argc` strings, which live as long as the process.
+    let words =
+        (0..argc as usize).map(|index| OsStr::from_bytes(unsafe { CStr::from_ptr(*argv.add(index)) }.to_bytes()));
+    std::panic::set_hook(Box::new(report::panic));
+    let outcome = match CommandLine::try_parse_from(words).unwrap_or_else(|error| report::usage(&error)).command {
+        Command::Run(arguments) => run::run(arguments),
+        Command::Check(arguments) => inspect::check(&arguments),
+        Command::Emit(arguments) => inspect::emit(&arguments),
+    };
+    outcome.unwrap_or_else(|error| report::fail(&error))
+}

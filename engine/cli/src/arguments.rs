@@ -1,0 +1,118 @@
+//! The command line.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use clap::builder::PossibleValuesParser;
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use hotlink::{Form, Triple};
+
+/// Runs LLVM bitcode and text, compiling each function when it is first called.
+#[derive(Parser)]
+#[command(name = "hotlink", version)]
+pub(crate) struct CommandLine {
+    #[command(subcommand)]
+    pub(crate) command: Command,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    /// Link modules in memory and run their `main`
+    Run(Run),
+    /// Read, verify, link and compile every body, and run nothing
+    Check(Check),
+    /// Print a function or a module at one stage of compilation
+    Emit(Emit),
+}
+
+#[derive(Args)]
+pub(crate) struct Run {
+    /// Bitcode, LLVM text, objects with embedded bitcode, and archives of them
+    #[arg(required = true, value_name = "FILE")]
+    pub(crate) files: Vec<PathBuf>,
+    /// Compile every function before `main` starts
+    #[arg(long)]
+    pub(crate) eager: bool,
+    #[command(flatten)]
+    pub(crate) libraries: Libraries,
+    #[command(flatten)]
+    pub(crate) reports: Reports,
+    /// The program's own arguments
+    #[arg(last = true, value_name = "ARG")]
+    pub(crate) arguments: Vec<OsString>,
+}
+
+#[derive(Args)]
+pub(crate) struct Check {
+    /// Any files that `run` takes
+    #[arg(required = true, value_name = "FILE")]
+    pub(crate) files: Vec<PathBuf>,
+    #[command(flatten)]
+    pub(crate) target: Target,
+    #[command(flatten)]
+    pub(crate) reports: Reports,
+}
+
+#[derive(Args)]
+pub(crate) struct Emit {
+    /// Any files that `run` takes
+    #[arg(required = true, value_name = "FILE")]
+    pub(crate) files: Vec<PathBuf>,
+    /// Print only this function, by its linker name or its demangled one
+    #[arg(short, long, value_name = "NAME")]
+    pub(crate) function: Option<String>,
+    /// The stage to print
+    #[arg(long = "as", value_enum, default_value = "read", value_name = "STAGE")]
+    pub(crate) stage: Stage,
+    /// Print the result of this simplification pass alone; repeat it for several
+    #[arg(long = "pass", value_name = "NAME", conflicts_with = "stage", value_parser = PossibleValuesParser::new(Form::pass_names()))]
+    pub(crate) passes: Vec<String>,
+    /// Write to this file instead of stdout
+    #[arg(short, long, value_name = "FILE")]
+    pub(crate) output: Option<PathBuf>,
+    #[command(flatten)]
+    pub(crate) target: Target,
+    #[command(flatten)]
+    pub(crate) reports: Reports,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub(crate) enum Stage {
+    /// LLVM text, as it was read
+    #[value(alias = "ir")]
+    Read,
+    /// LLVM text in the simplified subset
+    Simplified,
+    /// Cranelift's IR
+    Clif,
+    /// The instructions that Cranelift chose
+    #[value(alias = "assembly")]
+    Asm,
+}
+
+#[derive(Args)]
+pub(crate) struct Libraries {
+    /// Link with libNAME.so, or with a bitcode archive libNAME.a; `:FILE` names the file itself
+    #[arg(short = 'l', value_name = "NAME")]
+    pub(crate) names: Vec<OsString>,
+    /// Look for those libraries in this folder before the system's
+    #[arg(short = 'L', value_name = "DIR")]
+    pub(crate) folders: Vec<PathBuf>,
+}
+
+#[derive(Args)]
+pub(crate) struct Target {
+    /// Compile for x86-64 or aarch64 Linux [default: what the first file was built for]
+    #[arg(long = "target", value_name = "TRIPLE", value_parser = |triple: &str| triple.parse::<Triple>().map_err(|error| error.to_string()))]
+    pub(crate) triple: Option<Triple>,
+}
+
+#[derive(Args, Clone, Copy)]
+pub(crate) struct Reports {
+    /// At the end, print the time of each pass to stderr
+    #[arg(long)]
+    pub(crate) time_passes: bool,
+    /// At the end, print counts and sizes to stderr
+    #[arg(long)]
+    pub(crate) stats: bool,
+}

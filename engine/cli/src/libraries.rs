@@ -1,0 +1,36 @@
+//! `-l` and `-L`.
+
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use hotlink::{Error, ErrorKind, Library, Result};
+
+use crate::arguments::Libraries;
+
+/// Libraries that the engine reaches by itself. Their `.so` files are linker scripts or missing, so `dlopen` fails.
+const BUILT_IN: [&str; 10] = ["c", "m", "dl", "rt", "util", "pthread", "gcc", "gcc_s", "stdc++", "atomic"];
+
+impl Libraries {
+    pub(crate) fn link(&self, library: &Library) -> Result<()> {
+        self.names.iter().try_for_each(|name| self.link_one(library, name))
+    }
+
+    fn link_one(&self, library: &Library, name: &OsStr) -> Result<()> {
+        let file_names = match name.as_bytes().strip_prefix(b":") {
+            Some(file) => vec![OsStr::from_bytes(file).to_owned()],
+            None => [".so", ".a"].map(|end| OsString::from_iter([OsStr::new("lib"), name, OsStr::new(end)])).into(),
+        };
+        let in_folder = |folder: &PathBuf| file_names.iter().map(|file| folder.join(file)).find(|path| path.is_file());
+        let path = match self.folders.iter().find_map(in_folder) {
+            Some(path) if path.extension() == Some(OsStr::new("a")) => return library.add_file(path).map(drop),
+            Some(path) => Path::new(".").join(path),
+            None if BUILT_IN.iter().any(|built_in| name == *built_in) => return Ok(()),
+            None => PathBuf::from(&file_names[0]),
+        };
+        // SAFETY: the user asked for this library.
+        unsafe { library.link_shared(path) }.map_err(|error| {
+            Error::new(ErrorKind::Io, format_args!("-l{}: {error}; -L names a folder to search", name.display()))
+        })
+    }
+}

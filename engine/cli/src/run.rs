@@ -1,0 +1,84 @@
+//! `hotlink run`: becomes the program.
+
+use std::ffi::{CString, OsString, c_char, c_int};
+use std::os::unix::ffi::OsStringExt;
+use std::sync::OnceLock;
+
+use hotlink::{Engine, Error, ErrorKind, Options, Result, Symbol, ValueType};
+
+use crate::arguments::{Reports, Run};
+use crate::report;
+
+type Main = unsafe extern "C-unwind" fn(c_int, *const *const c_char, *const *const c_char) -> c_int;
+
+unsafe extern "C" {
+    static environ: *const *const c_char;
+    static mut program_invocation_name: *const c_char;
+    static mut program_invocation_short_name: *const c_char;
+}
+
+/// What the exit handler reports on, and the process that should: a child that the program forks should not.
+static REPORTED: OnceLock<(&Engine, Reports, u32)> = OnceLock::new();
+
+/// Returns the program's exit status. The engine is never dropped: the C runtime's `exit` runs the program's destructors
+/// in native order, while its other threads may still be running.
+pub(crate) fn run(arguments: Run) -> Result<c_int> {
+    let options = Options::new().time_passes(arguments.reports.time_passes).on_failure(|error| report::fail(error));
+    let engine: &Engine = Box::leak(Box::new(Engine::with_options(options)));
+    if arguments.reports.any() {
+        REPORTED.get_or_init(|| (engine, arguments.reports, std::process::id()));
+        // SAFETY: the handler is a plain function. It is registered first, so it runs after the program's.
+        unsafe { libc::atexit(print_reports) };
+    }
+    for file in &arguments.files {
+        engine.add_file(file)?;
+    }
+    arguments.libraries.link(engine)?;
+    require_main(engine, &arguments)?;
+    if arguments.eager {
+        engine.prepare_all()?;
+    }
+    let (argc, argv) = leak_arguments(arguments.files[0].clone().into(), arguments.arguments);
+    // SAFETY: the user asked to run this program, the arguments are never freed, and no other thread runs yet.
+    unsafe {
+        program_invocation_name = *argv;
+        let slash = libc::strrchr(*argv, b'/'.into());
+        program_invocation_short_name = if slash.is_null() { *argv } else { slash.add(1) };
+        engine.set_arguments(argc, argv);
+        let main = engine.lookup("main")?;
+        let returns_status = check_main(&main)?;
+        *libc::__errno_location() = 0;
+        let status = std::mem::transmute::<*mut std::ffi::c_void, Main>(main.address())(argc, argv, environ);
+        Ok(if returns_status { status } else { 0 })
+    }
+}
+
+/// Nothing of a program without `main` may run, not even its constructors.
+fn require_main(engine: &Engine, arguments: &Run) -> Result<()> {
+    if engine.contains("main")? {
+        return Ok(());
+    }
+    let files: Vec<_> = arguments.files.iter().map(|file| file.to_string_lossy()).collect();
+    let cause = "no module defines `main`; use `hotlink check` for modules that are not a program";
+    Err(Error::new(ErrorKind::Undefined, cause).in_file(&files.join(", ")))
+}
+
+/// Refuses a `main` that is no function, and says whether it has a result.
+fn check_main(main: &Symbol) -> Result<bool> {
+    Ok(main.signature()?.is_none_or(|signature| signature.result != ValueType::Void))
+}
+
+fn leak_arguments(program: OsString, arguments: Vec<OsString>) -> (c_int, *const *const c_char) {
+    // They came from `argv`, so none holds a null byte.
+    let leak = |word: OsString| CString::new(word.into_vec()).unwrap_or_default().into_raw().cast_const();
+    let words: Vec<_> = std::iter::once(program).chain(arguments).map(leak).chain([std::ptr::null()]).collect();
+    (words.len() as c_int - 1, words.leak().as_ptr())
+}
+
+extern "C" fn print_reports() {
+    if let Some((engine, reports, _)) = REPORTED.get().filter(|(.., process)| *process == std::process::id()) {
+        // SAFETY: a null stream means all of them. On a terminal, the tables should follow the program's output.
+        unsafe { libc::fflush(std::ptr::null_mut()) };
+        reports.print(&engine.statistics());
+    }
+}

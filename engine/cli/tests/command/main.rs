@@ -1,0 +1,4 @@
+//! Tests of the `hotlink` command, as a user runs it.
+
+mod programs;
+mod tools;

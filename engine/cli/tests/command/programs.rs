@@ -1,0 +1,151 @@
+//! Runs each file in `tests/programs/`, lazily and with `--eager`. `ONLY=text` picks those with that in their name.
+//!
+//! A `.ll` program must exit with 0 and print what its `prints:` lines say. A C, C++ or Rust program is built
+//! unoptimised and optimised, and must exit with 0 and print what its native build prints. Directives are comments:
+//!
+//! - `prints: TEXT`: a line of stdout (`.ll` only).
+//! - `with: FILE…`: further modules, from `tests/programs/parts/`.
+//! - `native: FILE…`: C or C++ sources there, which become a native shared library that the program links with.
+//! - `flags: FLAG…`: for the compiler.
+//! - `only: x86_64` or `only: aarch64`.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::Mutex;
+
+use crate::tools::{ARCHITECTURE, clang, hotlink, program, succeed, text};
+
+struct Program {
+    path: PathBuf,
+    source: String,
+}
+
+impl Program {
+    fn directives(&self, key: &str) -> impl Iterator<Item = &str> {
+        let comments = self.source.lines().filter_map(|line| line.strip_prefix("; ").or(line.strip_prefix("// ")));
+        comments.filter_map(move |comment| comment.strip_prefix(key)?.strip_prefix(':')).map(str::trim)
+    }
+
+    fn words(&self, key: &str) -> impl Iterator<Item = &str> {
+        self.directives(key).flat_map(str::split_whitespace)
+    }
+
+    fn parts(&self, key: &str) -> impl Iterator<Item = PathBuf> {
+        self.words(key).map(|name| self.path.with_file_name("parts").join(name))
+    }
+
+    fn modules(&self) -> Vec<PathBuf> {
+        std::iter::once(self.path.clone()).chain(self.parts("with")).collect()
+    }
+
+    /// Builds the native library, if there is one, and gives the arguments that link with it.
+    fn library(&self, folder: &Path) -> Vec<String> {
+        let sources: Vec<_> = self.parts("native").collect();
+        let Some(first) = sources.first() else { return Vec::new() };
+        succeed(clang(first).args(["-O1", "-shared", "-o"]).arg(folder.join("libnative.so")).args(&sources));
+        vec![format!("-L{}", folder.display()), "-lnative".into()]
+    }
+}
+
+fn expect(modules: &[PathBuf], link: &[String], expected: &str) {
+    for mode in [None, Some("--eager")] {
+        let output = succeed(hotlink().arg("run").args(mode).args(modules).args(link));
+        assert_eq!(text(&output.stdout), expected, "{modules:?} {mode:?}");
+        assert!(!text(&output.stderr).contains("hotlink:"), "{}", text(&output.stderr));
+    }
+}
+
+fn check_text(program: &Program) {
+    let expected: String = program.directives("prints").map(|line| format!("{line}\n")).collect();
+    expect(&program.modules(), &[], &expected);
+}
+
+fn check_c(source: &Program) {
+    let folder = tempfile::tempdir().unwrap();
+    let (link, native) = (source.library(folder.path()), folder.path().join("native"));
+    for level in ["-O0", "-O2"] {
+        let compile = |module: PathBuf| {
+            let bitcode = folder.path().join(module.file_name().unwrap()).with_extension("bc");
+            succeed(
+                clang(&module)
+                    .arg(level)
+                    .args(source.words("flags"))
+                    .args(["-c", "-emit-llvm", "-o"])
+                    .args([&bitcode, &module]),
+            );
+            bitcode
+        };
+        let modules: Vec<_> = source.modules().into_iter().map(compile).collect();
+        let mut linker = clang(&source.path);
+        linker.args([level, "-Xclang", "-disable-llvm-passes", "-o"]).arg(&native).args(&modules).args(&link);
+        succeed(linker.args(["-lm", "-latomic", "-Wl,-rpath,$ORIGIN"]));
+        expect(&modules, &link, &text(&succeed(&mut program(&native)).stdout));
+    }
+}
+
+/// Fat LTO gives one module that holds the standard library too.
+fn check_rust(source: &Program) {
+    let folder = tempfile::tempdir().unwrap();
+    for level in ["-Copt-level=0", "-Copt-level=2"] {
+        let mut rustc = Command::new("rustc");
+        rustc.args([
+            level,
+            "--edition=2024",
+            "-Clto=fat",
+            "-Ccodegen-units=1",
+            "--emit=llvm-bc,link",
+            "--crate-name=native",
+        ]);
+        if let Ok(flags) = std::env::var("CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUSTFLAGS") {
+            rustc
+                .args(["--target=aarch64-unknown-linux-gnu", "-Clinker=aarch64-linux-gnu-gcc"])
+                .args(flags.split_whitespace());
+        }
+        succeed(rustc.args(source.words("flags")).arg("--out-dir").args([folder.path(), &source.path]));
+        let expected = succeed(&mut program(folder.path().join("native"))).stdout;
+        expect(&[folder.path().join("native.bc")], &[], &text(&expected));
+    }
+}
+
+fn check_all(extensions: &[&str], check: fn(&Program)) {
+    let wanted = std::env::var("ONLY").ok();
+    let programs: Vec<_> = std::fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/programs"))
+        .unwrap()
+        .map(|entry| entry.unwrap().path())
+        .filter(|path| path.extension().is_some_and(|extension| extensions.iter().any(|&it| it == extension)))
+        .filter(|path| wanted.as_ref().is_none_or(|part| path.file_name().unwrap().to_string_lossy().contains(part)))
+        .map(|path| Program { source: std::fs::read_to_string(&path).unwrap(), path })
+        .filter(|program| program.words("only").all(|architecture| architecture == ARCHITECTURE))
+        .collect();
+    assert!(wanted.is_some() || !programs.is_empty());
+    let (queue, failed) = (Mutex::new(programs.iter()), Mutex::new(Vec::new()));
+    std::thread::scope(|scope| {
+        for _ in 0..std::thread::available_parallelism().unwrap().get() {
+            scope.spawn(|| {
+                while let Some(program) = { queue.lock().unwrap().next() } {
+                    if std::panic::catch_unwind(|| check(program)).is_err() {
+                        failed.lock().unwrap().push(program.path.file_name().unwrap());
+                    }
+                }
+            });
+        }
+    });
+    assert_eq!(failed.into_inner().unwrap(), [""; 0], "these programs failed");
+}
+
+#[test]
+fn llvm_text_programs() {
+    check_all(&["ll"], check_text);
+}
+
+#[test]
+#[ignore = "needs clang-22"]
+fn c_and_cpp_programs() {
+    check_all(&["c", "cpp"], check_c);
+}
+
+#[test]
+#[ignore = "slow: builds the standard library into each program"]
+fn rust_programs() {
+    check_all(&["rs"], check_rust);
+}
