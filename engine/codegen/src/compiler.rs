@@ -1,10 +1,17 @@
 //! Drives one function through translation, Cranelift and assembly, and catches Cranelift when it fails.
 
+use std::any::Any;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Duration;
 
-use cranelift_codegen::ir as clif;
-use hotlink_ir::{Error, Function, Result, Types};
+use cranelift_codegen::control::ControlPlane;
+use cranelift_codegen::{CodegenError, Context, ir as clif};
+use hotlink_ir::{Error, ErrorKind, Function, Result, Types};
 
+use crate::adopt::adopt;
+use crate::assemble::{Extras, assemble};
+use crate::timing::Stopwatch;
+use crate::translate::{Scratch, translate};
 use crate::{Artefact, Effort, Target};
 
 /// How to compile one function.
@@ -40,7 +47,10 @@ pub struct Compiled {
     pub listing: Option<Listing>,
 }
 
-/// A function as text. Both forms refer to the symbol with index N in [`Artefact::symbols`] as `u0:N`.
+/// A function as text.
+///
+/// For the symbol with index N in [`Artefact::symbols`], `u0:N` is its address and `u1:N` is its slot. `u2:N` is a
+/// routine that follows the function's code.
 #[derive(Clone, Debug)]
 pub struct Listing {
     /// The CLIF that Cranelift was given.
@@ -50,17 +60,116 @@ pub struct Listing {
 }
 
 /// The contexts and arenas that compiling reuses. Keep one for each thread that compiles; it serves any target.
-#[derive(Default)]
-pub struct Compiler {}
+pub struct Compiler {
+    context: Context,
+    extras: Extras,
+    scratch: Scratch,
+}
+
+impl Default for Compiler {
+    fn default() -> Self {
+        Self { context: Context::new(), extras: Extras::default(), scratch: Scratch::default() }
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Input<'a> {
+    Ir(&'a Function, &'a Types),
+    Clif(&'a clif::Function),
+}
 
 impl Compiler {
     /// Compiles a verified function that is in the [simplified subset](hotlink_ir::subset).
-    pub fn compile(&mut self, _: &Target, _: &Function, _: &Types, _: Options) -> Result<Compiled> {
-        Err(Error::unsupported("compiling"))
+    pub fn compile(
+        &mut self,
+        target: &Target,
+        function: &Function,
+        types: &Types,
+        options: Options,
+    ) -> Result<Compiled> {
+        self.compile_input(target, Input::Ir(function, types), options)
     }
 
-    /// Compiles a function from a Cranelift front end.
-    pub fn compile_clif(&mut self, _: &Target, _: &clif::Function, _: Options) -> Result<Compiled> {
-        Err(Error::unsupported("compiling"))
+    /// Compiles a function from a Cranelift front end. Unless [`Options::verify`] is set, it is trusted to be valid.
+    pub fn compile_clif(&mut self, target: &Target, function: &clif::Function, options: Options) -> Result<Compiled> {
+        self.compile_input(target, Input::Clif(function), options)
     }
+
+    fn compile_input(&mut self, target: &Target, input: Input<'_>, options: Options) -> Result<Compiled> {
+        let stopwatch = Stopwatch::new(options.time);
+        let mut attempt = |effort| {
+            let options = Options { effort, ..options };
+            catch_unwind(AssertUnwindSafe(|| self.attempt(target, input, options, &stopwatch))).unwrap_or_else(
+                |panic| {
+                    *self = Self::default();
+                    Err(Error::internal(format_args!("the code generator panicked: {}", panic_message(&*panic))))
+                },
+            )
+        };
+        let ((artefact, listing), retry) = match attempt(options.effort) {
+            Err(cause) if cause.kind() == ErrorKind::Internal => {
+                // Only the optimiser and the register allocator differ, so the second attempt avoids the suspect.
+                let fallback = if options.effort == Effort::Plain { Effort::Fast } else { Effort::Plain };
+                (attempt(fallback)?, Some(cause))
+            }
+            outcome => (outcome?, None),
+        };
+        Ok(Compiled { artefact, retry, times: stopwatch.finish(), listing })
+    }
+
+    fn attempt(
+        &mut self,
+        target: &Target,
+        input: Input<'_>,
+        options: Options,
+        stopwatch: &Stopwatch,
+    ) -> Result<(Artefact, Option<Listing>)> {
+        let Self { context, extras, scratch } = self;
+        stopwatch.time("translate", || {
+            context.clear();
+            extras.clear();
+            match input {
+                Input::Ir(function, types) => translate(
+                    (function, types),
+                    target.architecture(),
+                    options.effort,
+                    &mut context.func,
+                    extras,
+                    scratch,
+                ),
+                Input::Clif(function) => adopt(function, &mut context.func, &mut extras.names),
+            }
+        })?;
+        // The optimiser would merge values across `setjmp`, and keep them in spill slots that are then reused.
+        let effort = if extras.returns_twice { options.effort.min(Effort::Plain) } else { options.effort };
+        let isa = stopwatch.time("cranelift: set up", || target.isa(effort, options.verify))?;
+        let clif = options.listing.then(|| context.func.display().to_string());
+        context.set_disasm(options.listing);
+        context.compile(&**isa, &mut ControlPlane::default()).map_err(|error| describe(error.inner, input))?;
+
+        let compiled = context.compiled_code().ok_or_else(|| Error::internal("Cranelift gave no code"))?;
+        let artefact =
+            stopwatch.time("assemble", || assemble(target.architecture(), &context.func, compiled, extras))?;
+        let listing = clif.map(|clif| Listing { clif, assembly: compiled.vcode.clone().unwrap_or_default() });
+        Ok((artefact, listing))
+    }
+}
+
+fn describe(error: CodegenError, input: Input<'_>) -> Error {
+    match error {
+        CodegenError::Verifier(errors) => {
+            let kind = if matches!(input, Input::Clif(_)) { ErrorKind::Invalid } else { ErrorKind::Internal };
+            let first = errors.0.first().map(ToString::to_string).unwrap_or_default();
+            Error::new(kind, format_args!("Cranelift's verifier rejects the function: {first}"))
+        }
+        CodegenError::ImplLimitExceeded | CodegenError::CodeTooLarge => {
+            Error::limit("the function is larger than Cranelift allows")
+        }
+        error => Error::internal(format_args!("Cranelift failed: {error}")),
+    }
+}
+
+fn panic_message(panic: &(dyn Any + Send)) -> &str {
+    let owned = || panic.downcast_ref::<String>().map(String::as_str);
+    panic.downcast_ref::<&str>().copied().or_else(owned).unwrap_or("no message")
 }

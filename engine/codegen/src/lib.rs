@@ -2,12 +2,30 @@
 //!
 //! It knows nothing about symbols. Every direct call goes through the callee's slot, and every address comes from a
 //! GOT-type relocation, which the linker may relax.
+//!
+//! | step | modules |
+//! |---|---|
+//! | IR to CLIF | `translate`, with `abi` to assign registers and `pieces` to take values apart |
+//! | a user's CLIF to ours | `adopt` |
+//! | CLIF to machine code | Cranelift, driven by `compiler` and set up by `target` |
+//! | machine code to an artefact | `assemble`, which adds `routines`, `exceptions` and `unwind` |
 
 #![forbid(unsafe_code)]
 
+mod abi;
+mod adopt;
 mod artefact;
+mod assemble;
+mod blob;
 mod compiler;
+mod exceptions;
+mod names;
+mod pieces;
+mod routines;
 mod target;
+mod timing;
+mod translate;
+mod unwind;
 
 pub use artefact::{Artefact, Line, Reference, Relocation, Sites, StackMap, Symbol, Trap};
 pub use compiler::{Compiled, Compiler, Listing, Options};

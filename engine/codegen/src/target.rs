@@ -23,7 +23,8 @@ pub enum Effort {
 pub enum Cpu {
     /// All that this processor has. For another architecture, it means the baseline.
     Host,
-    /// Only those that every processor of the architecture has.
+    /// Only those that every processor of the architecture has. On x86-64 that includes SSSE3, without which
+    /// Cranelift cannot shuffle.
     Baseline,
 }
 
@@ -84,6 +85,8 @@ impl Target {
         let mut builder = isa::lookup_by_name(self.architecture.triple()).map_err(Error::internal)?;
         if self.cpu == Cpu::Host {
             cranelift_native::infer_native_flags(&mut builder).map_err(Error::internal)?;
+        } else if self.architecture == Architecture::X86_64 {
+            builder.enable("has_sse3").and_then(|()| builder.enable("has_ssse3")).map_err(Error::internal)?;
         }
         Ok(builder)
     }

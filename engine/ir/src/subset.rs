@@ -146,6 +146,32 @@ pub fn has_intrinsic(id: Intrinsic, operand: Type, result: Type) -> bool {
     }
 }
 
+/// The targets' own intrinsics that stay in the subset. Each takes a table and indices, both `<16 x i8>`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TargetOp {
+    /// x86's `pshufb`: an index with its high bit set gives zero, and any other counts modulo 16.
+    ShuffleBytes,
+    /// aarch64's `tbl`: an index above 15 gives zero.
+    LookUpBytes,
+}
+
+impl TargetOp {
+    /// The operation with this full name.
+    pub fn named(name: &[u8]) -> Option<Self> {
+        match name {
+            b"llvm.x86.ssse3.pshuf.b.128" => Some(Self::ShuffleBytes),
+            b"llvm.aarch64.neon.tbl1.v16i8" => Some(Self::LookUpBytes),
+            _ => None,
+        }
+    }
+}
+
+/// The machine code that assembly text spells out, if it has the form `.byte 0x0f, 0xa2`.
+pub fn machine_code(text: &[u8]) -> Option<Vec<u8>> {
+    let list = str::from_utf8(text).ok()?.strip_prefix(".byte")?;
+    list.split_terminator(',').map(|byte| u8::from_str_radix(byte.trim().strip_prefix("0x")?, 16).ok()).collect()
+}
+
 /// Whether all lanes of a vector are plainly the same: it is a constant splat, or a shuffle that repeats one lane.
 pub fn is_uniform(body: &Body, vector: Value) -> bool {
     match body.op(vector) {
@@ -193,7 +219,11 @@ pub fn is_native(body: &Body, value: Value) -> bool {
         Op::Intrinsic { id, args } => is_native_intrinsic(body, id, &body[args], ty),
         Op::Switch { value, .. } => is_word(body.ty(value)),
         Op::Const(constant) => !matches!(constant, Constant::BlockAddress { .. }),
-        Op::NamedIntrinsic { .. } | Op::VaArg(_) | Op::IndirectBr { .. } | Op::Pending | Op::Alias(_) => false,
+        Op::NamedIntrinsic { name, args } => TargetOp::named(&body[name]).is_some_and(|_| {
+            let is_bytes = |ty| ty == Type::Vector(VectorType { lane: Lane::Int(8), lanes: 16 });
+            is_bytes(ty) && matches!(body[args], [a, b] if is_bytes(body.ty(a)) && is_bytes(body.ty(b)))
+        }),
+        Op::VaArg(_) | Op::IndirectBr { .. } | Op::Pending | Op::Alias(_) => false,
         Op::Param(_) | Op::Fence(_) | Op::ExtractValue { .. } | Op::InsertValue { .. } | Op::Asm { .. } => true,
         Op::Call(_) | Op::Invoke { .. } | Op::LandingPad { .. } | Op::Resume(_) => true,
         Op::Ret(_) | Op::Br(_) | Op::CondBr { .. } | Op::Unreachable => true,

@@ -1,0 +1,243 @@
+//! Blocks, the edges between them, and the values that phis take along an edge.
+
+use cranelift_codegen::ir::{self as clif, BlockArg, InstBuilder, TrapCode, types};
+use cranelift_entity::EntityRef;
+use hotlink_ir::{BinaryOp, Block, Body, Op, Result, Value};
+use smallvec::SmallVec;
+
+use super::{Flow, Translator};
+use crate::Effort;
+use crate::pieces::clif_type;
+
+/// The trap of `unreachable` and of `llvm.trap`.
+const UNREACHABLE: TrapCode = TrapCode::unwrap_user(1);
+/// How many empty blocks in a row an edge skips. The bound is for loops of them.
+const MAX_SKIPPED_BLOCKS: usize = 4;
+/// How deep in a condition `and` and `or` are turned into branches.
+const MAX_CONDITION_DEPTH: u32 = 3;
+
+/// A CLIF block, and the arguments that a branch passes to it.
+pub(super) type Edge = (clif::Block, SmallVec<[BlockArg; 4]>);
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct BlockState {
+    /// Its CLIF block, once an edge leads there.
+    start: Option<clif::Block>,
+    /// How many edges lead there.
+    predecessors: u32,
+    /// The last of the [`PhiInput`]s that its own edges supply.
+    inputs: Option<u32>,
+    /// For a landing pad, the number of its action.
+    pub(super) action: Option<u32>,
+    /// The latest IR block to need a way here that takes no arguments, and that way.
+    bare_edge: Option<(Block, clif::Block)>,
+}
+
+/// A phi's value for one predecessor, in a list of all those for that predecessor.
+struct PhiInput {
+    phi: Value,
+    value: Value,
+    previous: Option<u32>,
+}
+
+/// What the translator knows about the control flow.
+#[derive(Default)]
+pub(super) struct Graph {
+    pub(super) blocks: Vec<BlockState>,
+    inputs: Vec<PhiInput>,
+    /// By phi: its value on the edge from the block that is being left.
+    chosen: Vec<Value>,
+    /// The blocks that an edge leads to, and that are not translated yet.
+    pub(super) queue: Vec<(Block, clif::Block)>,
+}
+
+impl Graph {
+    /// Counts edges, and sorts the inputs of phis by predecessor, so that no edge has to search a phi.
+    pub(super) fn survey(&mut self, body: &Body) {
+        self.blocks.clear();
+        self.blocks.resize(body.blocks().len(), BlockState::default());
+        self.inputs.clear();
+        self.queue.clear();
+        self.chosen.resize(self.chosen.len().max(body.values().len()), Value::new(0));
+        for block in body.blocks() {
+            body.for_each_successor(block, |target| self.blocks[skip_empty(body, target).index()].predecessors += 1);
+            for &phi in &body[block] {
+                let Op::Phi { values, blocks } = body.op(phi) else { break };
+                for (&value, from) in body[values].iter().zip(&body[blocks]) {
+                    let previous = self.blocks[from.index()].inputs.replace(self.inputs.len() as u32);
+                    self.inputs.push(PhiInput { phi, value, previous });
+                }
+            }
+        }
+    }
+
+    /// Sets each phi that follows `block` to its value on the edge from there.
+    pub(super) fn choose_inputs(&mut self, block: Block) {
+        let mut next = self.blocks[block.index()].inputs;
+        while let Some(input) = next.map(|index| &self.inputs[index as usize]) {
+            self.chosen[input.phi.index()] = input.value;
+            next = input.previous;
+        }
+    }
+
+    pub(super) fn input(&self, phi: Value) -> Value {
+        self.chosen[phi.index()]
+    }
+}
+
+/// The block that an edge to `block` may lead to instead.
+fn skip_empty(body: &Body, mut block: Block) -> Block {
+    for _ in 0..MAX_SKIPPED_BLOCKS {
+        let &[only] = &body[block][..] else { break };
+        match body.op(only) {
+            Op::Br(next) if body.phis(next).is_empty() => block = next,
+            _ => break,
+        }
+    }
+    block
+}
+
+impl Translator<'_> {
+    /// Translates a terminator that has successors.
+    pub(super) fn leave(&mut self, block: Block, terminator: Value) -> Result<Flow> {
+        self.scratch.graph.choose_inputs(block);
+        Ok(match self.body.op(terminator) {
+            Op::CondBr { condition, then, otherwise } => match self.body.bits(condition) {
+                Some(bit) => self.jump(if bit == 0 { otherwise } else { then }),
+                None => {
+                    let (then, otherwise) =
+                        (self.conditional_edge(block, then), self.conditional_edge(block, otherwise));
+                    self.branch(condition, &then, &otherwise, 0);
+                    Flow::End
+                }
+            },
+            Op::Switch { value, default, cases, targets } => {
+                self.switch(block, value, default, (&self.body[cases], &self.body[targets]))
+            }
+            Op::Invoke { call, normal, unwind } => {
+                self.invoke(terminator, call, unwind)?;
+                self.jump(normal)
+            }
+            Op::Br(target) => self.jump(target),
+            _ => self.trap(),
+        })
+    }
+
+    pub(super) fn jump(&mut self, target: Block) -> Flow {
+        let target = skip_empty(self.body, target);
+        if self.scratch.graph.blocks[target.index()].predecessors == 1 && self.body.phis(target).is_empty() {
+            return Flow::Into(target);
+        }
+        let (start, args) = self.edge(target);
+        self.ins().jump(start, &args);
+        Flow::End
+    }
+
+    pub(super) fn trap(&mut self) -> Flow {
+        self.mark_cold();
+        self.ins().trap(UNREACHABLE);
+        Flow::End
+    }
+
+    /// Moves the current block out of the way of those that run often.
+    pub(super) fn mark_cold(&mut self) {
+        let layout = &mut self.cursor.func.layout;
+        if layout.entry_block() != Some(self.block) {
+            layout.set_cold(self.block);
+        }
+    }
+
+    /// A new CLIF block that only the current one leads to.
+    pub(super) fn successor(&mut self) -> clif::Block {
+        let block = self.dfg().make_block();
+        if self.cursor.func.layout.is_cold(self.block) {
+            self.cursor.func.layout.set_cold(block);
+        }
+        block
+    }
+
+    /// The CLIF block of an IR block, which is queued for translation if it is new.
+    fn start_of(&mut self, block: Block) -> clif::Block {
+        let (body, state) = (self.body, self.scratch.graph.blocks[block.index()]);
+        if let Some(start) = state.start {
+            return start;
+        }
+        let start = if state.predecessors == 1 { self.successor() } else { self.dfg().make_block() };
+        for &value in &body[block] {
+            match body.op(value) {
+                Op::Phi { .. } => {
+                    let param = self.dfg().append_block_param(start, clif_type(body.ty(value)));
+                    self.define(value, param.into());
+                    continue;
+                }
+                // The exception and its selector.
+                Op::LandingPad { .. } => (0..2).for_each(|_| _ = self.dfg().append_block_param(start, types::I64)),
+                _ => {}
+            }
+            break;
+        }
+        self.scratch.graph.blocks[block.index()].start = Some(start);
+        self.scratch.graph.queue.push((block, start));
+        start
+    }
+
+    /// The edge to `target`, with its arguments computed in the current block.
+    pub(super) fn edge(&mut self, target: Block) -> Edge {
+        let (body, target) = (self.body, skip_empty(self.body, target));
+        let start = self.start_of(target);
+        (start, body.phis(target).iter().map(|&phi| self.value(self.scratch.graph.input(phi)).into()).collect())
+    }
+
+    /// An edge that may not be taken. Constants for it are made only if it is.
+    fn conditional_edge(&mut self, from: Block, target: Block) -> Edge {
+        if self.body.phis(target).iter().any(|&phi| self.is_made_afresh(self.scratch.graph.input(phi))) {
+            return (self.bare_edge(from, target), SmallVec::new());
+        }
+        self.edge(target)
+    }
+
+    /// A block without parameters that leads to `target`.
+    pub(super) fn bare_edge(&mut self, from: Block, target: Block) -> clif::Block {
+        if self.body.phis(target).is_empty() {
+            return self.edge(target).0;
+        }
+        if let Some((source, way)) = self.scratch.graph.blocks[target.index()].bare_edge
+            && source == from
+        {
+            return way;
+        }
+        let (current, way) = (self.block, self.successor());
+        self.switch_to(way);
+        let (start, args) = self.edge(target);
+        self.ins().jump(start, &args);
+        self.switch_to(current);
+        self.scratch.graph.blocks[target.index()].bare_edge = Some((from, way));
+        way
+    }
+
+    /// Branches on a condition. Two comparisons and two branches are shorter than combining their flags.
+    fn branch(&mut self, condition: Value, then: &Edge, otherwise: &Edge, depth: u32) {
+        if depth < MAX_CONDITION_DEPTH
+            && self.effort > Effort::Fast
+            && let Some((op, first, second)) = self.as_logic(self.body.op(condition))
+            && self.is_comparison(first)
+            && self.is_comparison(second)
+        {
+            let undecided = (self.successor(), SmallVec::new());
+            match op {
+                BinaryOp::And => self.branch(first, &undecided, otherwise, depth + 1),
+                _ => self.branch(first, then, &undecided, depth + 1),
+            }
+            self.switch_to(undecided.0);
+            return self.branch(second, then, otherwise, depth + 1);
+        }
+        let test = self.test(condition);
+        let (taken, not_taken) = test.order(then, otherwise);
+        self.ins().brif(test.value, taken.0, &taken.1, not_taken.0, &not_taken.1);
+    }
+
+    fn is_comparison(&self, value: Value) -> bool {
+        let op = self.body.op(value);
+        matches!(op, Op::ICmp(..) | Op::FCmp(..)) || self.as_logic(op).is_some()
+    }
+}
