@@ -1,11 +1,11 @@
 //! Intrinsics on vectors of floats. Those named `ss` and `sd` work on the lowest lane, and copy the others.
 
-use hotlink_ir::BinaryOp::{FAdd, FSub};
+use hotlink_ir::BinaryOp::{FAdd, FMul, FSub};
 use hotlink_ir::FloatPredicate::{self, *};
-use hotlink_ir::{Builder, CastOp, Intrinsic, Op, Result, Type, Value};
+use hotlink_ir::{Builder, CastOp, Intrinsic, Result, Type, Value};
 
 use super::instruction::{per_half, sse};
-use crate::lanes::{lane, lane_count, merge_lanes};
+use crate::lanes::{lane, lane_count, merge_lanes, tabulate};
 use crate::simplify::target_code::simd::{apply, integers, lane_bits, pairwise};
 use crate::simplify::target_code::site::{Site, Table};
 
@@ -28,14 +28,11 @@ pub(super) const TABLE: Table = &[
     (&["hsub.ps", "hsub.pd"], |site| per_half(site, |site| pairwise(site, FSub))),
     (&["addsub.ps", "addsub.pd"], |site| {
         let [a, b] = site.args()?;
-        let (differences, sums) = (site.builder.binary(FSub, a, b), site.builder.binary(FAdd, a, b));
-        alternate(site.builder, differences, sums)
+        negate_even_lanes(site.builder, b).map(|b| site.builder.binary(FAdd, a, b))
     }),
     (&["vfmaddsub.ps", "vfmaddsub.pd"], |site| {
         let [a, b, c] = site.args()?;
-        let negated = site.builder.push(Op::FNeg(c), site.ty);
-        let addends = alternate(site.builder, negated, c)?;
-        Ok(apply(site.builder, Intrinsic::Fma, [a, b, addends]))
+        negate_even_lanes(site.builder, c).map(|c| apply(site.builder, Intrinsic::Fma, [a, b, c]))
     }),
     (&["cvttps2dq", "cvtt.ps2dq"], truncate),
     (&["cvtps2dq", "cvt.ps2dq"], |site| sse(site, &[0x66, 0x0f, 0x5b])),
@@ -104,10 +101,13 @@ fn round(site: &mut Site<'_, '_>, opcode: u8) -> Result<Value> {
     if site.args.len() == 2 { Ok(rounded) } else { replace_lowest(site, rounded) }
 }
 
-/// The even lanes of `even` and the odd lanes of `odd`.
-fn alternate(builder: &mut Builder<'_>, even: Value, odd: Value) -> Result<Value> {
-    let count = lane_count(builder.ty(even));
-    merge_lanes(builder, even, odd, (0..count).map(|lane| lane + lane % 2 * count))
+/// By multiplying, which like a subtraction leaves the sign of a NaN alone.
+fn negate_even_lanes(builder: &mut Builder<'_>, value: Value) -> Result<Value> {
+    let ty = builder.ty(value);
+    let one = if ty.scalar() == Type::F32 { 1f32.to_bits().into() } else { 1f64.to_bits() };
+    let sign = 1 << (lane_bits(ty)? - 1);
+    let factors = tabulate(builder, ty, |lane| if lane % 2 == 0 { one | sign } else { one })?;
+    Ok(builder.binary(FMul, value, factors))
 }
 
 /// Whatever does not fit gives the most negative integer.
