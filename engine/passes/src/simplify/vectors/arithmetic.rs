@@ -21,6 +21,8 @@ fn rebuild(builder: &mut Builder<'_>, op: Op, operands: &[Value], ty: Type, flag
     let value = builder.push_with(op, ty, flags);
     let mut operands = operands.iter().copied();
     builder.body.map_operands(value, |_, old| operands.next().unwrap_or(old));
+    // What it needs depends on the types of its operands.
+    builder.body.set_op(value, builder.body.op(value));
     value
 }
 
@@ -85,7 +87,7 @@ impl Lowering<'_, '_> {
             }
             Op::Binary(binary, ..) if subset::has_binary(binary, part) => op,
             Op::FNeg(_) | Op::FCmp(..) => op,
-            Op::Intrinsic { id, .. } if subset::has_intrinsic(id, part, part_type(ty)) => op,
+            Op::Intrinsic { id, .. } if is_numeric(ty) && subset::has_intrinsic(id, part, part_type(ty)) => op,
             _ => return None,
         };
         Some(self.part_by_part(op, ty, part, operands))
