@@ -2,6 +2,7 @@
 
 use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::thread;
 use std::time::Duration;
 
 use cranelift_codegen::control::ControlPlane;
@@ -10,9 +11,12 @@ use hotlink_ir::{Error, ErrorKind, Function, Result, Types};
 
 use crate::adopt::adopt;
 use crate::assemble::{Extras, assemble};
-use crate::timing::Stopwatch;
+use crate::timing::{Stopwatch, is_profiler_alive};
 use crate::translate::{Scratch, translate};
 use crate::{Artefact, Effort, Target};
+
+/// The stack of the thread that compiles in place of one that is ending.
+const HELPER_STACK_SIZE: usize = 8 << 20;
 
 /// How to compile one function.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -96,13 +100,25 @@ impl Compiler {
     }
 
     fn compile_input(&mut self, target: &Target, input: Input<'_>, options: Options) -> Result<Compiled> {
+        if is_profiler_alive() {
+            return self.compile_here(target, input, options);
+        }
+        thread::scope(|scope| {
+            let helper = thread::Builder::new().stack_size(HELPER_STACK_SIZE);
+            let helper = helper.spawn_scoped(scope, || self.compile_here(target, input, options));
+            let helper = helper.map_err(|error| Error::limit(format_args!("no thread can be started: {error}")))?;
+            helper.join().unwrap_or_else(|panic| Err(describe_panic(&*panic)))
+        })
+    }
+
+    fn compile_here(&mut self, target: &Target, input: Input<'_>, options: Options) -> Result<Compiled> {
         let stopwatch = Stopwatch::new(options.time);
         let mut attempt = |effort| {
             let options = Options { effort, ..options };
             catch_unwind(AssertUnwindSafe(|| self.attempt(target, input, options, &stopwatch))).unwrap_or_else(
                 |panic| {
                     *self = Self::default();
-                    Err(Error::internal(format_args!("the code generator panicked: {}", panic_message(&*panic))))
+                    Err(describe_panic(&*panic))
                 },
             )
         };
@@ -169,7 +185,8 @@ fn describe(error: CodegenError, input: Input<'_>) -> Error {
     }
 }
 
-fn panic_message(panic: &(dyn Any + Send)) -> &str {
+fn describe_panic(panic: &(dyn Any + Send)) -> Error {
     let owned = || panic.downcast_ref::<String>().map(String::as_str);
-    panic.downcast_ref::<&str>().copied().or_else(owned).unwrap_or("no message")
+    let message = panic.downcast_ref::<&str>().copied().or_else(owned).unwrap_or("no message");
+    Error::internal(format_args!("the code generator panicked: {message}"))
 }

@@ -7,6 +7,23 @@ use std::time::{Duration, Instant};
 
 use cranelift_codegen::timing::{self, Pass, Profiler};
 
+/// Whether Cranelift can run on this thread. Every pass reads its profiler from a thread-local, which is gone once the
+/// thread has run its destructors, as it has when `exit` calls its handlers.
+pub(crate) fn is_profiler_alive() -> bool {
+    struct Sentinel;
+    impl Drop for Sentinel {
+        fn drop(&mut self) {}
+    }
+    thread_local! {
+        // It is made after the profiler, so it is destroyed before it.
+        static SENTINEL: Sentinel = {
+            drop(Stopwatch::new(false));
+            Sentinel
+        };
+    }
+    std::panic::catch_unwind(|| SENTINEL.try_with(|_| ()).is_ok()).unwrap_or(false)
+}
+
 /// Replaces this thread's Cranelift profiler for as long as it lives. When it is off, that also spares the clock
 /// readings and allocations of Cranelift's default profiler.
 pub(crate) struct Stopwatch {
