@@ -2,5 +2,6 @@
 
 mod files;
 mod growth;
+mod scalars;
 mod stored;
 mod tools;
