@@ -56,7 +56,7 @@ pub(crate) fn map_incoming(
 
 /// Gives each `invoke` that `wanted` accepts a new normal destination, which only branches to the old one. That
 /// makes a place for code that must follow the call, and that phis can take the call's result from.
-pub(crate) fn split_normal_edges(body: &mut Body, wanted: impl Fn(&Body, Value) -> bool) {
+pub(crate) fn split_normal_edges(body: &mut Body, mut wanted: impl FnMut(&Body, Value) -> bool) {
     let mut detours = vec![None; body.blocks().len()];
     let mut destinations = Vec::new();
     for block in body.blocks() {

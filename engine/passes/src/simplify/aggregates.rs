@@ -1,7 +1,7 @@
 //! Takes first-class arrays and structs apart, until they are left only where the ABI needs them whole.
 //!
 //! What a parameter, a call, a landing pad or a `cmpxchg` gives stays whole, and its members are extracted where they
-//! are used. Any other small aggregate becomes the list of its [leaves](leaves), and is put together again for a call,
+//! are used. Any other small aggregate becomes the list of its [leaves], and is put together again for a call,
 //! a `ret` or a `resume`. A large one lives in [memory], so that the work for an instruction does not grow with it.
 
 mod intrinsics;
@@ -20,7 +20,7 @@ use smallvec::SmallVec;
 use self::leaves::{Layouts, Leaf};
 use self::memory::Memory;
 use crate::Context;
-use crate::edit::{before_terminator, phi_entries, phi_op, split_normal_edges};
+use crate::edit::{before_terminator, instructions, phi_entries, phi_op, split_normal_edges};
 
 /// A value for each leaf of an aggregate.
 type Members = SmallVec<[Value; 4]>;
@@ -31,7 +31,10 @@ pub(super) fn lower(function: &mut Function, context: &Context<'_>) -> Result<()
         return Ok(());
     }
     let mut layouts = Layouts::new(context.types);
-    split_normal_edges(body, |body, invoke| is_aggregate(body, invoke));
+    split_normal_edges(body, |body, invoke| {
+        let meets_phis = matches!(body.op(invoke), Op::Invoke { normal, .. } if !body.phis(normal).is_empty());
+        is_aggregate(body, invoke) && (meets_phis || layouts.is_large(body.ty(invoke)))
+    });
     let order = cfg::reverse_postorder(body);
     cfg::clear_unreachable(body, &order);
     let mut memory = Memory::prepare(&mut Builder::new(body, context.types), &mut layouts)?;
@@ -63,7 +66,7 @@ fn arrives_whole(body: &Body, value: Value) -> bool {
 
 /// Whether all aggregates arrive whole, and are only passed on or have a leaf extracted, as in most C++ and Rust.
 fn is_lowered(body: &Body) -> bool {
-    crate::edit::instructions(body).all(|value| {
+    instructions(body).all(|value| {
         let mut lowered = !is_aggregate(body, value) || arrives_whole(body, value);
         let is_store = matches!(body[value].op, Op::Store { .. });
         body.for_each_operand(value, |operand| {
