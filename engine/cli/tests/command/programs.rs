@@ -60,27 +60,63 @@ fn check_text(program: &Program) {
     expect(&program.modules(), &[], &expected);
 }
 
-fn check_c(source: &Program) {
-    let folder = tempfile::tempdir().unwrap();
-    let (link, native) = (source.library(folder.path()), folder.path().join("native"));
-    for level in ["-O0", "-O2"] {
+/// A C or C++ program at one level of optimisation.
+struct Build<'a> {
+    source: &'a Program,
+    level: &'static str,
+    folder: &'a Path,
+    link: &'a [String],
+}
+
+impl Build<'_> {
+    fn each(source: &Program, check: impl Fn(&Build<'_>)) {
+        let folder = tempfile::tempdir().unwrap();
+        let link = &source.library(folder.path());
+        for level in ["-O0", "-O2"] {
+            check(&Build { source, level, folder: folder.path(), link });
+        }
+    }
+
+    fn bitcode(&self) -> Vec<PathBuf> {
         let compile = |module: PathBuf| {
-            let bitcode = folder.path().join(module.file_name().unwrap()).with_extension("bc");
-            succeed(
-                clang(&module)
-                    .arg(level)
-                    .args(source.words("flags"))
-                    .args(["-c", "-emit-llvm", "-o"])
-                    .args([&bitcode, &module]),
-            );
+            let bitcode = self.folder.join(module.file_name().unwrap()).with_extension("bc");
+            let mut compiler = clang(&module);
+            compiler.arg(self.level).args(self.source.words("flags"));
+            succeed(compiler.args(["-c", "-emit-llvm", "-o"]).args([&bitcode, &module]));
             bitcode
         };
-        let modules: Vec<_> = source.modules().into_iter().map(compile).collect();
-        let mut linker = clang(&source.path);
-        linker.args([level, "-Xclang", "-disable-llvm-passes", "-o"]).arg(&native).args(&modules).args(&link);
-        succeed(linker.args(["-lm", "-latomic", "-Wl,-rpath,$ORIGIN"]));
-        expect(&modules, &link, &text(&succeed(&mut program(&native)).stdout));
+        self.source.modules().into_iter().map(compile).collect()
     }
+
+    /// What `modules` print once LLVM has compiled them.
+    fn native_output(&self, modules: &[PathBuf]) -> String {
+        let (mut linker, native) = (clang(&self.source.path), self.folder.join("native"));
+        linker.args([self.level, "-Xclang", "-disable-llvm-passes", "-o"]).arg(&native).args(modules).args(self.link);
+        succeed(linker.args(["-lm", "-latomic", "-Wl,-rpath,$ORIGIN"]));
+        text(&succeed(&mut program(&native)).stdout)
+    }
+}
+
+fn check_c(source: &Program) {
+    Build::each(source, |build| {
+        let modules = build.bitcode();
+        expect(&modules, build.link, &build.native_output(&modules));
+    });
+}
+
+/// The modules, stored in the simplified subset, mean what they meant: to LLVM, and to Hotlink when it reads them back.
+fn check_stored(source: &Program) {
+    Build::each(source, |build| {
+        let store = |module: &PathBuf| {
+            let stored = module.with_extension("ll");
+            succeed(hotlink().args(["emit", "--as", "simplified", "-o"]).args([&stored, module]));
+            stored
+        };
+        let modules = build.bitcode();
+        let (stored, expected): (Vec<_>, _) = (modules.iter().map(store).collect(), build.native_output(&modules));
+        assert_eq!(build.native_output(&stored), expected, "{stored:?}");
+        expect(&stored, build.link, &expected);
+    });
 }
 
 /// Fat LTO gives one module that holds the standard library too.
@@ -142,6 +178,12 @@ fn llvm_text_programs() {
 #[ignore = "needs clang-22"]
 fn c_and_cpp_programs() {
     check_all(&["c", "cpp"], check_c);
+}
+
+#[test]
+#[ignore = "needs clang-22"]
+fn c_and_cpp_programs_stored_in_the_subset() {
+    check_all(&["c", "cpp"], check_stored);
 }
 
 #[test]

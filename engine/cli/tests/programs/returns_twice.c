@@ -15,6 +15,13 @@ static NOINLINE long next(void) {
   return state = state * 31 % 1009;
 }
 
+// Addresses and constants are values too, which a code generator may hold on to.
+NOINLINE void see(long *local, volatile double *global, long constant) {
+  static void *volatile escaped;
+  *global = *local += constant % 7;
+  escaped = local;
+}
+
 // More values than registers, before the call and again on the way to the jump, where the first ones look dead.
 #define KEEP(i) long kept##i = next(); double real##i = next() / 4.0;
 #define CROWD(i) long crowd##i = next(); double noise##i = next();
@@ -26,13 +33,17 @@ struct totals { double sum; long padding[4]; };
 #define TEST(name, is_first, jump)                      \
   static NOINLINE struct totals name(long parameter) {  \
     TWELVE(KEEP)                                        \
-    if (is_first) {                                     \
+    long local[] = {parameter};                         \
+    see(local, &sink, 0x123456789ab);                   \
+    int first = is_first;                               \
+    see(local, &sink, 0x123456789ab);                   \
+    if (first) {                                        \
       TWELVE(CROWD)                                     \
       sink = next() TWELVE(USE_CROWD);                  \
       jump;                                             \
       __builtin_unreachable();                          \
     }                                                   \
-    return (struct totals){parameter TWELVE(USE_KEPT)}; \
+    return (struct totals){*local TWELVE(USE_KEPT)};    \
   }
 
 static volatile double sink;
