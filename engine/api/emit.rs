@@ -29,7 +29,7 @@ pub enum Form<'a> {
 impl Form<'_> {
     /// The names of the simplification passes, in the order in which they run.
     pub fn pass_names() -> impl Iterator<Item = &'static str> {
-        Pass::ALL.iter().map(|pass| pass.name)
+        Pass::all().map(|pass| pass.name)
     }
 }
 

@@ -2,9 +2,10 @@
 
 use std::ops::{Index, IndexMut};
 
-use cranelift_entity::{EntityRef, PrimaryMap, entity_impl};
+use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap, entity_impl};
 use rustc_hash::FxHashMap;
 
+use crate::heat::Usage;
 use crate::list::Pools;
 use crate::{Constant, Element, Flags, GlobalId, List, Needs, Op, Type};
 
@@ -63,6 +64,7 @@ pub struct Body {
     symbols: PrimaryMap<SymbolId, Symbol>,
     symbol_ids: FxHashMap<Symbol, SymbolId>,
     has_aliases: bool,
+    pub(crate) usage: SecondaryMap<Block, Usage>,
     pub(crate) temporaries: Vec<Value>,
     /// The lowerings that some value may need. Adding a node sets flags, and a pass clears its own.
     pub needs: Needs,

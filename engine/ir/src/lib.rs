@@ -21,6 +21,7 @@ mod copy;
 pub mod dominators;
 mod error;
 mod function;
+mod heat;
 pub mod image;
 mod intrinsics;
 mod layout;

@@ -372,6 +372,11 @@ bitflags::bitflags! {
         const NO_INLINE = 1 << 22;
         const NO_BUILTIN = 1 << 23;
         const COLD = 1 << 24;
+
+        /// A conditional branch whose condition is nearly always true, by its `!prof` weights or by `llvm.expect`.
+        const LIKELY = 1 << 25;
+        /// The same, for one that is nearly always false.
+        const UNLIKELY = 1 << 26;
     }
 }
 

@@ -20,7 +20,8 @@ pub enum Rewritten {
 ///
 /// `lower` may branch to new blocks, and the walk goes on in the block where it leaves the builder. Phis in the old
 /// blocks, also those that `lower` adds there, go on naming the old predecessors and are corrected at the end; phis in
-/// new blocks name their real predecessors. Two phis must not share a list.
+/// new blocks name their real predecessors. Two phis must not share a list. A new block whose
+/// [heat](Body::heat) `lower` does not set gets that of the block it was made for.
 pub fn rewrite(
     body: &mut Body,
     types: &Types,
@@ -34,6 +35,7 @@ pub fn rewrite(
     for &block in &order {
         instructions.append(&mut builder.body[block]);
         builder.switch_to(block);
+        let first_new = builder.body.blocks().len();
         for value in instructions.drain(..) {
             builder.body.resolve_operands(value);
             builder.line = builder.body[value].line;
@@ -42,6 +44,9 @@ pub fn rewrite(
                 Rewritten::Replace(replacement) => builder.body.replace(value, replacement),
                 Rewritten::Remove => {}
             }
+        }
+        for new in first_new..builder.body.blocks().len() {
+            builder.body.inherit_heat(Block::new(new), block);
         }
         exits[block.index()] = builder.block.unwrap_or(block);
     }

@@ -4,6 +4,8 @@ use std::time::Duration;
 
 use hotlink_ir::{Architecture, Module, Types};
 
+use crate::symbols::{Symbols, Unknown};
+
 /// Told the name of each pass that ran, and how long it took.
 pub type PassTimer<'a> = &'a dyn Fn(&'static str, Duration);
 
@@ -16,13 +18,15 @@ pub struct Context<'a> {
     pub architecture: Architecture,
     /// The module that defines the function.
     pub module: &'a Module,
+    /// What is known of the symbols that the function refers to.
+    pub symbols: &'a dyn Symbols,
     /// Without one, the clock is never read.
     pub timer: Option<PassTimer<'a>>,
 }
 
 impl<'a> Context<'a> {
-    /// A context that times nothing.
+    /// A context that times nothing, and knows nothing of other symbols.
     pub fn new(types: &'a Types, architecture: Architecture, module: &'a Module) -> Self {
-        Self { types, architecture, module, timer: None }
+        Self { types, architecture, module, symbols: &Unknown, timer: None }
     }
 }

@@ -65,6 +65,7 @@ pub(crate) fn split_normal_edges(body: &mut Body, mut wanted: impl FnMut(&Body, 
             && wanted(body, invoke)
         {
             let detour = body.add_block();
+            body.inherit_heat(detour, block);
             body[detour] = vec![body.add_leaf(Op::Br(normal), Type::Void)];
             body[invoke].op = Op::Invoke { call, normal: detour, unwind };
             detours[block.index()] = Some(detour);

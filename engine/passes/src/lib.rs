@@ -3,6 +3,8 @@
 //! [`simplify`] lowers what Cranelift lacks, so that the code generator sees only the small language that
 //! `docs/subset.md` describes. No pass changes a signature or the native ABI, and what each one leaves is valid LLVM
 //! IR with the same meaning. Logic too large to build in line is [support code](support_code), written in LLVM text.
+//!
+//! [`optimise`] runs before that on hot functions, and does what Cranelift does not.
 
 #![forbid(unsafe_code)]
 
@@ -11,12 +13,18 @@ mod edit;
 mod inline;
 mod lanes;
 mod machine_code;
+mod optimise;
+mod pass;
 mod simplify;
 mod stored;
 mod support;
+mod symbols;
 mod unwinding;
 
 pub use context::{Context, PassTimer};
-pub use simplify::{Pass, simplify, simplify_initializer};
+pub use optimise::{optimise, tidy};
+pub use pass::Pass;
+pub use simplify::{simplify, simplify_initializer};
 pub use stored::{Parse, write_subset, write_with_support_code};
 pub use support::{SupportCode, support_code};
+pub use symbols::Symbols;

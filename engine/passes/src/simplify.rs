@@ -23,63 +23,30 @@ mod varargs;
 mod vectors;
 mod wide_conversions;
 
-use std::time::Instant;
-
 use hotlink_ir::{Function, Initializer, Needs, Result};
 
-use crate::Context;
+use crate::{Context, Pass};
 
 /// Flags can be set needlessly, so rounds are counted. The code generator refuses whatever they leave.
 const MAX_ROUNDS: usize = 4;
 
-/// One lowering.
-#[derive(Debug)]
-pub struct Pass {
-    /// What the command line, `--time-passes` and the tests call it.
-    pub name: &'static str,
-    /// The flags that make it run. They are cleared when it has.
-    needs: Needs,
-    lower: fn(&mut Function, &Context<'_>) -> Result<()>,
-}
-
-impl Pass {
-    /// Every pass, in the order in which they run.
-    pub const ALL: &[Self] = &[
-        Self { name: "always-inline", needs: Needs::ALWAYS_INLINE, lower: always_inline::lower },
-        Self { name: "constant-expressions", needs: Needs::CONSTANT_EXPRESSIONS, lower: constant_expressions::lower },
-        Self { name: "target-code", needs: Needs::TARGET_CODE, lower: target_code::lower },
-        Self { name: "varargs", needs: Needs::VARARGS, lower: varargs::lower },
-        Self { name: "indirect-branches", needs: Needs::INDIRECT_BRANCHES, lower: indirect_branches::lower },
-        Self { name: "builtin-setjmp", needs: Needs::BUILTIN_SETJMP, lower: builtin_setjmp::lower },
-        Self { name: "dynamic-allocas", needs: Needs::DYNAMIC_ALLOCAS, lower: dynamic_allocas::lower },
-        Self { name: "atomics", needs: Needs::ATOMICS, lower: atomics::lower },
-        Self { name: "aggregates", needs: Needs::AGGREGATES, lower: aggregates::lower },
-        Self { name: "vectors", needs: Needs::VECTORS, lower: vectors::lower },
-        Self { name: "intrinsics", needs: Needs::INTRINSICS, lower: intrinsics::lower },
-        Self { name: "odd-floats", needs: Needs::ODD_FLOATS, lower: odd_floats::lower },
-        Self { name: "odd-integers", needs: Needs::ODD_INTEGERS, lower: odd_integers::lower },
-        Self { name: "returns-twice", needs: Needs::RETURNS_TWICE, lower: returns_twice::lower },
-    ];
-
-    /// The pass with this name.
-    pub fn named(name: &str) -> Option<&'static Self> {
-        Self::ALL.iter().find(|pass| pass.name == name)
-    }
-
-    /// Runs this pass alone on a verified function, if the function needs it.
-    pub fn run(&self, function: &mut Function, context: &Context<'_>) -> Result<()> {
-        if !function.body.needs.intersects(self.needs) {
-            return Ok(());
-        }
-        let timing = context.timer.map(|timer| (timer, Instant::now()));
-        (self.lower)(function, context)?;
-        function.body.needs.remove(self.needs);
-        if let Some((timer, start)) = timing {
-            timer(self.name, start.elapsed());
-        }
-        Ok(())
-    }
-}
+/// The lowerings, in the order in which they run.
+pub(crate) const PASSES: &[Pass] = &[
+    Pass { name: "always-inline", needs: Needs::ALWAYS_INLINE, transform: always_inline::lower },
+    Pass { name: "constant-expressions", needs: Needs::CONSTANT_EXPRESSIONS, transform: constant_expressions::lower },
+    Pass { name: "target-code", needs: Needs::TARGET_CODE, transform: target_code::lower },
+    Pass { name: "varargs", needs: Needs::VARARGS, transform: varargs::lower },
+    Pass { name: "indirect-branches", needs: Needs::INDIRECT_BRANCHES, transform: indirect_branches::lower },
+    Pass { name: "builtin-setjmp", needs: Needs::BUILTIN_SETJMP, transform: builtin_setjmp::lower },
+    Pass { name: "dynamic-allocas", needs: Needs::DYNAMIC_ALLOCAS, transform: dynamic_allocas::lower },
+    Pass { name: "atomics", needs: Needs::ATOMICS, transform: atomics::lower },
+    Pass { name: "aggregates", needs: Needs::AGGREGATES, transform: aggregates::lower },
+    Pass { name: "vectors", needs: Needs::VECTORS, transform: vectors::lower },
+    Pass { name: "intrinsics", needs: Needs::INTRINSICS, transform: intrinsics::lower },
+    Pass { name: "odd-floats", needs: Needs::ODD_FLOATS, transform: odd_floats::lower },
+    Pass { name: "odd-integers", needs: Needs::ODD_INTEGERS, transform: odd_integers::lower },
+    Pass { name: "returns-twice", needs: Needs::RETURNS_TWICE, transform: returns_twice::lower },
+];
 
 /// Lowers a verified function to the simplified subset.
 pub fn simplify(function: &mut Function, context: &Context<'_>) -> Result<()> {
@@ -87,7 +54,7 @@ pub fn simplify(function: &mut Function, context: &Context<'_>) -> Result<()> {
         if function.body.needs.is_empty() {
             break;
         }
-        Pass::ALL.iter().try_for_each(|pass| pass.run(function, context))?;
+        PASSES.iter().try_for_each(|pass| pass.run(function, context))?;
     }
     Ok(())
 }

@@ -1,0 +1,43 @@
+//! A pass as something that has a name, is timed and can be run alone.
+
+use std::time::Instant;
+
+use hotlink_ir::{Function, Needs, Result};
+
+use crate::{Context, optimise, simplify};
+
+/// One lowering or optimisation.
+#[derive(Debug)]
+pub struct Pass {
+    /// What the command line, `--time-passes` and the tests call it.
+    pub name: &'static str,
+    /// The flags that make a lowering run, and are cleared when it has. A pass without any always runs.
+    pub(crate) needs: Needs,
+    pub(crate) transform: fn(&mut Function, &Context<'_>) -> Result<()>,
+}
+
+impl Pass {
+    /// Every pass: the optimisations, and then the lowerings in the order in which they run.
+    pub fn all() -> impl Iterator<Item = &'static Self> {
+        optimise::PASSES.iter().chain(simplify::PASSES)
+    }
+
+    /// The pass with this name.
+    pub fn named(name: &str) -> Option<&'static Self> {
+        Self::all().find(|pass| pass.name == name)
+    }
+
+    /// Runs this pass alone on a verified function, if the function needs it.
+    pub fn run(&self, function: &mut Function, context: &Context<'_>) -> Result<()> {
+        if !self.needs.is_empty() && !function.body.needs.intersects(self.needs) {
+            return Ok(());
+        }
+        let timing = context.timer.map(|timer| (timer, Instant::now()));
+        (self.transform)(function, context)?;
+        function.body.needs.remove(self.needs);
+        if let Some((timer, start)) = timing {
+            timer(self.name, start.elapsed());
+        }
+        Ok(())
+    }
+}
