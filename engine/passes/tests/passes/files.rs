@@ -73,7 +73,7 @@ fn files() -> Vec<PathBuf> {
     files
 }
 
-fn interpret(module: &str) -> Result<crate::tools::Outcome, String> {
+pub(crate) fn interpret(module: &str) -> Result<crate::tools::Outcome, String> {
     let file = tempfile::NamedTempFile::new().map_err(|error| error.to_string())?;
     fs::write(&file, module).map_err(|error| error.to_string())?;
     run(Command::new("lli-22").arg(file.path()))

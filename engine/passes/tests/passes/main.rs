@@ -2,6 +2,7 @@
 
 mod files;
 mod growth;
+mod random_vectors;
 mod scalars;
 mod stored;
 mod tools;

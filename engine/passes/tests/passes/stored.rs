@@ -8,7 +8,7 @@ use hotlink_read::text::parse;
 const VERSION_1: &str = include_str!("../stored/version-1.ll");
 
 /// Checks that a module is in the subset as it stands, and needs no support code from elsewhere.
-fn check_stored(text: &str) -> hotlink_ir::Result<()> {
+pub(crate) fn check_stored(text: &str) -> hotlink_ir::Result<()> {
     let types = Types::default();
     let module = parse(text.as_bytes(), &types)?;
     for (id, global) in &module.globals {

@@ -21,7 +21,9 @@ pub(super) struct Language {
     pub(super) comment: Option<&'static str>,
     /// Words that belong to the next instruction, even if they are a statement of their own.
     pub(super) prefixes: &'static [&'static str],
-    /// The register that a name or a constraint's letter means, and how many of its bits.
+    /// The letters of constraints that allow only one register.
+    pub(super) classes: &'static [(&'static str, Register)],
+    /// The register that a name means, and how many of its bits.
     pub(super) register: fn(&str) -> Option<(Register, u32)>,
     /// The registers whose contents are the code generator's business.
     pub(super) reserved: &'static [&'static str],
@@ -47,10 +49,11 @@ pub(super) fn lower(builder: &mut Builder<'_>, architecture: Architecture, value
         if is_barrier {
             machine.builder.push_with(Op::Fence(Ordering::SeqCst), Type::Void, Flags::SINGLE_THREAD);
         }
-        for statement in template::statements(&template::clean(&text, language, is_intel), is_intel) {
+        let cleaned = template::clean(&text, language, is_intel);
+        for statement in template::statements(&cleaned, is_intel) {
             (language.follow)(&mut machine, &statement)?;
         }
-        machine.results()
+        machine.results(cleaned.is_empty())
     };
     let results = follow().ok_or_else(|| {
         Error::unsupported(format_args!("the inline assembly {text:?} with the constraints {constraints:?}"))

@@ -7,7 +7,7 @@ use crate::machine_code::machine_code;
 use crate::simplify::target_code::assembly::{Language, Machine, Operand, Register, Statement, number};
 
 pub(crate) const LANGUAGE: Language =
-    Language { comment: None, prefixes: &[], register, reserved: &["sp", "x18", "x29", "x30"], follow };
+    Language { comment: None, prefixes: &[], classes: &[], register, reserved: &["sp", "x18", "x29", "x30"], follow };
 
 const HINTS: &[(&str, u64)] = &[("yield", 1), ("wfe", 2), ("wfi", 3), ("sev", 4), ("sevl", 5), ("csdb", 20)];
 

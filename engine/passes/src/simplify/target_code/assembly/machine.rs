@@ -61,6 +61,11 @@ impl<'a, 'b> Machine<'a, 'b> {
             let register = match constraint.location {
                 Location::Named(name) => (language.register)(name)
                     .map_or_else(|| Register::Chosen(*others.entry(name).or_insert(number)), |(register, _)| register),
+                Location::Classes(class)
+                    if let Some(&(_, only)) = language.classes.iter().find(|row| row.0 == class) =>
+                {
+                    only
+                }
                 _ => Register::Chosen(number),
             };
             let operand = match *constraint {
@@ -98,8 +103,12 @@ impl<'a, 'b> Machine<'a, 'b> {
         Some(operand)
     }
 
-    /// The values of the outputs that are not in memory.
-    pub(super) fn results(mut self) -> Option<Values> {
+    /// The values of the outputs that are not in memory. Only an empty template may leave one unset: otherwise, the
+    /// output is likely a register that an instruction wrote under another name.
+    pub(super) fn results(mut self, is_empty: bool) -> Option<Values> {
+        if !is_empty && self.outputs.iter().any(|(register, _)| !self.registers.contains_key(register)) {
+            return None;
+        }
         std::mem::take(&mut self.outputs).into_iter().map(|(register, ty)| self.get(register, ty)).collect()
     }
 

@@ -11,6 +11,7 @@ use crate::simplify::target_code::assembly::{Language, Machine, Operand, Registe
 pub(crate) const LANGUAGE: Language = Language {
     comment: Some("#"),
     prefixes: &["rep", "repe", "repz", "lock"],
+    classes: &[("a", A), ("A", A), ("b", B), ("c", C), ("d", D), ("t", st(0)), ("u", st(1))],
     register,
     reserved: &["rsp", "rbp"],
     follow,
@@ -107,11 +108,15 @@ const ON_STACK: &[(&str, u8, u8, u8)] = &[
     ("fxch", 0xc9, 2, 2),
 ];
 
+const fn st(depth: u8) -> Register {
+    Register::Named("st", depth)
+}
+
 fn register(name: &str) -> Option<(Register, u32)> {
     let name = name.strip_prefix('%').unwrap_or(name);
     if let Some(depth) = name.strip_prefix("st") {
         let depth = if depth.is_empty() { 0 } else { depth.strip_prefix('(')?.strip_suffix(')')?.parse().ok()? };
-        return Some((Register::Named("st", depth), X87.bits()));
+        return Some((st(depth), X87.bits()));
     }
     let (stem, bits) = match name.split_at_checked(1)? {
         ("r", stem) => (stem, 64),
@@ -196,7 +201,6 @@ fn implicit(machine: &mut Machine<'_, '_>, is_wanted: impl Fn(&[&str], &[u8]) ->
 }
 
 fn on_stack(machine: &mut Machine<'_, '_>, opcode: u8, takes: u8, leaves: u8) -> Option<()> {
-    let st = |depth| Register::Named("st", depth);
     let inputs = (0..takes).rev().map(|depth| Some((instruction::Register::X87, machine.get(st(depth), X87)?)));
     let inputs: SmallVec<[_; 2]> = inputs.collect::<Option<_>>()?;
     let outputs = &[(instruction::Register::X87, X87); 2][..leaves.into()];
