@@ -4,7 +4,7 @@
 use cranelift_entity::EntityRef;
 
 use super::{Check, require};
-use crate::subset::is_native;
+use crate::subset::{is_native, machine_code};
 use crate::{Block, Body, Constant, Op, Value};
 
 pub(super) fn check(body: &Body) -> Check {
@@ -32,7 +32,7 @@ pub(super) fn check(body: &Body) -> Check {
 fn is_allowed(body: &Body, block: Block, value: Value) -> bool {
     match body.op(value) {
         Op::Alloca { .. } => block == Block::ENTRY,
-        Op::Asm { text, .. } => body[text].starts_with(b".byte"),
+        Op::Asm { text, .. } => machine_code(&body[text]).is_some(),
         _ => true,
     }
 }
