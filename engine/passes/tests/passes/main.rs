@@ -3,6 +3,5 @@
 mod files;
 mod growth;
 mod random_vectors;
-mod scalars;
 mod stored;
 mod tools;

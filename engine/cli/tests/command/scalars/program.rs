@@ -147,16 +147,18 @@ impl Program {
     /// Ends a case, which runs under all four rounding modes if `varies_rounding`.
     pub(super) fn finish_case(&mut self, ty: Scalar, result: &str, varies_rounding: bool) {
         let (number, body, size) = (self.cases.len(), std::mem::take(&mut self.body), ty.width().div_ceil(8) + GUARD);
-        let head = format!("define internal void @case{number}(i32 %i, i32 %j, i32 %k)");
+        let head = format!("define internal void @case{number}(i32 %i, i32 %j, i32 %k) #0");
         self.cases.push(format!("{head} {{\n{body}  store {ty} {result}, ptr @out\n  ret void\n}}\n"));
         self.rows.push(format!("%Case {{ ptr @case{number}, i32 {size}, i1 {varies_rounding} }}"));
         (self.names, self.loads) = (0, 0);
     }
 
-    pub(super) fn text(&self) -> String {
+    /// The whole module, with these attributes on each case.
+    pub(super) fn text(&self, attributes: &str) -> String {
         let (count, rows) = (self.rows.len(), self.rows.join(",\n  "));
         let mut text = String::from(include_str!("driver.ll"));
         writeln!(text, "@count = constant i32 {count}\n@cases = constant [{count} x %Case] [\n  {rows}]").unwrap();
+        writeln!(text, "attributes #0 = {{ {attributes} }}").unwrap();
         for (ty, pool) in &self.pools {
             let data = pool.concat();
             let escaped: String = data.iter().map(|byte| format!("\\{byte:02X}")).collect();
