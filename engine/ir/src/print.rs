@@ -8,20 +8,22 @@ mod constants;
 mod instructions;
 mod modules;
 mod names;
+mod obsolete;
 mod types;
 
 use crate::{Block, Body, Function, GlobalId, Module, Result, Types, Value};
 
 use body::BodyPrinter;
 pub use modules::{Definition, ModulePrinter};
-use names::Names;
+use names::{Layout, Names};
 use types::TypeNames;
 
 /// The definition of `function`, which is the global `id` of `module`, after those of any types that it names.
 pub fn function(function: &Function, id: GlobalId, module: &Module, types: &Types) -> String {
     let (mut names, type_names) = (Names::as_they_are(Some(module)), TypeNames::new(types));
-    names.note_block_addresses(&function.body);
-    let definition = BodyPrinter::new(&function.body, &names, &type_names, Some(id)).definition(function, "", None);
+    names.layouts.insert(id, Layout::of(&function.body));
+    let printer = BodyPrinter::new(&function.body, &names, &type_names);
+    let definition = printer.definition(function, id, module.globals[id], "");
     modules::paragraphs([type_names.definitions(), definition])
 }
 
@@ -39,11 +41,10 @@ pub fn module(module: &Module, types: &Types, transform: impl FnMut(Definition<'
 /// One instruction or constant, for a message. It need not be valid, and what is very long is cut short.
 pub fn value(body: &Body, value: Value, module: Option<&Module>, types: &Types) -> String {
     let (names, type_names) = (Names::as_they_are(module), TypeNames::abridged(types));
-    BodyPrinter::new(body, &names, &type_names, None).excerpt(value)
+    BodyPrinter::new(body, &names, &type_names).excerpt(value)
 }
 
 /// What a block is called when its function is printed, for a message.
-pub fn block(body: &Body, block: Block, types: &Types) -> String {
-    let (names, type_names) = (Names::as_they_are(None), TypeNames::abridged(types));
-    BodyPrinter::new(body, &names, &type_names, None).block(block).to_string()
+pub fn block(body: &Body, block: Block) -> String {
+    Layout::of(body).name(block).to_string()
 }

@@ -1,7 +1,8 @@
 //! Checks a function or an initialiser against LLVM's rules, so that no later stage has to.
 //!
-//! It runs on every function before it is compiled, so it makes two sweeps over dense tables and hashes nothing. The
-//! first finds where each instruction is; the second checks each one's operands and types.
+//! It runs on every function before it is compiled, so it hashes nothing and dispatches once on each instruction.
+//! Instructions are given positions in the preorder of the dominator tree, which makes the places where a value can be
+//! used one interval. Asking for an operand's type also tests that interval, and only a miss is looked into.
 
 mod calls;
 mod constants;
@@ -11,10 +12,11 @@ mod operations;
 mod subset;
 
 use std::borrow::Cow;
+use std::cell::Cell;
 
 use cranelift_entity::EntityRef;
 
-use crate::{Block, Body, Error, Function, Initializer, Module, Op, Result, Type, Types, Value, print};
+use crate::{Block, Body, Constant, Error, Function, Initializer, Module, Node, Op, Result, Type, Types, Value, print};
 
 /// How deeply constants and constant expressions can nest in what the verifier accepts.
 pub const MAX_CONSTANT_DEPTH: u32 = 320;
@@ -98,7 +100,7 @@ impl Fault {
             message += &format!(": `{}`", print::value(body, value, module, types));
         }
         if let Some(block) = self.block {
-            message += &format!(" in `%{}`", print::block(body, block, types));
+            message += &format!(" in `%{}`", print::block(body, block));
         }
         if let Some(line @ 1..) = self.value.map(|value| body[value].line) {
             message += &format!(", from line {line} of the source");
@@ -116,30 +118,73 @@ enum Origin {
     Visiting,
     /// A valid constant, nested this deep.
     Constant(u32),
-    Param,
-    /// An instruction, with its position in its block.
-    Instruction(Block, u32),
+    /// A parameter, or an instruction in a block.
+    Computed,
+}
+
+/// Consecutive positions.
+#[derive(Clone, Copy)]
+struct Interval {
+    start: u32,
+    len: u32,
+}
+
+impl Interval {
+    const NOWHERE: Self = Self { start: 0, len: 0 };
+    const EVERYWHERE: Self = Self { start: 0, len: u32::MAX };
+
+    #[inline]
+    fn contains(self, position: u32) -> bool {
+        position.wrapping_sub(self.start) < self.len
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Facts {
+    origin: Origin,
+    /// Where it is known to be fit for use.
+    usable: Interval,
+}
+
+impl Facts {
+    const UNKNOWN: Self = Self { origin: Origin::Unknown, usable: Interval::NOWHERE };
+
+    fn constant(depth: u32) -> Self {
+        Self { origin: Origin::Constant(depth), usable: Interval::EVERYWHERE }
+    }
 }
 
 struct Verifier<'a> {
     body: &'a Body,
     types: &'a Types,
-    origins: Vec<Origin>,
+    facts: Vec<Facts>,
+    /// Where the instruction being checked is.
+    position: u32,
+    /// Whether one of its operands is not known to be usable there.
+    in_doubt: Cell<bool>,
 }
 
 impl<'a> Verifier<'a> {
     fn new(body: &'a Body, types: &'a Types) -> Self {
-        Self { body, types, origins: vec![Origin::Unknown; body.values().len()] }
+        // Most constants are numbers and addresses, and are settled here.
+        let facts = body.values().map(|value| match body[value] {
+            Node { op: Op::Const(Constant::Bits(bits)), ty, .. } if constants::has_bits(ty, bits) => Facts::constant(1),
+            Node { op: Op::Const(Constant::Address { .. }), ty: Type::Ptr, .. } => Facts::constant(1),
+            _ => Facts::UNKNOWN,
+        });
+        Self { body, types, facts: facts.collect(), position: 0, in_doubt: Cell::new(false) }
     }
 
+    /// The type of an operand. A rule that accepts an instruction must have asked this of each of its operands.
     #[inline]
-    fn ty(&self, value: Value) -> Type {
-        self.body.ty(value)
+    fn ty(&self, operand: Value) -> Type {
+        self.in_doubt.set(self.in_doubt.get() | !self.facts[operand.index()].usable.contains(self.position));
+        self.body.ty(operand)
     }
 
     #[inline]
     fn origin(&self, value: Value) -> Origin {
-        self.origins[value.index()]
+        self.facts[value.index()].origin
     }
 
     /// Whether a value that has been met as an operand is a constant.
@@ -149,6 +194,6 @@ impl<'a> Verifier<'a> {
 
     /// Whether it is a number, as opposed to any other constant.
     fn is_literal(&self, value: Value) -> bool {
-        matches!(self.body[value].op, Op::Const(crate::Constant::Bits(_) | crate::Constant::WideBits(_)))
+        matches!(self.body[value].op, Op::Const(Constant::Bits(_) | Constant::WideBits(_)))
     }
 }

@@ -5,11 +5,10 @@ use std::fmt::{self, Display, Formatter};
 
 use cranelift_entity::SecondaryMap;
 
-use super::names::{Names, address_taken_block, quoted};
+use super::names::{Layout, Names, quoted};
+use super::obsolete;
 use super::types::{TypeNames, parameters};
-use crate::{
-    Attributes, Block, Body, Function, FunctionFlags, Global, GlobalId, Linkage, Op, Type, Value, Visibility, cfg,
-};
+use crate::{Attributes, Block, Body, Function, FunctionFlags, Global, GlobalId, Linkage, Op, Type, Value, Visibility};
 
 /// Constants share their parts, so writing one out can take exponential space, or for ever if it is not valid.
 const MAX_CONSTANT_PARTS: u32 = 1 << 26;
@@ -20,9 +19,9 @@ pub(super) struct BodyPrinter<'a> {
     pub(super) body: &'a Body,
     pub(super) names: &'a Names<'a>,
     pub(super) types: &'a TypeNames<'a>,
-    id: Option<GlobalId>,
-    layout: Vec<Block>,
-    block_numbers: SecondaryMap<Block, Option<u32>>,
+    pub(super) layout: Layout,
+    /// Constant expressions that LLVM no longer has, which are printed as the first instructions.
+    hoisted: Vec<Value>,
     /// Parameters and instructions have numbers; constants have none.
     pub(super) value_numbers: SecondaryMap<Value, Option<u32>>,
     pub(super) parts_left: Cell<u32>,
@@ -30,33 +29,16 @@ pub(super) struct BodyPrinter<'a> {
 }
 
 impl<'a> BodyPrinter<'a> {
-    pub(super) fn new(body: &'a Body, names: &'a Names<'a>, types: &'a TypeNames<'a>, id: Option<GlobalId>) -> Self {
-        let mut layout = cfg::reverse_postorder(body);
-        let mut block_numbers = SecondaryMap::new();
-        (0..).zip(&layout).for_each(|(number, &block)| block_numbers[block] = Some(number));
-        for block in body.blocks() {
-            if block_numbers[block].is_none() {
-                block_numbers[block] = Some(layout.len() as u32);
-                layout.push(block);
-            }
-        }
+    pub(super) fn new(body: &'a Body, names: &'a Names<'a>, types: &'a TypeNames<'a>) -> Self {
+        let layout = Layout::of(body);
+        let instructions = || layout.order.iter().flat_map(|&block| &body[block]).copied();
+        let hoisted = if types.is_abridged() { Vec::new() } else { obsolete::expressions(body, instructions()) };
         let params = body.values().take_while(|&value| matches!(body[value].op, Op::Param(_)));
-        let results = layout.iter().flat_map(|&block| &body[block]).copied();
+        let results = hoisted.iter().copied().chain(instructions()).filter(|&value| body.ty(value) != Type::Void);
         let mut value_numbers = SecondaryMap::new();
-        for (number, value) in (0..).zip(params.chain(results.filter(|&value| body.ty(value) != Type::Void))) {
-            value_numbers[value] = Some(number);
-        }
+        (0..).zip(params.chain(results)).for_each(|(number, value)| value_numbers[value] = Some(number));
         let (parts_left, depth) = (Cell::new(MAX_CONSTANT_PARTS), Cell::new(0));
-        Self { body, names, types, id, layout, block_numbers, value_numbers, parts_left, depth }
-    }
-
-    /// A block's name, without its `%`.
-    pub(super) fn block(&self, block: Block) -> impl Display {
-        fmt::from_fn(move |f| match self.block_numbers[block] {
-            _ if self.id.is_some_and(|id| self.names.is_address_taken(id, block)) => address_taken_block(block).fmt(f),
-            Some(0) | None => f.write_str("entry"),
-            Some(number) => write!(f, "block{number}"),
-        })
+        Self { body, names, types, layout, hoisted, value_numbers, parts_left, depth }
     }
 
     /// An instruction or a constant, on one line of bounded length.
@@ -73,16 +55,11 @@ impl<'a> BodyPrinter<'a> {
         }
     }
 
-    /// The whole `define`. `placement` is its section and comdat, and `linkage` overrides the global's own.
-    pub(super) fn definition(&self, function: &Function, placement: &str, linkage: Option<Linkage>) -> String {
+    /// The whole `define`. `placement` is its section and comdat.
+    pub(super) fn definition(&self, function: &Function, id: GlobalId, global: Global, placement: &str) -> String {
         let signature = &self.types.types[function.signature];
         let text = fmt::from_fn(|f| {
-            f.write_str("define ")?;
-            if let Some((module, id)) = self.names.module.zip(self.id) {
-                let global = module.globals[id];
-                let global = Global { linkage: linkage.unwrap_or(global.linkage), ..global };
-                write!(f, "{}{} {}", qualifiers(global), self.types.result(signature), self.names.global(id))?;
-            }
+            write!(f, "define {}{} {}", qualifiers(global), self.types.result(signature), self.names.global(id))?;
             let params = parameters(signature, |index, param| format!("{} %{index}", self.types.param(param)));
             write!(f, "{params}{}{placement}", attributes(&function.attributes))?;
             if let Some(align) = function.attributes.align {
@@ -92,15 +69,16 @@ impl<'a> BodyPrinter<'a> {
                 write!(f, " personality {}", self.typed(personality))?;
             }
             f.write_str(" {")?;
-            self.layout.iter().try_for_each(|&block| self.basic_block(block, signature.fixed.is_some(), f))?;
+            self.layout.order.iter().try_for_each(|&block| self.basic_block(block, signature.fixed.is_some(), f))?;
             f.write_str("}\n")
         });
         text.to_string()
     }
 
     fn basic_block(&self, block: Block, in_variadic: bool, f: &mut Formatter<'_>) -> fmt::Result {
-        writeln!(f, "\n{}:", self.block(block))?;
-        for &instruction in &self.body[block] {
+        writeln!(f, "\n{}:", self.layout.name(block))?;
+        let hoisted = if block == Block::ENTRY { &self.hoisted[..] } else { &[] };
+        for &instruction in hoisted.iter().chain(&self.body[block]) {
             writeln!(f, "  {}", fmt::from_fn(|f| self.statement(instruction, in_variadic, f)))?;
         }
         Ok(())

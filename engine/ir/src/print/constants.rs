@@ -3,7 +3,7 @@
 use std::fmt::{self, Display, Formatter};
 
 use super::body::BodyPrinter;
-use super::names::{address_taken_block, quoted, separated};
+use super::names::{quoted, separated};
 use crate::verify::MAX_CONSTANT_DEPTH;
 use crate::{Constant, FloatKind, Op, Shape, Type, Value};
 
@@ -54,7 +54,9 @@ impl BodyPrinter<'_> {
                 write!(f, "getelementptr (i8, ptr {}, i64 {offset})", self.names.symbol(body[symbol]))
             }
             Constant::BlockAddress { function, block } => {
-                write!(f, "blockaddress({}, %{})", self.names.symbol(body[function]), address_taken_block(block))
+                let (function, block) =
+                    (self.names.symbol(body[function]), self.names.foreign_block(body[function], block));
+                write!(f, "blockaddress({function}, %{block})")
             }
             Constant::Aggregate(members) => self.aggregate(ty, &body[members], f),
             Constant::Data(bytes) => self.data(ty, &body[bytes], f),

@@ -21,7 +21,7 @@ impl BodyPrinter<'_> {
             Op::Freeze(a) => write!(f, "freeze {}", self.typed(a)),
             Op::Phi { values, blocks } => {
                 let entry = |(&value, &block)| {
-                    fmt::from_fn(move |f| write!(f, "[ {}, %{} ]", self.operand(value), self.block(block)))
+                    fmt::from_fn(move |f| write!(f, "[ {}, %{} ]", self.operand(value), self.layout.name(block)))
                 };
                 write!(f, "phi{flags} {ty} {}", separated(self.body[values].iter().zip(&self.body[blocks]).map(entry)))
             }
@@ -171,7 +171,7 @@ impl BodyPrinter<'_> {
     }
 
     fn label(&self, block: Block) -> impl Display {
-        fmt::from_fn(move |f| write!(f, "label %{}", self.block(block)))
+        fmt::from_fn(move |f| write!(f, "label %{}", self.layout.name(block)))
     }
 
     fn terminator(&self, op: Op, f: &mut Formatter<'_>) -> fmt::Result {

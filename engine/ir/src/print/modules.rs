@@ -7,7 +7,7 @@ use std::fmt::Write;
 use rustc_hash::FxHashSet;
 
 use super::body::{BodyPrinter, attributes, qualifiers};
-use super::names::{Names, identifier, quoted};
+use super::names::{Layout, Names, identifier, quoted};
 use super::types::{TypeNames, parameters};
 use crate::{
     Architecture, Attributes, Body, Error, Function, Global, GlobalId, GlobalKind, Initializer, Linkage, Module,
@@ -203,7 +203,11 @@ fn blame(module: &Module, id: GlobalId, error: &Error) -> Error {
 fn unique_names<'a>(part: &'a Part<'_>, taken: &mut FxHashSet<Vec<u8>>) -> Names<'a> {
     let module = part.module();
     let mut names = Names::as_they_are(Some(module));
-    part.globals.iter().filter_map(Decoded::body).for_each(|body| names.note_block_addresses(body));
+    for (id, decoded) in module.globals.keys().zip(&part.globals) {
+        if let Decoded::Function(function) = decoded {
+            names.layouts.insert(id, Layout::of(&function.body));
+        }
+    }
     for (id, global) in &module.globals {
         let name = module.text(global.name);
         if name.is_empty() || global.linkage.is_local() && !taken.insert(name.to_vec()) {
@@ -264,8 +268,8 @@ impl PartWriter<'_> {
         let (name, prefix) = (self.names.global(id).to_string(), qualifiers(global).to_string());
         match decoded {
             Decoded::Function(function) => {
-                let printer = BodyPrinter::new(&function.body, self.names, self.types, Some(id));
-                let definition = printer.definition(function, &self.placement(id, " "), Some(global.linkage));
+                let printer = BodyPrinter::new(&function.body, self.names, self.types);
+                let definition = printer.definition(function, id, global, &self.placement(id, " "));
                 self.sections.functions.push(definition);
             }
             Decoded::Declaration if global.kind == GlobalKind::Function => {
@@ -280,7 +284,7 @@ impl PartWriter<'_> {
                 _ = writeln!(self.sections.data, "{name} = {external}{prefix}{rest}");
             }
             Decoded::Initializer(Initializer { body, root }) => {
-                let value = BodyPrinter::new(body, self.names, self.types, None).typed(*root).to_string();
+                let value = BodyPrinter::new(body, self.names, self.types).typed(*root).to_string();
                 let rest = self.data(id, global, &value);
                 _ = writeln!(self.sections.data, "{name} = {prefix}{rest}");
             }

@@ -1,36 +1,30 @@
-//! What globals are called in the output, and how names and strings are quoted.
+//! What globals and blocks are called in the output, and how names and strings are quoted.
 
 use std::fmt::{self, Display, Write};
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use cranelift_entity::SecondaryMap;
+use rustc_hash::FxHashMap;
 
-use crate::{Block, Body, Constant, GlobalId, Module, Op, Symbol};
+use crate::{Block, Body, GlobalId, Module, Symbol, cfg};
 
 /// The names of one module's globals, and of the blocks that other functions can refer to.
 pub(super) struct Names<'a> {
     pub(super) module: Option<&'a Module>,
     /// The globals that have no name, or whose name is needed for something else.
     pub(super) renamed: FxHashMap<GlobalId, Vec<u8>>,
-    address_taken: FxHashSet<(GlobalId, Block)>,
+    /// The numbers of the blocks of the functions that are printed, which a `blockaddress` anywhere may need.
+    pub(super) layouts: FxHashMap<GlobalId, Layout>,
 }
 
 impl<'a> Names<'a> {
     pub(super) fn as_they_are(module: Option<&'a Module>) -> Self {
-        Self { module, renamed: FxHashMap::default(), address_taken: FxHashSet::default() }
+        Self { module, renamed: FxHashMap::default(), layouts: FxHashMap::default() }
     }
 
-    pub(super) fn note_block_addresses(&mut self, body: &Body) {
-        for value in body.values() {
-            if let Op::Const(Constant::BlockAddress { function, block }) = body.op(value)
-                && let Symbol::Global(function) = body[function]
-            {
-                self.address_taken.insert((function, block));
-            }
-        }
-    }
-
-    pub(super) fn is_address_taken(&self, function: GlobalId, block: Block) -> bool {
-        self.address_taken.contains(&(function, block))
+    /// The block that a `blockaddress` names. If its function is not printed, that is its number as read.
+    pub(super) fn foreign_block(&self, function: Symbol, block: Block) -> impl Display {
+        let layout = if let Symbol::Global(id) = function { self.layouts.get(&id) } else { None };
+        block_name(layout.and_then(|layout| layout.numbers[block]).unwrap_or(block.as_u32()))
     }
 
     pub(super) fn global(&self, id: GlobalId) -> impl Display {
@@ -50,10 +44,33 @@ impl<'a> Names<'a> {
     }
 }
 
-/// The name of a block whose address is taken. It comes from the block's number, which is all that a `blockaddress`
-/// in another function knows.
-pub(super) fn address_taken_block(block: Block) -> impl Display {
-    fmt::from_fn(move |f| write!(f, "target{}", block.as_u32()))
+/// The order in which blocks are printed: definitions before uses, and then whatever the entry does not reach.
+pub(super) struct Layout {
+    pub(super) order: Vec<Block>,
+    numbers: SecondaryMap<Block, Option<u32>>,
+}
+
+impl Layout {
+    pub(super) fn of(body: &Body) -> Self {
+        let (mut order, mut numbers) = (cfg::reverse_postorder(body), SecondaryMap::new());
+        (0..).zip(&order).for_each(|(number, &block)| numbers[block] = Some(number));
+        for block in body.blocks() {
+            if numbers[block].is_none() {
+                numbers[block] = Some(order.len() as u32);
+                order.push(block);
+            }
+        }
+        Self { order, numbers }
+    }
+
+    /// A block's name, without its `%`.
+    pub(super) fn name(&self, block: Block) -> impl Display + use<> {
+        block_name(self.numbers[block].unwrap_or(block.as_u32()))
+    }
+}
+
+fn block_name(number: u32) -> impl Display {
+    fmt::from_fn(move |f| if number == 0 { f.write_str("entry") } else { write!(f, "block{number}") })
 }
 
 /// A name after its sigil, in quotes if it needs them.

@@ -48,6 +48,10 @@ impl<'a> TypeNames<'a> {
         Self { types, named: None }
     }
 
+    pub(super) fn is_abridged(&self) -> bool {
+        self.named.is_none()
+    }
+
     pub(super) fn ty(&self, ty: Type) -> impl Display {
         fmt::from_fn(move |f| match &self.named {
             None => self.types.display(ty).fmt(f),

@@ -2,7 +2,7 @@
 
 use cranelift_entity::EntityRef;
 
-use super::{Check, MAX_CONSTANT_DEPTH, Origin, Verifier, fault, require};
+use super::{Check, Facts, MAX_CONSTANT_DEPTH, Origin, Verifier, fault, require};
 use crate::{Constant, Op, Shape, Type, Value};
 
 impl Verifier<'_> {
@@ -13,7 +13,7 @@ impl Verifier<'_> {
             Origin::Unknown if above < MAX_CONSTANT_DEPTH => self.first_visit(value, above)?,
             Origin::Unknown => 1,
             Origin::Visiting => return Err(fault("a constant is part of itself")),
-            Origin::Param | Origin::Instruction(..) => {
+            Origin::Computed => {
                 return Err(fault("an operand is in no block, but is not made of constants"));
             }
         };
@@ -30,7 +30,7 @@ impl Verifier<'_> {
             Op::Const(_) => {}
             ref op => require(is_expression(op), "an operand is an instruction that is in no block")?,
         }
-        self.origins[value.index()] = Origin::Visiting;
+        self.facts[value.index()].origin = Origin::Visiting;
         body.for_each_operand(value, |part| {
             if let Ok(so_far) = deepest {
                 deepest = self.constant(part, above + 1).map(|depth| depth.max(so_far));
@@ -42,14 +42,14 @@ impl Verifier<'_> {
             _ => self.operation(node),
         }
         .map_err(|fault| fault.at(value))?;
-        self.origins[value.index()] = Origin::Constant(depth);
+        self.facts[value.index()] = Facts::constant(depth);
         Ok(depth)
     }
 
     fn fits(&self, constant: Constant, ty: Type) -> bool {
         let is_scalar = matches!(ty, Type::Int(_) | Type::Float(_) | Type::Ptr);
         match constant {
-            Constant::Bits(bits) => is_scalar && 64 - bits.leading_zeros() <= ty.bits(),
+            Constant::Bits(bits) => has_bits(ty, bits),
             Constant::WideBits(words) => match self.body[words] {
                 [_, .., top] => {
                     is_scalar && top != 0 && 64 * words.len() - top.leading_zeros() as usize <= ty.bits() as usize
@@ -79,6 +79,12 @@ impl Verifier<'_> {
             _ => false,
         }
     }
+}
+
+/// Whether `ty` is a scalar that is wide enough for `bits`.
+#[inline]
+pub(super) fn has_bits(ty: Type, bits: u64) -> bool {
+    matches!(ty, Type::Int(_) | Type::Float(_) | Type::Ptr) && 64 - bits.leading_zeros() <= ty.bits()
 }
 
 /// Whether some version of LLVM allows it as a constant expression.

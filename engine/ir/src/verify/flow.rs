@@ -2,67 +2,66 @@
 
 use cranelift_entity::EntityRef;
 
-use super::{Check, Origin, Verifier, calls, fault, require};
+use super::{Check, Facts, Interval, Origin, Verifier, calls, fault, require};
 use crate::dominators::{DominatorTree, Predecessors};
-use crate::{Block, Constant, Flags, Function, List, Op, Shape, Signature, Type, Types, Value};
+use crate::{Block, Body, Constant, Flags, Function, List, Node, Op, Shape, Signature, Type, Types, Value};
 
-/// The position at which a phi uses a value: after the terminator of the block that it comes from.
-const END: u32 = u32::MAX;
-
-const DOMINANCE: &str = "an operand is not defined on every path to its use";
+/// The position of all that the entry does not reach. Any instruction can be used there.
+const UNREACHABLE: u32 = u32::MAX - 1;
 
 pub(super) fn check(function: &Function, types: &Types) -> Check {
     let (body, signature) = (&function.body, &types[function.signature]);
     let mut values = Verifier::new(body, types);
     values.header(function, signature)?;
-    body.blocks().try_for_each(|block| values.place_instructions(block).map_err(|fault| fault.in_block(block)))?;
-
     let predecessors = Predecessors::new(body);
     require(predecessors[Block::ENTRY].is_empty(), "the entry block cannot be branched to")?;
+    let tree = DominatorTree::new(body, &predecessors);
     let mut flow = Flow {
         values,
         signature,
         has_personality: function.personality.is_some(),
-        tree: DominatorTree::new(body, &predecessors),
+        dominated: number_blocks(body, &tree),
+        tree,
         predecessors: &predecessors,
         edges: Vec::new(),
         entrances: Vec::new(),
     };
+    body.blocks().try_for_each(|block| flow.place_instructions(block).map_err(|fault| fault.in_block(block)))?;
     body.blocks().try_for_each(|block| flow.block(block).map_err(|fault| fault.in_block(block)))
+}
+
+/// The positions of each block and of all that it dominates. A block has one for each instruction, and then one where
+/// the phis of its successors use their values.
+fn number_blocks(body: &Body, tree: &DominatorTree) -> Vec<Interval> {
+    let mut dominated = vec![Interval { start: UNREACHABLE, len: 0 }; body.blocks().len()];
+    let mut start = 0;
+    for &block in tree.subtree(Block::ENTRY) {
+        dominated[block.index()] = Interval { start, len: body[block].len() as u32 + 1 };
+        start += dominated[block.index()].len;
+    }
+    for &block in tree.subtree(Block::ENTRY).iter().rev() {
+        if let Some(parent) = tree.immediate_dominator(block) {
+            dominated[parent.index()].len += dominated[block.index()].len;
+        }
+    }
+    dominated
 }
 
 impl Verifier<'_> {
     fn header(&mut self, function: &Function, signature: &Signature) -> Check {
         calls::signature(signature)?;
         require(self.body.blocks().len() > 0, "a function must have a block")?;
-        require(
-            signature.fixed.is_none_or(|fixed| fixed as usize == signature.params.len()),
-            "a parameter follows `...`",
-        )?;
-        require(self.origins.len() >= signature.params.len(), "a parameter has no value")?;
+        let count = signature.params.len();
+        require(signature.fixed.is_none_or(|fixed| fixed as usize == count), "a parameter follows `...`")?;
+        require(self.facts.len() >= count, "a parameter has no value")?;
         for (value, param) in self.body.values().zip(&signature.params) {
             let is_own = matches!(self.body[value].op, Op::Param(index) if index == value.as_u32());
             require(is_own && self.ty(value) == param.ty, "a parameter does not match the function's type")?;
-            self.origins[value.index()] = Origin::Param;
+            self.facts[value.index()] = Facts { origin: Origin::Computed, usable: Interval::EVERYWHERE };
         }
         let Some(personality) = function.personality else { return Ok(()) };
         self.constant(personality, 0)?;
         require(self.ty(personality) == Type::Ptr, "a personality must be a pointer")
-    }
-
-    fn place_instructions(&mut self, block: Block) -> Check {
-        let instructions = &self.body[block];
-        require(!instructions.is_empty(), "a block is empty")?;
-        for (position, &value) in (0..).zip(instructions) {
-            let before = std::mem::replace(&mut self.origins[value.index()], Origin::Instruction(block, position));
-            if !matches!(before, Origin::Unknown) {
-                return Err(fault("an instruction is in two places").at(value));
-            }
-            if self.body[value].op.is_terminator() != (position as usize + 1 == instructions.len()) {
-                return Err(fault("a block must end with a terminator, and have no other").at(value));
-            }
-        }
-        Ok(())
     }
 }
 
@@ -79,78 +78,103 @@ struct Flow<'a> {
     has_personality: bool,
     predecessors: &'a Predecessors,
     tree: DominatorTree,
+    /// By block: see [`number_blocks`].
+    dominated: Vec<Interval>,
     /// By block; made for the first phi.
     edges: Vec<Edges>,
-    /// By block, how many edges come from outside what it dominates; made for the first use of an invoke's result.
+    /// By block, how many edges come from outside what it dominates; made for the first invoke.
     entrances: Vec<u32>,
 }
 
 impl Flow<'_> {
-    fn block(&mut self, block: Block) -> Check {
+    /// Notes where the result of each instruction can be used.
+    fn place_instructions(&mut self, block: Block) -> Check {
         let body = self.values.body;
-        let phis = body.phis(block);
-        phis.iter().try_for_each(|&phi| self.phi(phi, block).map_err(|fault| fault.at(phi)))?;
-        for (position, &value) in body[block].iter().enumerate().skip(phis.len()) {
-            self.instruction(value, block, position, position == phis.len()).map_err(|fault| fault.at(value))?;
+        let &last = body[block].last().ok_or_else(|| fault("a block is empty"))?;
+        require(body[last].op.is_terminator(), "a block must end with a terminator").map_err(|fault| fault.at(last))?;
+        let mut usable = self.dominated[block.index()];
+        for &value in &body[block] {
+            usable = Interval { start: usable.start.saturating_add(1), len: usable.len.saturating_sub(1) };
+            let facts = Facts { origin: Origin::Computed, usable };
+            if !matches!(std::mem::replace(&mut self.values.facts[value.index()], facts).origin, Origin::Unknown) {
+                return Err(fault("this is in a block twice, or is not an instruction").at(value));
+            }
+        }
+        if let Op::Invoke { normal, .. } = body[last].op {
+            self.values.facts[last.index()].usable = self.beyond_edge(block, normal);
         }
         Ok(())
     }
 
-    #[inline]
-    fn instruction(&mut self, value: Value, block: Block, position: usize, is_first: bool) -> Check {
-        let body = self.values.body;
-        let node = &body[value];
-        require(!matches!(node.op, Op::Phi { .. }), "phis must come first in their block")?;
-        let mut operands = Ok(());
-        body.for_each_operand(value, |operand| {
-            if operands.is_ok() {
-                operands = self.operand(operand, block, position as u32);
-            }
-        });
-        operands?;
-        match node.op {
-            Op::LandingPad { clauses } => self.landing_pad(value, clauses, block, is_first),
-            Op::Call(call) if node.flags.contains(Flags::MUST_TAIL) => {
-                self.values.call(call, node.ty)?;
-                self.values.must_tail(value, call, self.signature, body[block].get(position + 1).copied())
-            }
-            Op::Invoke { call, unwind, .. } => {
-                require(self.is_pad(unwind), "an `invoke` must unwind to a `landingpad`")?;
-                self.values.call(call, node.ty)
-            }
-            op if op.is_terminator() => {
-                require(node.ty == Type::Void, "a branch has no result").and(self.terminator(op))
-            }
-            _ => self.values.operation(node),
-        }
-    }
-
-    /// Checks that `operand` is available just before `position` in `block`.
-    #[inline]
-    fn operand(&mut self, operand: Value, block: Block, position: u32) -> Check {
-        match self.values.origin(operand) {
-            Origin::Param | Origin::Constant(_) => Ok(()),
-            Origin::Instruction(home, defined) => {
-                let is_available = match self.values.body[operand].op {
-                    _ if home == block && defined < position && position != END => true,
-                    Op::Invoke { normal, .. } => self.edge_dominates(home, normal, block),
-                    _ if home == block => defined < position,
-                    _ => self.tree.dominates(home, block),
-                };
-                require(is_available || !self.tree.is_reachable(block), DOMINANCE)
-            }
-            Origin::Unknown | Origin::Visiting => self.values.constant(operand, 0).map(drop),
-        }
-    }
-
-    /// Whether every path to `block` takes the edge from `from` to `to`.
-    fn edge_dominates(&mut self, from: Block, to: Block, block: Block) -> bool {
+    /// The positions to which every path takes the edge from `from` to `to`.
+    fn beyond_edge(&mut self, from: Block, to: Block) -> Interval {
         if self.entrances.is_empty() {
             let count =
                 |to| self.predecessors[to].iter().filter(|&&from| !self.tree.dominates(to, from)).count() as u32;
             self.entrances = self.values.body.blocks().map(count).collect();
         }
-        self.entrances[to.index()] == 1 && !self.tree.dominates(to, from) && self.tree.dominates(to, block)
+        let is_only_entrance = self.entrances[to.index()] == 1 && !self.tree.dominates(to, from);
+        if is_only_entrance { self.dominated[to.index()] } else { Interval::NOWHERE }
+    }
+
+    /// Makes the instruction at `index` in `block` the one that uses operands.
+    #[inline]
+    fn go_to(&mut self, block: Block, index: usize) {
+        self.values.position = self.dominated[block.index()].start.saturating_add(index as u32).min(UNREACHABLE);
+    }
+
+    fn block(&mut self, block: Block) -> Check {
+        let body = self.values.body;
+        let phis = body.phis(block);
+        phis.iter().try_for_each(|&phi| self.phi(phi, block).map_err(|fault| fault.at(phi)))?;
+        for (index, &value) in body[block].iter().enumerate().skip(phis.len()) {
+            self.go_to(block, index);
+            self.instruction(value, block, index).map_err(|fault| fault.at(value))?;
+            if self.values.in_doubt.get() {
+                self.operands(value).map_err(|fault| fault.at(value))?;
+            }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn instruction(&mut self, value: Value, block: Block, index: usize) -> Check {
+        let body = self.values.body;
+        let (node, next) = (&body[value], body[block].get(index + 1).copied());
+        match node.op {
+            _ if next.is_none() => self.terminator(node),
+            Op::LandingPad { clauses } => {
+                self.operands(value)?;
+                self.landing_pad(value, clauses, block, index == body.phis(block).len())
+            }
+            Op::Call(call) if node.flags.contains(Flags::MUST_TAIL) => {
+                self.values.call(call, node.ty)?;
+                self.values.must_tail(value, call, self.signature, next)
+            }
+            _ => self.values.operation(node),
+        }
+    }
+
+    fn operands(&mut self, value: Value) -> Check {
+        let mut result = Ok(());
+        self.values.body.for_each_operand(value, |operand| {
+            if result.is_ok() {
+                result = self.operand(operand);
+            }
+        });
+        self.values.in_doubt.set(false);
+        result
+    }
+
+    /// Checks that `operand` can be used at the current position.
+    #[inline]
+    fn operand(&mut self, operand: Value) -> Check {
+        let (Facts { origin, usable }, position) = (self.values.facts[operand.index()], self.values.position);
+        match origin {
+            _ if usable.contains(position) => Ok(()),
+            Origin::Computed => require(position == UNREACHABLE, "an operand is not defined on every path to its use"),
+            _ => self.values.constant(operand, 0).map(drop),
+        }
     }
 
     fn phi(&mut self, phi: Value, block: Block) -> Check {
@@ -169,7 +193,8 @@ impl Flow<'_> {
             let is_result_of_edge = body.terminator(from) == Some(value)
                 && matches!(body[value].op, Op::Invoke { normal, .. } if normal == block);
             if !is_result_of_edge {
-                self.operand(value, from, END)?;
+                self.go_to(from, body[from].len());
+                self.operand(value)?;
             }
             let edges = &mut self.edges[from.index()];
             edges.unlisted = edges.unlisted.checked_sub(1).ok_or_else(|| fault(ENTRIES))?;
@@ -224,9 +249,14 @@ impl Flow<'_> {
         )
     }
 
-    fn terminator(&self, op: Op) -> Check {
+    fn terminator(&self, node: &Node) -> Check {
         let values = &self.values;
-        match op {
+        require(node.ty == Type::Void || matches!(node.op, Op::Invoke { .. }), "a branch has no result")?;
+        match node.op {
+            Op::Invoke { call, unwind, .. } => {
+                require(self.is_pad(unwind), "an `invoke` must unwind to a `landingpad`")?;
+                values.call(call, node.ty)
+            }
             Op::Ret(value) => {
                 let returned = value.map(|value| values.ty(value));
                 let expected = Some(self.signature.result.ty).filter(|&ty| ty != Type::Void);
@@ -249,7 +279,7 @@ impl Flow<'_> {
     fn cases(&self, ty: Type, cases: &[Value]) -> Check {
         let body = self.values.body;
         require(matches!(ty, Type::Int(_)), "a `switch` needs an integer")?;
-        let is_case = |&case: &Value| body.ty(case) == ty && self.values.is_literal(case);
+        let is_case = |&case: &Value| self.values.ty(case) == ty && self.values.is_literal(case);
         require(cases.iter().all(is_case), "a case must be a number of the type that is switched on")?;
         let words = |&case: &Value| match &body[case].op {
             Op::Const(Constant::Bits(bits)) => std::slice::from_ref(bits),

@@ -161,6 +161,7 @@ impl Class {
 impl Verifier<'_> {
     pub(super) fn intrinsic(&self, id: Intrinsic, args: &[Value], result: Type) -> Check {
         let Some((class, result_slot, slots)) = pattern(id) else {
+            require(args.iter().all(|&arg| self.ty(arg).is_sized()), "an argument has no value")?;
             return require(result == Type::Void, "this intrinsic has no result");
         };
         let name = id.keyword();

@@ -17,7 +17,7 @@ pub(super) fn is_floats(ty: Type) -> bool {
 }
 
 impl Verifier<'_> {
-    /// Checks any operation but a phi, a landing pad or a terminator.
+    /// Checks an operation from the middle of a block, or a constant expression.
     #[inline]
     pub(super) fn operation(&self, node: &Node) -> Check {
         let ty = node.ty;
@@ -71,6 +71,8 @@ impl Verifier<'_> {
             }
             Op::Asm { constraints, args, .. } => self.asm(&self.body[constraints], &self.body[args], ty),
             Op::VaArg(list) => require(self.ty(list) == Type::Ptr, ADDRESS).and(require(ty.is_sized(), RESULT)),
+            Op::Phi { .. } => Err(fault("phis must come first in their block")),
+            op if op.is_terminator() => Err(fault("a terminator must be last in its block")),
             _ => Err(fault("this is not an instruction")),
         }
     }
