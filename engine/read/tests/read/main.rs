@@ -4,4 +4,5 @@ mod bitcode;
 mod crafted;
 mod files;
 mod samples;
+mod text;
 mod toolchains;
