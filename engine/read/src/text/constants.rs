@@ -27,7 +27,7 @@ impl Parser<'_> {
             (_, Type::Void) => Err(self.tokens.invalid(self.tokens.token.start, "a value cannot have type `void`")),
             (_, Type::Metadata) => self.metadata_argument(),
             (Kind::Local, _) => self.local_value(ty),
-            (_, Type::Int(_)) if let Some(number) = numbers::small_integer(&self.tokens.token) => {
+            (_, Type::Int(..=128)) if let Some(number) = numbers::small_integer(&self.tokens.token) => {
                 self.tokens.advance();
                 Ok(self.builder.signed(ty, number))
             }
@@ -77,7 +77,10 @@ impl Parser<'_> {
             (b"true", Type::I1) => Some(self.builder.bits(ty, 1)),
             (b"undef", _) => Some(self.builder.constant(Constant::Undef, ty)),
             (b"poison", _) => Some(self.builder.poison(ty)),
-            (_, Type::Int(width)) => numbers::wide_integer(&token, width)?.map(|words| self.builder.words(ty, &words)),
+            (_, Type::Int(width)) if let Some(words) = numbers::wide_integer(&token, width)? => {
+                self.expand(8 * words.len() as u32)?;
+                Some(self.builder.words(ty, &words))
+            }
             (_, Type::Float(kind)) => {
                 numbers::float(&token, kind)?.map(|bits| self.builder.words(ty, &[bits as u64, (bits >> 64) as u64]))
             }
@@ -228,7 +231,9 @@ impl Parser<'_> {
     fn splat(&mut self, ty: Type) -> Result<Value> {
         self.tokens.advance();
         let scalar = self.bracketed(Self::typed_value)?;
-        let actual = Type::vector(self.builder.ty(scalar), ty.lanes().unwrap_or(1).into())?;
+        let lanes = ty.lanes().unwrap_or(1);
+        self.expand(4 * lanes)?;
+        let actual = Type::vector(self.builder.ty(scalar), lanes.into())?;
         Ok(self.builder.splat_constant(scalar, actual))
     }
 

@@ -168,7 +168,7 @@ impl<'a> Parser<'a> {
         } else if self.tokens.eat_word("align") {
             placement.align = Some(self.tokens.alignment()?);
         } else if self.tokens.eat_word("section") {
-            placement.section = Some(self.tokens.string()?.into()).filter(|name: &Box<[u8]>| !name.is_empty());
+            placement.section = Some(self.tokens.string()?).filter(|name| !name.is_empty()).map(Box::from);
         } else if self.tokens.eat_word("comdat") {
             placement.comdat = Some(self.comdat(*name)?);
         } else if matches!(self.tokens.word(), b"partition" | b"code_model" | b"gc") {

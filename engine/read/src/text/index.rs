@@ -68,11 +68,11 @@ impl Tables {
     pub(super) fn index_last_global(&mut self, globals: &PrimaryMap<GlobalId, Global>, strings: &[u8]) {
         let first = match globals.len() {
             ..=FEW_GLOBALS => return,
-            count if self.global_names.is_empty() || count == FEW_GLOBALS + 1 => 0,
+            count if count == FEW_GLOBALS + 1 => 0,
             count => count - 1,
         };
         let hash = |&id: &GlobalId| FxBuildHasher.hash_one(spanned(strings, globals[id].name));
-        for id in (first..globals.len()).map(GlobalId::new).filter(|&id| id.index() == 0 || globals[id].name.len > 0) {
+        for id in (first..globals.len()).map(GlobalId::new).filter(|&id| globals[id].name.len > 0) {
             self.global_names.insert_unique(hash(&id), id, hash);
         }
     }

@@ -143,6 +143,7 @@ impl Parser<'_> {
         }
         let mask =
             self.mask(third).ok_or_else(|| Error::invalid("a shuffle's mask must be a constant vector of `i32`"))?;
+        self.expand(4 * mask.len() as u32)?;
         self.builder.shuffle(vector, second, &mask)
     }
 

@@ -178,11 +178,16 @@ impl Outline {
 
 /// Skips a function's result type.
 fn function_name<'a>(tokens: &mut Tokens<'a>) -> Result<Token<'a>> {
+    // If there is no `@`, what comes before the last round bracket was probably meant as the name.
+    let mut suspect = None;
     while tokens.token.kind != Kind::Global {
-        if at_definition(tokens) || tokens.token.kind == Kind::Unclosed {
-            return Err(tokens.expected("a function's name, such as `@main`"));
+        if at_definition(tokens) {
+            return Err(suspect.unwrap_or(*tokens).expected("a function's name, such as `@main`"));
         }
-        tokens.advance();
+        if !tokens.skip_group()? {
+            suspect = (tokens.peek_byte() == b'(').then_some(*tokens).or(suspect);
+            tokens.advance();
+        }
     }
     Ok(tokens.advance())
 }

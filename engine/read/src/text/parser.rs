@@ -12,6 +12,11 @@ use crate::calls::Calls;
 /// Types and constants are read by recursion.
 const MAX_DEPTH: u32 = 256;
 
+/// How many bytes of short constants that stand for long ones, such as `splat`, a definition may have: a fixed
+/// allowance, and some more for each byte of its text.
+const EXPANSION_ALLOWANCE: usize = 4 << 20;
+const EXPANSION_PER_BYTE: usize = 64;
+
 /// A `blockaddress`.
 pub(super) struct LabelUse {
     pub(super) function: GlobalId,
@@ -28,12 +33,14 @@ pub(super) struct Parser<'a> {
     pub(super) calls: Calls,
     pub(super) label_uses: Vec<LabelUse>,
     depth: u32,
+    expansion_left: usize,
 }
 
 impl<'a> Parser<'a> {
     pub(super) fn new(tokens: Tokens<'a>, scope: Scope<'a>, body: &'a mut Body, types: &'a Types) -> Self {
         let (builder, locals, calls) = (Builder::new(body, types), Locals::default(), Calls::default());
-        Self { tokens, scope, builder, locals, calls, label_uses: Vec::new(), depth: 0 }
+        let expansion_left = EXPANSION_ALLOWANCE + EXPANSION_PER_BYTE * tokens.remaining();
+        Self { tokens, scope, builder, locals, calls, label_uses: Vec::new(), depth: 0, expansion_left }
     }
 
     /// Reads a part of a type or of a constant.
@@ -46,6 +53,13 @@ impl<'a> Parser<'a> {
         let result = read(self);
         self.depth -= 1;
         result
+    }
+
+    /// Accounts for a constant that takes `bytes` however short its text is.
+    pub(super) fn expand(&mut self, bytes: u32) -> Result<()> {
+        let left = self.expansion_left.checked_sub(bytes as usize);
+        self.expansion_left = left.ok_or_else(|| Error::limit("a definition has too many huge constants"))?;
+        Ok(())
     }
 
     pub(super) fn end_of_definition(&self) -> Result<()> {

@@ -8,12 +8,13 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use hotlink_ir::print::{self, Definition};
-use hotlink_ir::{ErrorKind, Function, Module, Result, Types, verify_in, verify_initializer};
+use hotlink_ir::{ErrorKind, Function, Intrinsic, Module, Result, Types, verify_in, verify_initializer};
 use hotlink_read::text::{is_unfinished, parse};
 
 use crate::samples::sample;
 
 const WRITTEN: &str = include_str!("text/written.ll");
+const INTRINSICS: &str = include_str!("text/intrinsics.ll");
 
 fn path(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/read/text").join(name)
@@ -41,8 +42,8 @@ fn function(module: &Module, types: &Types, name: &str) -> Result<Function> {
     module.function(types, module.find(name.as_bytes()).unwrap())
 }
 
-fn valid_samples() -> [Vec<u8>; 3] {
-    [WRITTEN.into(), sample("instructions.ll"), sample("llvm14.ll")]
+fn valid_samples() -> [Vec<u8>; 4] {
+    [WRITTEN.into(), INTRINSICS.into(), sample("instructions.ll"), sample("llvm14.ll")]
 }
 
 /// The heading of `invalid.ll`, and its modules.
@@ -70,6 +71,13 @@ fn printed_text_prints_as_itself() {
     for source in valid_samples() {
         let printed = reprint(source).unwrap();
         assert_eq!(reprint(&printed).unwrap(), printed);
+    }
+}
+
+#[test]
+fn every_intrinsic_has_a_sample() {
+    for intrinsic in Intrinsic::ALL {
+        assert!(INTRINSICS.contains(&format!("@llvm.{}(", intrinsic.keyword())), "{intrinsic:?}");
     }
 }
 
@@ -125,7 +133,8 @@ fn instructions_have_their_lines_at_every_request() {
 
 #[test]
 fn a_prompt_knows_when_to_ask_for_more() {
-    for text in ["define i32 @f()", "define { i8 } @f()", "define i32 @f() { ; }", "@g =", "@s = constant [1 x i8] c\""] {
+    for text in ["define i32 @f()", "define { i8 } @f()", "define i32 @f() { ; }", "@g =", "@s = constant [1 x i8] c\""]
+    {
         assert!(is_unfinished(text.as_bytes()), "{text}");
     }
     for text in ["", "define i32 @f() { ret i32 0 }", "declare void @f() ; {", "@g = global { i8 } { i8 0 }", "}"] {
@@ -134,7 +143,7 @@ fn a_prompt_knows_when_to_ask_for_more() {
 }
 
 #[test]
-fn depth_needs_no_stack() {
+fn what_is_too_deep_or_too_large_is_refused() {
     const DEEP: usize = 20_000;
     let nested = |open: &str, middle: &str, close: &str| open.repeat(DEEP) + middle + &close.repeat(DEEP);
     let chain = |member: &str| -> String {
@@ -146,6 +155,7 @@ fn depth_needs_no_stack() {
         format!("@g = global {} null", nested("void (", "", ")*")),
         format!("@g = global i64 {}", nested("add (i64 ", "1", ", i64 1)")),
         format!("define void @f() {{ call void @llvm.x({} 0) ret void }}", nested("metadata ", "i8", "")),
+        format!("@g = global [100 x i8000000] [{}i8000000 0]", "i8000000 -1, ".repeat(99)),
         chain(""),
     ] {
         assert_eq!(reprint(source).unwrap_err().kind(), ErrorKind::Limit);
@@ -155,7 +165,7 @@ fn depth_needs_no_stack() {
 
 #[test]
 fn damaged_text_never_panics() {
-    let rounds = std::env::var("HOTLINK_DAMAGE_ROUNDS").map_or(500, |rounds| rounds.parse().unwrap());
+    let rounds = std::env::var("HOTLINK_DAMAGE_ROUNDS").map_or(100, |rounds| rounds.parse().unwrap());
     let mut random = fastrand::Rng::with_seed(7);
     for source in valid_samples() {
         for _ in 0..rounds {

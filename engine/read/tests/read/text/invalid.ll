@@ -4,7 +4,7 @@ defin i32 @f() { ret i32 0 }
 ; error: 1:1: expected `define`, `declare` or another definition, found `defin`
 
 define i32 f() { ret i32 0 }
-; error: 1:29: expected a function's name, such as `@main`, found the end of the file
+; error: 1:12: expected a function's name, such as `@main`, found `f`
 
 define i32 @f(i32 %x {
   ret i32 %x
