@@ -196,11 +196,21 @@ impl Body {
         value
     }
 
+    /// Like [`Body::resolve`], but points each alias on the way at the end, so that a long chain is walked only once.
+    #[inline]
+    pub(crate) fn resolve_and_shorten(&mut self, mut value: Value) -> Value {
+        let end = self.resolve(value);
+        while let Op::Alias(replacement) = &mut self.nodes[value].op {
+            value = std::mem::replace(replacement, end);
+        }
+        end
+    }
+
     /// Points the operands of `value` past any [`Op::Alias`].
     #[inline]
     pub fn resolve_operands(&mut self, value: Value) {
         if self.has_aliases {
-            self.map_operands(value, |body, operand| body.resolve(operand));
+            self.map_operands(value, Self::resolve_and_shorten);
         }
     }
 

@@ -73,7 +73,7 @@ impl<'a> Builder<'a> {
         if self.ty(pending) != self.ty(definition) {
             return Err(Error::invalid("a value is used with one type and defined with another"));
         }
-        if self.body.resolve(definition) == pending {
+        if self.body.resolve_and_shorten(definition) == pending {
             return Err(Error::invalid("a value is defined as itself"));
         }
         self.body.replace(pending, definition);
