@@ -2,7 +2,9 @@
 
 use hotlink_ir::BinaryOp::{AShr, Add, And, LShr, Mul, Or, SDiv, Shl, Sub, UDiv, URem, Xor};
 use hotlink_ir::IntPredicate::{Eq, Ne, Sgt, Slt, Ugt, Ult};
-use hotlink_ir::{Builder, CastOp, IntPredicate, Intrinsic, Type, Value};
+use hotlink_ir::{Builder, CastOp, IntPredicate, Intrinsic, Lane, Type, Value};
+
+use crate::simplify::float_format::constant;
 
 /// Expands an intrinsic whose first operand is made of integers of `width` bits.
 pub(super) fn expand(builder: &mut Builder<'_>, id: Intrinsic, args: &[Value], width: u32, ty: Type) -> Option<Value> {
@@ -20,7 +22,8 @@ pub(super) fn expand(builder: &mut Builder<'_>, id: Intrinsic, args: &[Value], w
         (UCmp, &[a, b]) => three_way(builder, Ugt, a, b, ty),
         (FShl | FShr, &[high, low, amount]) => funnel_shift(builder, id == FShl, high, low, amount, width),
         (UAddSat, &[a, b]) => {
-            let room = builder.binary_with(Xor, a, -1);
+            let greatest = all_ones(builder, ty);
+            let room = builder.binary(Xor, a, greatest);
             let added = builder.intrinsic(UMin, &[b, room], ty);
             builder.binary(Add, a, added)
         }
@@ -53,15 +56,28 @@ pub(in crate::simplify) fn negate_where(builder: &mut Builder<'_>, a: Value, mas
     builder.binary(Sub, flipped, mask)
 }
 
-/// The constant of type `ty` whose low `count` bits are ones and the others zeros, or the reverse if `inverted`.
+/// The value of type `ty` whose low `count` bits are ones and the others zeros, or the reverse if `inverted`.
+///
+/// Above 128 bits it is computed, since a constant could take a megabyte.
 fn low_ones(builder: &mut Builder<'_>, ty: Type, count: u32, inverted: bool) -> Value {
-    let word = |index: u32| u64::MAX.unbounded_shl(count.saturating_sub(index * 64));
-    let indices = 0..ty.scalar().bits().div_ceil(64);
-    let words: Vec<u64> = indices.map(|index| if inverted { word(index) } else { !word(index) }).collect();
-    builder.words(ty, &words)
+    let width = ty.scalar().bits();
+    if width <= 128 {
+        let high = u128::MAX.unbounded_shl(count);
+        return constant(builder, ty, if inverted { high } else { !high });
+    }
+    let set = builder.bits(ty.with_lane(Lane::Int(1)), 1);
+    let ones = builder.cast(CastOp::SExt, set, ty);
+    match inverted {
+        true => builder.binary_with(Shl, ones, count.into()),
+        false => builder.binary_with(LShr, ones, (width - count).into()),
+    }
 }
 
-/// The least and the greatest integers of `width` bits, as constants of a type that is at least as wide.
+fn all_ones(builder: &mut Builder<'_>, ty: Type) -> Value {
+    low_ones(builder, ty, ty.scalar().bits(), false)
+}
+
+/// The least and the greatest integers of `width` bits, in a type that is at least as wide.
 pub(super) fn limits(builder: &mut Builder<'_>, ty: Type, width: u32, signed: bool) -> (Value, Value) {
     match signed {
         true => (low_ones(builder, ty, width - 1, true), low_ones(builder, ty, width - 1, false)),
@@ -141,7 +157,7 @@ fn saturating_shift(builder: &mut Builder<'_>, signed: bool, a: Value, amount: V
     let shifted = builder.binary(Shl, a, amount);
     let restored = builder.binary(if signed { AShr } else { LShr }, shifted, amount);
     let fits = builder.icmp(Eq, restored, a);
-    let limit = if signed { signed_limit_toward(builder, a) } else { builder.signed(builder.ty(a), -1) };
+    let limit = if signed { signed_limit_toward(builder, a) } else { all_ones(builder, builder.ty(a)) };
     builder.select(fits, shifted, limit)
 }
 

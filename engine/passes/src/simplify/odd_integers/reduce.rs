@@ -7,7 +7,9 @@ use std::ops::Range;
 
 use hotlink_ir::BinaryOp::{AShr, And, SDiv, SRem, Sub, UDiv, URem, Xor};
 use hotlink_ir::CastOp::{FpToSi, FpToUi, IntToPtr, PtrToInt, SiToFp, UiToFp};
-use hotlink_ir::{BinaryOp, Body, Builder, CastOp, FloatKind, IntPredicate, List, Op, Result, Type, Value, subset};
+use hotlink_ir::{
+    BinaryOp, Body, Builder, CastOp, FloatKind, IntPredicate, Intrinsic, List, Op, Result, Type, Value, subset,
+};
 use rustc_hash::FxHashSet;
 
 use super::{is_odd, is_wide, register_for};
@@ -31,6 +33,9 @@ pub(super) fn applies(body: &Body, value: Value) -> bool {
         Op::Cast(SiToFp | UiToFp, a) => matches!(ty, Type::F32 | Type::F64) && is_awkward(body.ty(a)),
         Op::Cast(FpToSi | FpToUi, a) => matches!(body.ty(a), Type::F32 | Type::F64) && is_awkward(ty),
         Op::Index { index: a, .. } | Op::Switch { value: a, .. } => is_awkward(body.ty(a)) || body.ty(a) == Type::I1,
+        Op::Intrinsic { id: Intrinsic::Memcpy | Intrinsic::Memmove | Intrinsic::Memset, args } => {
+            matches!(body[args], [_, _, size, _] if is_awkward(body.ty(size)))
+        }
         _ => false,
     }
 }
@@ -63,6 +68,11 @@ impl Rules for Reductions {
             Op::Index { base, index, stride } => {
                 let index = builder.resize(index, Type::I64, true);
                 builder.index(base, index, stride)
+            }
+            Op::Intrinsic { id, args } => {
+                let mut args = builder.body[args].to_vec();
+                args[2] = builder.resize(args[2], Type::I64, false);
+                builder.intrinsic(id, &args, Type::Void)
             }
             Op::Switch { value, default, cases, targets } => {
                 let (value, cases) = switch_keys(builder, value, cases);

@@ -32,6 +32,11 @@ define i32 @frozen(i32 %x) {
   ret i32 %r
 }
 
+define void @odd_size(ptr %at, i24 %size) {
+  call void @llvm.memset.p0.i24(ptr %at, i8 0, i24 %size, i1 false)
+  ret void
+}
+
 define i1 @bits_as_numbers(i1 %a, i1 %b) {
   %r = icmp slt i1 %a, %b
   ret i1 %r
@@ -85,6 +90,14 @@ define i1 @bits_as_numbers(i1 %a, i1 %b) {
 ;   %1 = freeze i32 %0
 ;   %2 = and i32 %1, 1048575
 ;   ret i32 %2
+; }
+;
+; define void @odd_size(ptr %0, i24 %1) {
+; entry:
+;   %2 = zext i24 %1 to i32
+;   %3 = zext i32 %2 to i64
+;   call void @llvm.memset(ptr %0, i8 0, i64 %3, i1 false)
+;   ret void
 ; }
 ;
 ; define i1 @bits_as_numbers(i1 %0, i1 %1) {
