@@ -146,23 +146,42 @@ pub fn has_intrinsic(id: Intrinsic, operand: Type, result: Type) -> bool {
     }
 }
 
-/// The targets' own intrinsics that stay in the subset. Each takes a table and indices, both `<16 x i8>`.
+/// The targets' own intrinsics that stay in the subset. Each takes two integer vectors of one type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum TargetOp {
     /// x86's `pshufb`: an index with its high bit set gives zero, and any other counts modulo 16.
     ShuffleBytes,
     /// aarch64's `tbl`: an index above 15 gives zero.
     LookUpBytes,
+    /// x86's `packss`: the lanes of both operands in half the width, or the nearest signed number that fits.
+    PackSigned,
+    /// x86's `packus`: the same, for signed operands and an unsigned result.
+    PackUnsigned,
+    /// x86's `pavg`: the unsigned mean, rounded up.
+    Average,
+    /// x86's `pmaddwd`: the sum of each two neighbouring signed products.
+    MultiplyPairs,
 }
 
 impl TargetOp {
-    /// The operation with this full name.
-    pub fn named(name: &[u8]) -> Option<Self> {
-        match name {
-            b"llvm.x86.ssse3.pshuf.b.128" => Some(Self::ShuffleBytes),
-            b"llvm.aarch64.neon.tbl1.v16i8" => Some(Self::LookUpBytes),
-            _ => None,
-        }
+    /// Each full name, with its operation and the width of the operands' lanes and of the result's.
+    pub const ALL: &[(&str, Self, u16, u16)] = &[
+        ("llvm.x86.ssse3.pshuf.b.128", Self::ShuffleBytes, 8, 8),
+        ("llvm.aarch64.neon.tbl1.v16i8", Self::LookUpBytes, 8, 8),
+        ("llvm.x86.sse2.packsswb.128", Self::PackSigned, 16, 8),
+        ("llvm.x86.sse2.packssdw.128", Self::PackSigned, 32, 16),
+        ("llvm.x86.sse2.packuswb.128", Self::PackUnsigned, 16, 8),
+        ("llvm.x86.sse41.packusdw", Self::PackUnsigned, 32, 16),
+        ("llvm.x86.sse2.pavg.b", Self::Average, 8, 8),
+        ("llvm.x86.sse2.pavg.w", Self::Average, 16, 16),
+        ("llvm.x86.sse2.pmadd.wd", Self::MultiplyPairs, 16, 32),
+    ];
+
+    /// The operation with this full name, the type of its operands, and that of its result.
+    pub fn named(name: &[u8]) -> Option<(Self, Type, Type)> {
+        let &(_, op, operand, result) = Self::ALL.iter().find(|row| row.0.as_bytes() == name)?;
+        let register = |bits| Type::Vector(VectorType { lane: Lane::Int(bits), lanes: 128 / bits });
+        Some((op, register(operand), register(result)))
     }
 }
 
@@ -219,9 +238,8 @@ pub fn is_native(body: &Body, value: Value) -> bool {
         Op::Intrinsic { id, args } => is_native_intrinsic(body, id, &body[args], ty),
         Op::Switch { value, .. } => is_word(body.ty(value)),
         Op::Const(constant) => !matches!(constant, Constant::BlockAddress { .. }),
-        Op::NamedIntrinsic { name, args } => TargetOp::named(&body[name]).is_some_and(|_| {
-            let is_bytes = |ty| ty == Type::Vector(VectorType { lane: Lane::Int(8), lanes: 16 });
-            is_bytes(ty) && matches!(body[args], [a, b] if is_bytes(body.ty(a)) && is_bytes(body.ty(b)))
+        Op::NamedIntrinsic { name, args } => TargetOp::named(&body[name]).is_some_and(|(_, operand, result)| {
+            ty == result && matches!(body[args], [a, b] if body.ty(a) == operand && body.ty(b) == operand)
         }),
         Op::VaArg(_) | Op::IndirectBr { .. } | Op::Pending | Op::Alias(_) => false,
         Op::Param(_) | Op::Fence(_) | Op::ExtractValue { .. } | Op::InsertValue { .. } | Op::Asm { .. } => true,

@@ -148,12 +148,22 @@ impl Translator<'_> {
 
     pub(super) fn target_intrinsic(&mut self, name: &[u8], args: &[Value], result: Type) -> Result<clif::Value> {
         let unsupported = || Error::unsupported(format_args!("`{}` on this target", String::from_utf8_lossy(name)));
-        let (Some(op), &[a, b]) = (TargetOp::named(name), args) else { return Err(unsupported()) };
+        let (Some((op, ..)), &[a, b]) = (TargetOp::named(name), args) else { return Err(unsupported()) };
         let (a, b) = (self.value(a), self.value(b));
         let value = match op {
             TargetOp::ShuffleBytes if self.abi.architecture != Architecture::X86_64 => return Err(unsupported()),
             TargetOp::ShuffleBytes => self.ins().x86_pshufb(a, b),
             TargetOp::LookUpBytes => self.ins().swizzle(a, b),
+            TargetOp::PackSigned => self.ins().snarrow(a, b),
+            TargetOp::PackUnsigned => self.ins().unarrow(a, b),
+            TargetOp::Average => self.ins().avg_round(a, b),
+            // Cranelift knows this sequence as one instruction.
+            TargetOp::MultiplyPairs => {
+                let [a_low, b_low] = [a, b].map(|operand| self.ins().swiden_low(operand));
+                let [a_high, b_high] = [a, b].map(|operand| self.ins().swiden_high(operand));
+                let (low, high) = (self.ins().imul(a_low, b_low), self.ins().imul(a_high, b_high));
+                self.ins().iadd_pairwise(low, high)
+            }
         };
         Ok(self.reinterpret(value, clif_type(result)))
     }

@@ -1,6 +1,7 @@
 //! Steps that the vector instructions of both targets are made of, in ordinary operations.
 
-use hotlink_ir::{BinaryOp, Builder, CastOp, Error, IntPredicate, Intrinsic, Lane, Result, Type, Value};
+use hotlink_ir::subset::TargetOp;
+use hotlink_ir::{BinaryOp, Builder, CastOp, Error, IntPredicate, Intrinsic, Lane, Op, Result, Type, Value};
 
 use super::site::Site;
 use crate::lanes::{lane_count, merge_lanes};
@@ -26,7 +27,7 @@ impl Sign {
 pub(super) fn lane_bits(ty: Type) -> Result<u32> {
     match ty.scalar().bits() {
         bits @ (8 | 16 | 32 | 64) => Ok(bits),
-        _ => Err(Error::invalid("a target's intrinsic is called with lanes that its instruction cannot have")),
+        _ => Err(wrong_lanes()),
     }
 }
 
@@ -50,11 +51,6 @@ pub(super) fn sign_bits(builder: &mut Builder<'_>, value: Value) -> Result<Value
 /// An intrinsic whose result has the type of its first argument.
 pub(super) fn apply<const N: usize>(builder: &mut Builder<'_>, id: Intrinsic, args: [Value; N]) -> Value {
     builder.intrinsic(id, &args, builder.ty(args[0]))
-}
-
-/// The target-independent intrinsic that does just what this one does.
-pub(super) fn same_as(site: &mut Site<'_, '_>, id: Intrinsic) -> Result<Value> {
-    Ok(site.builder.intrinsic(id, &site.args, site.ty))
 }
 
 /// The even and the odd lanes of both arguments, one after the other.
@@ -101,16 +97,6 @@ pub(super) fn multiply_wide(site: &mut Site<'_, '_>, sign: Sign) -> Result<Value
     Ok(site.builder.binary(BinaryOp::Mul, a, b))
 }
 
-/// The mean of the two arguments, with no overflow on the way.
-pub(super) fn average(site: &mut Site<'_, '_>, sign: Sign, rounds_up: bool) -> Result<Value> {
-    let [a, b] = site.args()?;
-    let (merge, adjust) = if rounds_up { (BinaryOp::Or, BinaryOp::Sub) } else { (BinaryOp::And, BinaryOp::Add) };
-    let builder = &mut *site.builder;
-    let (base, differing) = (builder.binary(merge, a, b), builder.binary(BinaryOp::Xor, a, b));
-    let half = builder.binary_with(sign.right_shift(), differing, 1);
-    Ok(builder.binary(adjust, base, half))
-}
-
 /// The distance between the two arguments.
 pub(super) fn distance(site: &mut Site<'_, '_>, sign: Sign) -> Result<Value> {
     use Intrinsic::{SMax, SMin, UMax, UMin};
@@ -120,19 +106,20 @@ pub(super) fn distance(site: &mut Site<'_, '_>, sign: Sign) -> Result<Value> {
     Ok(site.builder.binary(BinaryOp::Sub, max, min))
 }
 
-/// Each lane in half the width, or the nearest number that fits.
-pub(super) fn saturate(builder: &mut Builder<'_>, value: Value, from: Sign, to: Sign) -> Result<Value> {
-    let ty = builder.ty(value);
-    let bits = lane_bits(ty)? / 2;
-    let (least, most) =
-        if to == Sign::Signed { (-1 << (bits - 1), (1 << (bits - 1)) - 1) } else { (0, (1 << bits) - 1) };
-    let most = builder.signed(ty, most);
-    let clamped = if from == Sign::Signed {
-        let least = builder.signed(ty, least);
-        let raised = apply(builder, Intrinsic::SMax, [value, least]);
-        apply(builder, Intrinsic::SMin, [raised, most])
-    } else {
-        apply(builder, Intrinsic::UMin, [value, most])
+/// The intrinsic of the subset that does `op` on operands of this type.
+pub(super) fn native(builder: &mut Builder<'_>, op: TargetOp, a: Value, b: Value) -> Result<Value> {
+    let bits = builder.ty(a).scalar().bits();
+    let row = TargetOp::ALL.iter().find(|&&(_, listed, operand, _)| listed == op && u32::from(operand) == bits);
+    let named = row.and_then(|&(name, ..)| Some((name, TargetOp::named(name.as_bytes())?)));
+    let Some((name, (.., result))) =
+        named.filter(|(_, (_, operand, _))| [a, b].map(|arg| builder.ty(arg)) == [*operand; 2])
+    else {
+        return Err(wrong_lanes());
     };
-    Ok(builder.cast(CastOp::Trunc, clamped, integers(ty, bits)))
+    let (name, args) = (builder.body.list(name.bytes()), builder.body.list([a, b]));
+    Ok(builder.push(Op::NamedIntrinsic { name, args }, result))
+}
+
+fn wrong_lanes() -> Error {
+    Error::invalid("a target's intrinsic is called with lanes that its instruction cannot have")
 }

@@ -23,7 +23,7 @@ define <1 x i64> @mmx(<1 x i64> %a) {
 }
 
 define <8 x i16> @wrong_arguments(<8 x i16> %a) {
-  %result = call <8 x i16> @llvm.x86.sse2.pavg.w(<8 x i16> %a)
+  %result = call <8 x i16> @llvm.x86.sse2.pmulh.w(<8 x i16> %a)
   ret <8 x i16> %result
 }
 
@@ -42,7 +42,7 @@ define <8 x i16> @wrong_types(<8 x i16> %a, <4 x float> %b) {
 ;
 ; @mmx is refused: the intrinsic `llvm.x86.ssse3.pshuf.b` is not supported
 ;
-; @wrong_arguments is refused: the intrinsic `llvm.x86.sse2.pavg.w` with these types and arguments is not supported
+; @wrong_arguments is refused: the intrinsic `llvm.x86.sse2.pmulh.w` with these types and arguments is not supported
 ;
 ; @wrong_types is refused: the intrinsic `llvm.aarch64.neon.uhadd.v8i16` is not supported
 
@@ -56,6 +56,6 @@ define <8 x i16> @wrong_types(<8 x i16> %a, <4 x float> %b) {
 ;
 ; @mmx is refused: the intrinsic `llvm.x86.ssse3.pshuf.b` is not supported
 ;
-; @wrong_arguments is refused: the intrinsic `llvm.x86.sse2.pavg.w` is not supported
+; @wrong_arguments is refused: the intrinsic `llvm.x86.sse2.pmulh.w` is not supported
 ;
 ; @wrong_types is refused: the operands must have the result's type: `%2 = and <8 x i16> %0, %1` in `%entry`

@@ -6,9 +6,7 @@ use hotlink_ir::{Builder, CastOp, FloatPredicate, Result, Type, Value};
 
 use crate::lanes::{lane, lane_count, select_lanes};
 use crate::simplify::target_code::simd::Sign::{self, Signed, Unsigned};
-use crate::simplify::target_code::simd::{
-    self, apply, average, integers, lane_bits, pairwise, pairwise_intrinsic, same_as, saturate,
-};
+use crate::simplify::target_code::simd::{self, apply, integers, lane_bits, pairwise, pairwise_intrinsic};
 use crate::simplify::target_code::site::{Site, Table};
 
 pub(super) const TABLE: Table = &[
@@ -111,6 +109,38 @@ pub(super) const TABLE: Table = &[
     (&["fcvtps"], |site| convert(site, Ceil, FpToSiSat)),
     (&["fcvtpu"], |site| convert(site, Ceil, FpToUiSat)),
 ];
+
+/// The target-independent intrinsic that does just what this one does.
+fn same_as(site: &mut Site<'_, '_>, id: Intrinsic) -> Result<Value> {
+    Ok(site.builder.intrinsic(id, &site.args, site.ty))
+}
+
+/// The mean of the two arguments, with no overflow on the way.
+fn average(site: &mut Site<'_, '_>, sign: Sign, rounds_up: bool) -> Result<Value> {
+    let [a, b] = site.args()?;
+    let (merge, adjust) = if rounds_up { (BinaryOp::Or, BinaryOp::Sub) } else { (BinaryOp::And, BinaryOp::Add) };
+    let builder = &mut *site.builder;
+    let (base, differing) = (builder.binary(merge, a, b), builder.binary(BinaryOp::Xor, a, b));
+    let half = builder.binary_with(sign.right_shift(), differing, 1);
+    Ok(builder.binary(adjust, base, half))
+}
+
+/// Each lane in half the width, or the nearest number that fits.
+fn saturate(builder: &mut Builder<'_>, value: Value, from: Sign, to: Sign) -> Result<Value> {
+    let ty = builder.ty(value);
+    let bits = lane_bits(ty)? / 2;
+    let (least, most) =
+        if to == Sign::Signed { (-1 << (bits - 1), (1 << (bits - 1)) - 1) } else { (0, (1 << bits) - 1) };
+    let most = builder.signed(ty, most);
+    let clamped = if from == Sign::Signed {
+        let least = builder.signed(ty, least);
+        let raised = apply(builder, Intrinsic::SMax, [value, least]);
+        apply(builder, Intrinsic::SMin, [raised, most])
+    } else {
+        apply(builder, Intrinsic::UMin, [value, most])
+    };
+    Ok(builder.cast(CastOp::Trunc, clamped, integers(ty, bits)))
+}
 
 fn compare_magnitudes(site: &mut Site<'_, '_>, predicate: FloatPredicate) -> Result<Value> {
     let [a, b] = site.args()?.map(|arg| apply(site.builder, FAbs, [arg]));

@@ -1,8 +1,10 @@
 //! NEON intrinsics that look lanes up in tables, and those that load and store several vectors at once.
 
+use hotlink_ir::subset::TargetOp;
 use hotlink_ir::{Align, BinaryOp, Builder, IntPredicate, Op, Result, Type, Value};
 
 use crate::lanes::{broadcast, concatenate, lane, lane_count, select_lanes, with_lane};
+use crate::simplify::target_code::simd::native;
 use crate::simplify::target_code::site::{Site, Table, Values};
 
 pub(super) const TABLE: Table = &[
@@ -19,22 +21,16 @@ pub(super) const TABLE: Table = &[
 
 const TABLE_BYTES: u32 = 16;
 
-/// The one form of `tbl` that the code generator knows.
-fn tbl(builder: &mut Builder<'_>, table: Value, indices: Value) -> Value {
-    let (name, args) = (builder.body.list(*b"llvm.aarch64.neon.tbl1.v16i8"), builder.body.list([table, indices]));
-    builder.push(Op::NamedIntrinsic { name, args }, builder.ty(table))
-}
-
 /// The arguments from `first` on are the tables and then the indices. An index past a table finds zero there.
 fn look_up(site: &mut Site<'_, '_>, first: usize) -> Result<Value> {
     let Some(&[first_table, ref tables @ .., indices]) = site.args.get(first..) else { return Err(site.mismatch()) };
     let (builder, count) = (&mut *site.builder, lane_count(site.ty));
     let mut indices =
         select_lanes(builder, indices, (0..TABLE_BYTES).map(|lane| if lane < count { lane } else { Op::POISON_LANE }))?;
-    let mut found = tbl(builder, first_table, indices);
+    let mut found = native(builder, TargetOp::LookUpBytes, first_table, indices)?;
     for &table in tables {
         indices = builder.binary_with(BinaryOp::Sub, indices, TABLE_BYTES.into());
-        let more = tbl(builder, table, indices);
+        let more = native(builder, TargetOp::LookUpBytes, table, indices)?;
         found = builder.binary(BinaryOp::Or, found, more);
     }
     select_lanes(builder, found, 0..count)

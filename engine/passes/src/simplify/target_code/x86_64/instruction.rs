@@ -1,9 +1,11 @@
 //! Runs one instruction of the processor on values of the program.
 
+use hotlink_ir::subset::TargetOp;
 use hotlink_ir::{Architecture, Builder, Error, Result, Type, Value};
 use smallvec::SmallVec;
 
 use crate::lanes::{concatenate, lane_count, merge_lanes, select_lanes};
+use crate::simplify::target_code::simd::native;
 use crate::simplify::target_code::site::{SLOT, Site, Values, run_on_slots};
 
 /// Where an instruction has an operand.
@@ -73,6 +75,11 @@ pub(super) fn sse(site: &mut Site<'_, '_>, opcode: &[u8]) -> Result<Value> {
         }
         Ok(execute(site.builder, &code, &inputs, &[(output, site.ty)])?[0])
     })
+}
+
+/// An instruction that the code generator knows, on each half.
+pub(super) fn native_per_half(site: &mut Site<'_, '_>, op: TargetOp) -> Result<Value> {
+    per_half(site, |site| site.args().and_then(|[a, b]| native(site.builder, op, a, b)))
 }
 
 /// Expands a 256-bit intrinsic as its 128-bit form on each half of the arguments, which is how most are defined.

@@ -1,10 +1,11 @@
 //! Intrinsics on vectors of integers: arithmetic, shifts, text comparison and cryptography.
 
 use hotlink_ir::BinaryOp::{self, AShr, Add, LShr, Mul, Shl, Sub};
+use hotlink_ir::subset::TargetOp;
 use hotlink_ir::{Builder, CastOp, IntPredicate, Intrinsic, Result, Type, Value};
 
-use super::instruction::{Code, RAX, RCX, RDX, Register, execute, per_half, sse};
-use crate::lanes::{broadcast, concatenate, lane};
+use super::instruction::{Code, RAX, RCX, RDX, Register, execute, native_per_half, per_half, sse};
+use crate::lanes::{broadcast, lane};
 use crate::simplify::target_code::simd::Sign::{self, Signed, Unsigned};
 use crate::simplify::target_code::simd::{self, apply, lane_bits, pairwise, pairwise_intrinsic, split_pairs};
 use crate::simplify::target_code::site::{Site, Table};
@@ -16,14 +17,14 @@ pub(super) const TABLE: Table = &[
     (&["psllv.d", "psllv.q"], |site| site.args().and_then(|[value, count]| shift(site.builder, Shl, value, count))),
     (&["psrlv.d", "psrlv.q"], |site| site.args().and_then(|[value, count]| shift(site.builder, LShr, value, count))),
     (&["psrav.d"], |site| site.args().and_then(|[value, count]| shift(site.builder, AShr, value, count))),
-    (&["packsswb", "packssdw"], |site| per_half(site, |site| pack(site, Signed))),
-    (&["packuswb", "packusdw"], |site| per_half(site, |site| pack(site, Unsigned))),
-    (&["pavg.b", "pavg.w"], |site| simd::average(site, Unsigned, true)),
+    (&["packsswb", "packssdw"], |site| native_per_half(site, TargetOp::PackSigned)),
+    (&["packuswb", "packusdw"], |site| native_per_half(site, TargetOp::PackUnsigned)),
+    (&["pavg.b", "pavg.w"], |site| native_per_half(site, TargetOp::Average)),
     (&["pmulh.w"], |site| multiply_high(site, Signed, 0, 16)),
     (&["pmulhu.w"], |site| multiply_high(site, Unsigned, 0, 16)),
     (&["pmul.hr.sw"], |site| multiply_high(site, Signed, 1 << 14, 15)),
-    (&["pmadd.wd"], |site| multiply_pairs(site, Signed).map(|[even, odd]| site.builder.binary(Add, even, odd))),
-    (&["pmadd.ub.sw"], |site| multiply_pairs(site, Unsigned).map(|both| apply(site.builder, Intrinsic::SAddSat, both))),
+    (&["pmadd.wd"], |site| native_per_half(site, TargetOp::MultiplyPairs)),
+    (&["pmadd.ub.sw"], multiply_byte_pairs),
     (&["psad.bw"], sum_of_distances),
     (&["psign.b", "psign.w", "psign.d"], apply_sign),
     (&["phadd.w", "phadd.d"], |site| per_half(site, |site| pairwise(site, Add))),
@@ -88,12 +89,6 @@ fn shift(builder: &mut Builder<'_>, op: BinaryOp, value: Value, count: Value) ->
     Ok(builder.select(too_far, zero, shifted))
 }
 
-fn pack(site: &mut Site<'_, '_>, to: Sign) -> Result<Value> {
-    let [low, high] = site.args()?;
-    let both = concatenate(site.builder, low, high)?;
-    simd::saturate(site.builder, both, Signed, to)
-}
-
 /// `(a * b + bias) >> shift`, with no overflow on the way.
 fn multiply_high(site: &mut Site<'_, '_>, sign: Sign, bias: i64, shift: i64) -> Result<Value> {
     let mut product = simd::multiply_wide(site, sign)?;
@@ -104,11 +99,11 @@ fn multiply_high(site: &mut Site<'_, '_>, sign: Sign, bias: i64, shift: i64) -> 
     Ok(site.builder.cast(CastOp::Trunc, high, site.ty))
 }
 
-/// The products of the even lanes and of the odd ones. The second argument is signed.
-fn multiply_pairs(site: &mut Site<'_, '_>, first: Sign) -> Result<[Value; 2]> {
+fn multiply_byte_pairs(site: &mut Site<'_, '_>) -> Result<Value> {
     let [a, b] = site.args()?;
-    let (a, b) = (split_pairs(site.builder, a, first)?, split_pairs(site.builder, b, Signed)?);
-    Ok([0, 1].map(|parity| site.builder.binary(Mul, a[parity], b[parity])))
+    let (a, b) = (split_pairs(site.builder, a, Unsigned)?, split_pairs(site.builder, b, Signed)?);
+    let products = [0, 1].map(|parity| site.builder.binary(Mul, a[parity], b[parity]));
+    Ok(apply(site.builder, Intrinsic::SAddSat, products))
 }
 
 fn sum_of_distances(site: &mut Site<'_, '_>) -> Result<Value> {

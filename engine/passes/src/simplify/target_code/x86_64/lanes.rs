@@ -1,16 +1,15 @@
 //! Intrinsics that move, test, load and store lanes, whatever those hold.
 
-use hotlink_ir::{Align, BinaryOp, Builder, CastOp, IntPredicate, Intrinsic, Op, Result, Type, Value};
+use hotlink_ir::subset::TargetOp;
+use hotlink_ir::{Align, BinaryOp, Builder, CastOp, IntPredicate, Intrinsic, Result, Type, Value};
 
-use super::instruction::{per_half, sse};
-use crate::lanes::{lane_count, merge_lanes, select_lanes};
-use crate::simplify::target_code::simd::{as_integers, lane_bits, sign_bits};
+use super::instruction::{native_per_half, per_half, sse};
+use crate::lanes::{lane_count, merge_lanes, select_lanes, tabulate};
+use crate::simplify::target_code::simd::{as_integers, lane_bits, native, sign_bits};
 use crate::simplify::target_code::site::{Site, Table};
 
 pub(super) const TABLE: Table = &[
-    (&["pshuf.b"], |site| {
-        per_half(site, |site| site.args().map(|[table, indices]| pshufb(site.builder, table, indices)))
-    }),
+    (&["pshuf.b"], |site| native_per_half(site, TargetOp::ShuffleBytes)),
     (&["pmovmskb", "movmsk.ps", "movmsk.pd"], move_mask),
     (&["pblendvb", "blendvps", "blendvpd", "blendv.ps", "blendv.pd"], blend),
     (&["ptestz", "vtestz.ps", "vtestz.pd"], |site| test(site, &[false], IntPredicate::Eq)),
@@ -32,12 +31,6 @@ pub(super) const TABLE: Table = &[
     (&["gather.d.d", "gather.d.q", "gather.d.ps", "gather.d.pd"], gather),
     (&["gather.q.d", "gather.q.q", "gather.q.ps", "gather.q.pd"], gather),
 ];
-
-/// The one form of `pshufb` that the code generator knows.
-fn pshufb(builder: &mut Builder<'_>, table: Value, indices: Value) -> Value {
-    let (name, args) = (builder.body.list(*b"llvm.x86.ssse3.pshuf.b.128"), builder.body.list([table, indices]));
-    builder.push(Op::NamedIntrinsic { name, args }, builder.ty(table))
-}
 
 /// The top bit of each lane, side by side in an integer of type `ty`.
 fn top_bits(builder: &mut Builder<'_>, vector: Value, ty: Type) -> Result<Value> {
@@ -85,10 +78,10 @@ fn look_up_lanes(builder: &mut Builder<'_>, table: Value, indices: Value) -> Res
     let starts = builder.binary_with(BinaryOp::Shl, indices, size.ilog2().into());
     let starts = builder.cast(CastOp::Bitcast, starts, bytes);
     let starts = select_lanes(builder, starts, (0..16).map(|byte| byte / size * size))?;
-    let steps = crate::lanes::tabulate(builder, bytes, |byte| (byte % size).into())?;
+    let steps = tabulate(builder, bytes, |byte| (byte % size).into())?;
     let indices = builder.binary(BinaryOp::Or, starts, steps);
     let table = builder.cast(CastOp::Bitcast, table, bytes);
-    let found = pshufb(builder, table, indices);
+    let found = native(builder, TargetOp::ShuffleBytes, table, indices)?;
     Ok(builder.cast(CastOp::Bitcast, found, ty))
 }
 
