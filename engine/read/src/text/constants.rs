@@ -1,6 +1,8 @@
 //! Operands: literals, addresses, aggregates and constant expressions.
 
-use hotlink_ir::{BinaryOp, Block, CastOp, Constant, Error, GlobalId, GlobalKind, Op, Result, Shape, Type, Value};
+use hotlink_ir::{
+    BinaryOp, Block, CastOp, Constant, Error, Flags, GlobalId, GlobalKind, Op, Result, Shape, Type, Value,
+};
 
 use super::lexer::Kind;
 use super::numbers;
@@ -203,22 +205,22 @@ impl Parser<'_> {
     /// An instruction's syntax, but with brackets around the operands and a type on each.
     fn expression(&mut self, ty: Type) -> Result<Value> {
         let opcode = str::from_utf8(self.tokens.word()).unwrap_or_default();
-        let read: fn(&mut Self, &str) -> Result<Value> = match opcode {
+        let read: fn(&mut Self, &str, Flags) -> Result<Value> = match opcode {
             "splat" if ty.lanes().is_some() => return self.splat(ty),
             "icmp" | "fcmp" => return self.comparison_expression(),
-            "getelementptr" => |parser, _| parser.getelementptr(),
+            "getelementptr" => |parser, _, _| parser.getelementptr(),
             "select" | "fneg" | "extractelement" | "insertelement" | "shufflevector" | "extractvalue"
-            | "insertvalue" => |parser, opcode| parser.operation(opcode, Default::default()),
-            _ if cast_op(opcode).is_some() => |parser, opcode| parser.operation(opcode, Default::default()),
+            | "insertvalue" => Self::operation,
+            _ if cast_op(opcode).is_some() => Self::operation,
             _ if BinaryOp::from_keyword(opcode).is_some() => Self::binary_expression,
             _ => return Err(self.not_a_value(ty)),
         };
         self.tokens.advance();
-        self.tokens.flags();
+        let flags = self.tokens.flags();
         if self.tokens.eat_word("inrange") {
             self.tokens.skip_group()?;
         }
-        self.bracketed(|parser| read(parser, opcode))
+        self.bracketed(|parser| read(parser, opcode, flags))
     }
 
     fn bracketed(&mut self, read: impl FnOnce(&mut Self) -> Result<Value>) -> Result<Value> {
@@ -237,10 +239,10 @@ impl Parser<'_> {
         Ok(self.builder.splat_constant(scalar, actual))
     }
 
-    fn binary_expression(&mut self, opcode: &str) -> Result<Value> {
+    fn binary_expression(&mut self, opcode: &str, flags: Flags) -> Result<Value> {
         let op = BinaryOp::from_keyword(opcode).ok_or_else(|| self.tokens.expected("an operation"))?;
         let (a, b) = (self.typed_value()?, self.next_typed_value()?);
-        Ok(self.builder.push(Op::Binary(op, a, b), self.builder.ty(a)))
+        Ok(self.builder.push_with(Op::Binary(op, a, b), self.builder.ty(a), flags))
     }
 
     fn comparison_expression(&mut self) -> Result<Value> {
@@ -248,7 +250,7 @@ impl Parser<'_> {
         let predicate = self.predicate(is_float)?;
         self.bracketed(|parser| {
             let (a, b) = (parser.typed_value()?, parser.next_typed_value()?);
-            Ok(parser.compare(predicate, a, b, Default::default()))
+            Ok(parser.compare(predicate, a, b, Flags::empty()))
         })
     }
 }
