@@ -28,6 +28,8 @@ pub(crate) struct Extras {
     /// The function's own plan, if it needs an entry routine.
     pub(crate) entry: Option<Arc<Plan>>,
     pub(crate) align: Align,
+    /// Whether it was translated from LLVM's IR, where a trap is a signal that the program may expect.
+    pub(crate) is_translated: bool,
     /// Whether it makes a call that returns twice.
     pub(crate) returns_twice: bool,
     /// A buffer for unwind rules, kept for its capacity.
@@ -37,7 +39,7 @@ pub(crate) struct Extras {
 impl Extras {
     pub(crate) fn clear(&mut self) {
         self.names.clear();
-        (self.exceptions, self.entry, self.align, self.returns_twice) = Default::default();
+        (self.exceptions, self.entry, self.align, self.is_translated, self.returns_twice) = Default::default();
     }
 }
 
@@ -69,6 +71,10 @@ pub(crate) fn assemble(
         }
     }
 
+    let sites = sites(compiled, start);
+    if extras.is_translated {
+        sites.traps.iter().for_each(|&trap| machine.match_native_signal(&mut blob, trap));
+    }
     let handler = write_handler(machine, &mut blob, compiled, &extras.exceptions, (start, code_len));
     blob.align(4);
     let eh_frame = blob.here();
@@ -80,7 +86,7 @@ pub(crate) fn assemble(
         eh_frame,
         symbols: extras.names.symbols.clone(),
         relocations: blob.relocations,
-        sites: sites(compiled, start),
+        sites,
     })
 }
 

@@ -10,6 +10,7 @@ use std::sync::Arc;
 
 use hotlink_ir::Architecture;
 
+use crate::Trap;
 use crate::abi::{Plan, Register};
 use crate::blob::Blob;
 use crate::unwind::{DwarfRegisters, FrameRules};
@@ -89,6 +90,8 @@ pub(crate) trait Machine {
     fn ret(&self, code: &mut Blob);
     /// Writes a relative call, and gives the offset that [`Machine::link`] takes.
     fn call_relative(&self, code: &mut Blob) -> u32;
+    /// Makes one of Cranelift's traps raise the signal that LLVM's code would.
+    fn match_native_signal(&self, code: &mut Blob, trap: Trap);
     /// Points the relative call whose relocation is at `at` to `target`, and makes it a jump if asked.
     fn link(&self, code: &mut Blob, at: u32, target: u32, jump: bool);
 }

@@ -96,7 +96,7 @@ pub(crate) fn translate(
     let body = &function.body;
     let abi = Abi::new(architecture, function.attributes.target_features.as_deref().unwrap_or_default());
     let plan = Arc::new(abi.plan(types, &types[function.signature])?);
-    extras.align = function.attributes.align.unwrap_or_default();
+    (extras.align, extras.is_translated) = (function.attributes.align.unwrap_or_default(), true);
     scratch.reset(body);
     let (block, frame) = (output.dfg.make_block(), Frame::new(output));
     let cursor = FuncCursor::new(output);
@@ -188,7 +188,7 @@ impl Translator<'_> {
             Op::Alloca { size, align, .. } if block == Block::ENTRY => self.alloca(size, align)?,
             Op::Load { address, align, ordering } => self.load(node, address, align, ordering)?,
             Op::Store { address, value, ordering, .. } => self.store(node, address, value, ordering)?,
-            Op::AtomicRmw { op, address, value, .. } => self.atomic_rmw(op, address, value).into(),
+            Op::AtomicRmw { op, address, value, .. } => self.atomic_rmw(op, address, value)?,
             Op::CmpXchg { address, expected, new, .. } => self.compare_exchange(address, expected, new)?,
             Op::Fence(ordering) => self.fence(ordering, node.flags),
             Op::ExtractValue { aggregate, path } => self.extract_value(aggregate, &body[path], node.ty)?,

@@ -3,10 +3,10 @@
 use object::elf;
 
 use super::{Access, Machine, Roles};
-use crate::Reference;
 use crate::abi::Register;
 use crate::blob::Blob;
 use crate::unwind::DwarfRegisters;
+use crate::{Reference, Trap};
 
 const SP: u8 = 31;
 const FP: u8 = 29;
@@ -118,6 +118,10 @@ impl Machine for Aarch64 {
     fn call_relative(&self, code: &mut Blob) -> u32 {
         code.put_u32(0);
         code.here() - 4
+    }
+
+    fn match_native_signal(&self, code: &mut Blob, trap: Trap) {
+        code.patch_u32(trap.offset, 0xd420_0020); // brk 1
     }
 
     fn link(&self, code: &mut Blob, at: u32, target: u32, jump: bool) {

@@ -1,12 +1,13 @@
 //! The x86-64 instructions that routines are made of.
 
+use cranelift_codegen::ir::TrapCode;
 use object::elf;
 
 use super::{Access, Machine, Roles};
-use crate::Reference;
 use crate::abi::Register;
 use crate::blob::Blob;
 use crate::unwind::DwarfRegisters;
+use crate::{Reference, Trap};
 
 const RSP: u8 = 4;
 const REX: u8 = 0x40;
@@ -146,6 +147,15 @@ impl Machine for X86_64 {
     fn call_relative(&self, code: &mut Blob) -> u32 {
         code.put(&[0xe8, 0, 0, 0, 0]);
         code.here() - 4
+    }
+
+    fn match_native_signal(&self, code: &mut Blob, trap: Trap) {
+        // `ud2` becomes `div ah`, which always raises SIGFPE: it divides by zero, or else it overflows.
+        if let (TrapCode::INTEGER_DIVISION_BY_ZERO, Some(bytes @ [0x0f, 0x0b])) =
+            (trap.code, code.bytes[trap.offset as usize..].first_chunk_mut())
+        {
+            *bytes = [0xf6, 0xf4];
+        }
     }
 
     fn link(&self, code: &mut Blob, at: u32, target: u32, jump: bool) {

@@ -236,7 +236,8 @@ impl Translator<'_> {
         })
     }
 
-    pub(super) fn atomic_rmw(&mut self, op: RmwOp, address: Value, value: Value) -> clif::Value {
+    pub(super) fn atomic_rmw(&mut self, op: RmwOp, address: Value, value: Value) -> Result<Held> {
+        let value = if op >= RmwOp::UMax { self.compared_operand(value)? } else { self.value(value) };
         let op = match op {
             RmwOp::Add => AtomicRmwOp::Add,
             RmwOp::Sub => AtomicRmwOp::Sub,
@@ -250,18 +251,24 @@ impl Translator<'_> {
             RmwOp::UMin => AtomicRmwOp::Umin,
             _ => AtomicRmwOp::Xchg,
         };
-        let (ty, address, value) = (clif_type(self.body.ty(value)), self.value(address), self.value(value));
-        self.ins().atomic_rmw(ty, ACCESS, op, address, value)
+        let (ty, address) = (self.type_of(value), self.value(address));
+        Ok(self.ins().atomic_rmw(ty, ACCESS, op, address, value).into())
+    }
+
+    /// An operand that an atomic operation compares with memory. Cranelift's loops for aarch64 can compare more bits of
+    /// its register than its type has, and only a load is sure to clear those.
+    fn compared_operand(&mut self, operand: Value) -> Result<clif::Value> {
+        let (ty, value) = (clif_type(self.body.ty(operand)), self.value(operand));
+        if self.abi.architecture != Architecture::Aarch64 || ty == types::I64 {
+            return Ok(value);
+        }
+        let slot = self.frame.shared_temporary(ty.bytes())?;
+        self.write(value, slot);
+        Ok(self.exactly(true, |this| this.read(ty, slot)))
     }
 
     pub(super) fn compare_exchange(&mut self, address: Value, expected: Value, new: Value) -> Result<Held> {
-        let (address, mut expected, new) = (self.value(address), self.value(expected), self.value(new));
-        if self.abi.architecture == Architecture::Aarch64 && self.type_of(expected) == types::I32 {
-            // Cranelift's loop compares all 64 bits of the register. Only a load is sure to clear the upper half.
-            let slot = self.frame.shared_temporary(4)?;
-            self.write(expected, slot);
-            expected = self.exactly(true, |this| this.read(types::I32, slot));
-        }
+        let (address, expected, new) = (self.value(address), self.compared_operand(expected)?, self.value(new));
         let old = self.ins().atomic_cas(ACCESS, address, expected, new);
         let exchanged = self.ins().icmp(IntCC::Equal, old, expected);
         Ok(self.hold(Type::Void, &[old, exchanged]))

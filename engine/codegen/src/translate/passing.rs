@@ -8,7 +8,7 @@ use smallvec::smallvec;
 
 use super::values::Address;
 use super::{Translator, Values};
-use crate::abi::{Bank, Bits, Place, Unit};
+use crate::abi::{Bits, Place, Unit};
 
 /// Where the units of a transfer are in memory.
 #[derive(Clone, Copy)]
@@ -33,11 +33,6 @@ pub(super) fn by_value(units: &[Unit]) -> impl Iterator<Item = (usize, &[Unit])>
 
 fn by_leaf(units: &[Unit]) -> impl Iterator<Item = &[Unit]> {
     units.chunk_by(|a, b| a.leaf.piece == b.leaf.piece)
-}
-
-/// How many bits of its register a unit fills.
-fn used_bits(bits: Bits) -> u32 {
-    bits.lanes * bits.pitch
 }
 
 impl Translator<'_> {
@@ -122,16 +117,17 @@ impl Translator<'_> {
     }
 
     pub(super) fn write_unit(&mut self, unit: &Unit, contents: &[clif::Value], address: Address) {
-        if unit.is_whole() || unit.bank == Bank::Int {
-            return self.write(contents[0], address);
+        if unit.is_whole() {
+            self.write(contents[0], address)
+        } else {
+            self.write_words(contents, address, 8 * unit.size)
         }
-        self.write_words(contents, address, used_bits(unit.bits));
     }
 
     pub(super) fn read_unit(&mut self, unit: &Unit, address: Address) -> Values {
         if unit.is_whole() {
             return smallvec![self.read(unit.received_type(), address)];
         }
-        self.read_words(address, used_bits(unit.bits).div_ceil(8))
+        self.read_words(address, (unit.bits.lanes * unit.bits.pitch).div_ceil(8))
     }
 }
