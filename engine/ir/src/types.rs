@@ -124,7 +124,12 @@ impl Type {
             Self::Ptr => Lane::Ptr,
             _ => return Err(Error::invalid("a vector's elements must be integers, floats or pointers")),
         };
-        Ok(Self::Vector(VectorType { lane, lanes: u16::try_from(lanes).map_err(too_large)? }))
+        let vector = Self::Vector(VectorType { lane, lanes: u16::try_from(lanes).map_err(too_large)? });
+        // Lowering reads some vectors as integers.
+        if vector.bits() > Self::MAX_INT_BITS {
+            return Err(Error::limit("a vector can be at most 1 MiB"));
+        }
+        Ok(vector)
     }
 
     /// The element type of a vector; any other type is its own.

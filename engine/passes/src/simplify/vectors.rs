@@ -24,25 +24,24 @@ use rustc_hash::FxHashMap;
 use self::parts::Parts;
 use crate::Context;
 
-/// One instruction on the widest vector becomes 65,535, so a small file could otherwise fill the memory.
-const MAX_NEW_VALUES: usize = 1 << 23;
+/// One instruction on the widest vector becomes 65,535, so a small file could fill the memory. A function may grow to
+/// this many values, and as many more for each that it had.
+const BUDGET: (usize, usize) = (1 << 21, 64);
+/// How many parts take the room of one value.
+const PARTS_PER_VALUE: usize = 8;
 
 pub(super) fn lower(function: &mut Function, context: &Context<'_>) -> Result<()> {
     let old_values = function.body.values().len();
     let mut state = State {
         fuses: super::intrinsics::fuses_multiply_add(context.architecture, &function.attributes),
+        budget: BUDGET.0 + BUDGET.1 * old_values,
         ..State::default()
     };
     let body = &mut function.body;
     crate::edit::split_normal_edges(body, |body, invoke| is_split(body.ty(invoke)));
-    rewrite(body, context.types, |builder, value| {
-        if builder.body.values().len() - old_values > MAX_NEW_VALUES {
-            return Err(Error::limit("the function has too many operations on very wide vectors"));
-        }
-        Lowering { builder, state: &mut state }.instruction(value)
-    })?;
+    rewrite(body, context.types, |builder, value| Lowering { builder, state: &mut state }.instruction(value))?;
     if body.values().len() > old_values {
-        Lowering { builder: &mut Builder::new(body, context.types), state: &mut state }.complete_phis();
+        Lowering { builder: &mut Builder::new(body, context.types), state: &mut state }.complete_phis()?;
         body.place_temporaries();
         sweep::remove_unused(body, old_values);
     }
@@ -59,6 +58,10 @@ struct State {
     phis: Vec<Value>,
     /// Whether `llvm.fmuladd` rounds once.
     fuses: bool,
+    /// The most values that the function may have.
+    budget: usize,
+    /// How many parts have been copied, which counts towards the budget.
+    copied: usize,
 }
 
 struct Lowering<'a, 'b> {
@@ -76,9 +79,10 @@ impl Lowering<'_, '_> {
         if self.stays(value) {
             return Ok(Rewritten::Keep);
         }
+        self.check_budget()?;
         let Node { op, ty, flags, .. } = self.builder.body[value];
         let parts = match op {
-            Op::Phi { .. } => self.phi(value),
+            Op::Phi { .. } => self.phi(value)?,
             Op::Load { address, align, .. } => self.load(ty, address, align, flags),
             Op::Store { value: stored, .. } if self.is_boundary_value(stored) => return Ok(Rewritten::Keep),
             Op::Store { address, value: stored, align, .. } => {
@@ -105,6 +109,13 @@ impl Lowering<'_, '_> {
         Ok(self.define(value, parts))
     }
 
+    fn check_budget(&self) -> Result<()> {
+        if self.builder.body.values().len() + self.state.copied / PARTS_PER_VALUE > self.state.budget {
+            return Err(Error::limit("the function has too many operations on very wide vectors"));
+        }
+        Ok(())
+    }
+
     /// Whether an instruction has nothing to do with vectors, or is in the subset with all its operands.
     fn stays(&self, value: Value) -> bool {
         let body = &*self.builder.body;
@@ -122,6 +133,7 @@ impl Lowering<'_, '_> {
         if !is_split(parts.ty) {
             return Rewritten::Replace(parts.items[0]);
         }
+        self.state.copied += parts.items.len();
         self.state.split.insert(value, parts);
         Rewritten::Remove
     }

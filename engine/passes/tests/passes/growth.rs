@@ -83,3 +83,17 @@ fn inlined_invokes_that_share_a_landing_pad_stay_linear() -> hotlink_ir::Result<
     assert!(simplified_size(&source)? < 20 * CALLS);
     Ok(())
 }
+
+#[test]
+fn a_few_operations_on_the_widest_vectors_meet_a_limit() {
+    let (ty, mask) = ("<65535 x i64>", "<65535 x i1>");
+    let source = format!(
+        "define void @test(ptr %at) {{
+           %mask = load {mask}, ptr %at
+           %lanes = call {ty} @llvm.masked.load(ptr %at, {mask} %mask, {ty} zeroinitializer)
+           store {ty} %lanes, ptr %at
+           ret void
+         }}"
+    );
+    assert_eq!(simplified_size(&source).map_err(|error| error.kind()), Err(hotlink_ir::ErrorKind::Limit));
+}

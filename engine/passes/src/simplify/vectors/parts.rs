@@ -143,7 +143,9 @@ impl Lowering<'_, '_> {
         if !is_split(ty) {
             return Parts::build(ty, ty, |_| value);
         }
-        self.state.split.get(&value).cloned().unwrap_or_else(|| self.unpack(value))
+        let parts = self.state.split.get(&value).cloned().unwrap_or_else(|| self.unpack(value));
+        self.state.copied += parts.items.len();
+        parts
     }
 
     /// The parts of an operand, of the type `part`. Only for a mask can that be other than its [`part_type`].
