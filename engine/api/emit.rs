@@ -36,6 +36,9 @@ impl Form<'_> {
 impl ModuleFile {
     /// Prints the function with this linker name or demangled name; `None` if the file defines none.
     pub fn emit_function(&self, name: &str, form: Form<'_>) -> Result<Option<String>> {
+        if let Some(clif) = self.clif() {
+            return clif.emit(Some(name), form, self.linker.pipeline());
+        }
         for source in self.modules() {
             let (source, wanted) = (source?, name.as_bytes());
             let module = source.module();
@@ -49,6 +52,9 @@ impl ModuleFile {
 
     /// Prints the whole module, or each member of an archive.
     pub fn emit(&self, form: Form<'_>) -> Result<String> {
+        if let Some(clif) = self.clif() {
+            return clif.emit(None, form, self.linker.pipeline()).map(Option::unwrap_or_default);
+        }
         let print = |source: &LlvmSource| self.printing(source, |pipeline| module_text(source, form, pipeline));
         self.modules().map(|source| print(&*source?)).collect()
     }

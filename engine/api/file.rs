@@ -8,6 +8,7 @@ use hotlink_link::{ItemKind, Linker, LlvmSource, Source, UnitId};
 use hotlink_read::{Archive, Bytes, Input};
 use target_lexicon::Triple;
 
+use crate::clif::TextSource;
 use crate::{Error, ErrorKind, Library, Result};
 
 /// The index of a module or an archive. It can be listed, checked and printed without being
@@ -20,6 +21,7 @@ pub struct ModuleFile {
 enum Contents {
     Module(Arc<LlvmSource>),
     Archive(String, Archive),
+    Clif(Arc<TextSource>),
 }
 
 /// A name that a module defines or refers to.
@@ -69,6 +71,10 @@ impl Library {
     }
 
     fn read(&self, name: &str, bytes: Vec<u8>, path: Option<&Path>) -> Result<ModuleFile> {
+        if TextSource::recognises(&bytes) {
+            let contents = Contents::Clif(Arc::new(TextSource::read(name, &bytes, self.linker.pipeline())?));
+            return Ok(ModuleFile { linker: Arc::clone(&self.linker), contents });
+        }
         let contents = match self.linker.open(name, Bytes::from(bytes), path)? {
             Input::Module(module) => Contents::Module(Arc::new(LlvmSource::new(name, module))),
             Input::Archive(archive) => Contents::Archive(name.to_owned(), archive),
@@ -86,10 +92,12 @@ impl ModuleFile {
 
     /// Its symbols, defined and undefined; for an archive, those of each member.
     pub fn symbols(&self) -> Result<Vec<SymbolInfo>> {
-        let mut symbols = Vec::new();
+        let describe_all = |source: &dyn Source| -> Vec<_> {
+            (0..source.item_count()).filter_map(|index| describe(source, index)).collect()
+        };
+        let mut symbols = self.clif().map(|clif| describe_all(clif)).unwrap_or_default();
         for module in self.modules() {
-            let module = module?;
-            symbols.extend((0..module.item_count()).filter_map(|index| describe(&*module, index)));
+            symbols.extend(describe_all(&*module?));
         }
         Ok(symbols)
     }
@@ -97,6 +105,7 @@ impl ModuleFile {
     /// Decodes, verifies and compiles every body, and gives the first error. Names need not be defined, nothing is kept,
     /// and nothing runs.
     pub fn check(&self) -> Result<()> {
+        self.clif().map_or(Ok(()), |clif| self.linker.check(clif))?;
         self.modules().try_for_each(|module| {
             let module = module?;
             module.require_target(self.linker.pipeline())?;
@@ -104,10 +113,18 @@ impl ModuleFile {
         })
     }
 
-    /// The module, or each member of the archive that defines something.
+    pub(crate) fn clif(&self) -> Option<&TextSource> {
+        match &self.contents {
+            Contents::Clif(clif) => Some(clif),
+            _ => None,
+        }
+    }
+
+    /// The LLVM module, or each member of the archive that defines something.
     pub(crate) fn modules(&self) -> Box<dyn Iterator<Item = Result<Arc<LlvmSource>>> + '_> {
         match &self.contents {
             Contents::Module(module) => Box::new(std::iter::once(Ok(Arc::clone(module)))),
+            Contents::Clif(_) => Box::new(std::iter::empty()),
             Contents::Archive(name, archive) => {
                 let mut members: Vec<usize> = archive.symbols().map(|(_, member)| member).collect();
                 members.dedup();
@@ -124,6 +141,7 @@ impl ModuleFile {
                 module.require_target(self.linker.pipeline())?;
                 self.linker.add(library.id, module)
             }
+            Contents::Clif(clif) => self.linker.add(library.id, clif),
             Contents::Archive(name, archive) => self.linker.add_archive(library.id, &name, archive),
         }
     }

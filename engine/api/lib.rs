@@ -20,6 +20,7 @@
 //! `Sync`. JIT code is trusted as native code is, so whatever may run some is `unsafe`; adding, checking and compiling
 //! are safe.
 
+pub mod clif;
 mod dynamic;
 mod emit;
 mod engine;

@@ -20,7 +20,7 @@ pub(crate) fn adopt(original: &clif::Function, function: &mut clif::Function, na
 
     for (value, data) in &original.global_values {
         if let &GlobalValueData::Symbol { ref name, offset, tls, .. } = data {
-            let name = Name::Address(names.symbol(symbol(original, name)?)).declare(function);
+            let name = Name::Address(names.symbol(Symbol::of_clif(original, name)?)).declare(function);
             function.global_values[value] = GlobalValueData::Symbol { name, offset, colocated: false, tls };
         }
     }
@@ -28,7 +28,7 @@ pub(crate) fn adopt(original: &clif::Function, function: &mut clif::Function, na
         if data.patchable {
             return Err(Error::unsupported("a patchable call"));
         }
-        let name = Name::Slot(names.symbol(symbol(original, &data.name)?)).declare(function);
+        let name = Name::Slot(names.symbol(Symbol::of_clif(original, &data.name)?)).declare(function);
         function.dfg.ext_funcs[callee] = clif::ExtFuncData { name, colocated: false, ..data.clone() };
     }
 
@@ -36,23 +36,26 @@ pub(crate) fn adopt(original: &clif::Function, function: &mut clif::Function, na
     for instruction in original.layout.blocks().flat_map(|block| original.layout.block_insts(block)) {
         let InstructionData::FuncAddr { opcode, func_ref: callee } = original.dfg.insts[instruction] else { continue };
         let data = original.dfg.ext_funcs.get(callee).ok_or_else(undeclared)?;
-        let name = Name::Address(names.symbol(symbol(original, &data.name)?));
+        let name = Name::Address(names.symbol(Symbol::of_clif(original, &data.name)?));
         let func_ref = *addresses[callee].get_or_insert_with(|| name.import(function, data.signature));
         function.dfg.insts[instruction] = InstructionData::FuncAddr { opcode, func_ref };
     }
     Ok(())
 }
 
-fn symbol(function: &clif::Function, name: &ExternalName) -> Result<Symbol> {
-    Ok(match name {
-        ExternalName::User(name) => {
-            let name = function.params.user_named_funcs().get(*name).ok_or_else(undeclared)?;
-            Symbol::User { namespace: name.namespace, index: name.index }
-        }
-        ExternalName::TestCase(name) => Symbol::Named(String::from_utf8_lossy(name.raw()).into()),
-        ExternalName::LibCall(call) => library_call(*call),
-        ExternalName::KnownSymbol(symbol) => known_symbol(*symbol),
-    })
+impl Symbol {
+    /// What an external name of a front end's function stands for.
+    pub fn of_clif(function: &clif::Function, name: &ExternalName) -> Result<Self> {
+        Ok(match name {
+            ExternalName::User(name) => {
+                let name = function.params.user_named_funcs().get(*name).ok_or_else(undeclared)?;
+                Symbol::User { namespace: name.namespace, index: name.index }
+            }
+            ExternalName::TestCase(name) => Symbol::Named(String::from_utf8_lossy(name.raw()).into()),
+            ExternalName::LibCall(call) => library_call(*call),
+            ExternalName::KnownSymbol(symbol) => known_symbol(*symbol),
+        })
+    }
 }
 
 fn undeclared() -> Error {

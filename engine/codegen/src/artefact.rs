@@ -13,7 +13,7 @@ pub struct Artefact {
     pub align: Align,
     /// How many of `bytes` are code, routines included.
     pub code_len: u32,
-    /// The offset of the `.eh_frame` fragment, which runs to the end of `bytes`.
+    /// The offset of the `.eh_frame` fragment, which runs to the end of `bytes`. It is empty if there is none.
     pub eh_frame: u32,
     /// What the function refers to, each once.
     pub symbols: Vec<Symbol>,
@@ -65,6 +65,8 @@ pub enum Reference {
     ThreadLocal(u32),
     /// `__tls_get_addr`, as the target of a 32-bit relative call.
     TlsGetAddr,
+    /// The first byte of the artefact itself.
+    Own,
 }
 
 /// Facts about places in a function's code, each table sorted by offset. An empty table allocates nothing.

@@ -99,6 +99,11 @@ impl Compiler {
         self.compile_input(target, Input::Clif(function), options)
     }
 
+    /// Trades contexts with a front end, which then has Cranelift's results for the function that was compiled last.
+    pub fn swap_context(&mut self, context: &mut Context) {
+        std::mem::swap(&mut self.context, context);
+    }
+
     fn compile_input(&mut self, target: &Target, input: Input<'_>, options: Options) -> Result<Compiled> {
         if is_profiler_alive() {
             return self.compile_here(target, input, options);

@@ -3,8 +3,8 @@
 use std::fmt;
 use std::sync::OnceLock;
 
-use cranelift_codegen::isa::{self, OwnedTargetIsa};
-use cranelift_codegen::settings::{self, Configurable};
+use cranelift_codegen::isa::{self, OwnedTargetIsa, TargetIsa};
+use cranelift_codegen::settings::{self, Configurable, Flags, OptLevel, RegallocAlgorithm};
 use hotlink_ir::{Architecture, Error, Result};
 
 /// How hard Cranelift works on a function.
@@ -16,6 +16,17 @@ pub enum Effort {
     Plain,
     /// Cranelift's optimiser, and the backtracking register allocator.
     Optimised,
+}
+
+impl Effort {
+    /// The effort that a front end's flags ask for.
+    pub fn of(flags: &Flags) -> Self {
+        match (flags.opt_level(), flags.regalloc_algorithm()) {
+            (OptLevel::None, RegallocAlgorithm::SinglePass) => Self::Fast,
+            (OptLevel::None, _) => Self::Plain,
+            _ => Self::Optimised,
+        }
+    }
 }
 
 /// Which instructions generated code may use.
@@ -31,6 +42,7 @@ pub enum Cpu {
 /// The code model, which the linker and the unwind tables rely on.
 const CODE_MODEL: &[(&str, &str)] = &[
     ("is_pic", "true"),
+    ("use_colocated_libcalls", "false"),
     ("tls_model", "elf_gd"),
     ("preserve_frame_pointers", "true"),
     ("unwind_info", "true"),
@@ -47,13 +59,32 @@ pub struct Target {
     /// By effort, and then without and with the verifier.
     isas: [[OnceLock<Result<OwnedTargetIsa>>; 2]; 3],
     features: OnceLock<Result<isa::Builder>>,
+    /// A front end's flags, which hold where the code model and the effort say nothing.
+    flags: Option<Flags>,
 }
 
 impl Target {
     /// A target for Linux on `architecture`.
     pub fn new(architecture: Architecture, cpu: Cpu) -> Self {
         let cpu = if architecture == Architecture::HOST { cpu } else { Cpu::Baseline };
-        Self { architecture, cpu, isas: Default::default(), features: OnceLock::new() }
+        Self { architecture, cpu, isas: Default::default(), features: OnceLock::new(), flags: None }
+    }
+
+    /// The same processor with a front end's flags.
+    #[must_use]
+    pub fn with_flags(&self, flags: &Flags) -> Self {
+        Self { flags: Some(flags.clone()), ..Self::new(self.architecture, self.cpu) }
+    }
+
+    /// The host, with the flags and the features of a front end's back end. If that is for another machine, compiling
+    /// fails.
+    pub fn like(isa: &dyn TargetIsa) -> Self {
+        let features = match Architecture::of(isa.triple()) {
+            Ok(Architecture::HOST) => Ok(isa::Builder::from_target_isa(isa)),
+            _ => Err(Error::unsupported(format_args!("running code for {}", isa.triple()))),
+        };
+        let flags = Some(isa.flags().clone());
+        Self { features: features.into(), flags, ..Self::new(Architecture::HOST, Cpu::Host) }
     }
 
     /// Its architecture.
@@ -74,11 +105,14 @@ impl Target {
             ("enable_verifier", if verify { "true" } else { "false" }),
         ];
         let mut flags = settings::builder();
+        for given in self.flags.iter().flat_map(Flags::iter) {
+            flags.set(given.name, &given.value_string()).map_err(Error::internal)?;
+        }
         for (name, value) in CODE_MODEL.iter().chain(&chosen) {
             flags.set(name, value).map_err(Error::internal)?;
         }
         let features = self.features.get_or_init(|| self.detect_features()).as_ref().map_err(Error::clone)?;
-        features.finish(settings::Flags::new(flags)).map_err(Error::internal)
+        features.finish(Flags::new(flags)).map_err(Error::internal)
     }
 
     fn detect_features(&self) -> Result<isa::Builder> {

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use hotlink_ir::Linkage;
 
+use crate::linker::Locked;
 use crate::tables::{Definition, Origin, Place, SymbolId, Tables, Unit};
 use crate::{Error, ErrorKind, Item, ItemKind, LibraryId, Linker, Result, Source, UnitId, demangle};
 
@@ -23,6 +24,46 @@ impl Strength {
             Linkage::Weak | Linkage::WeakOdr | Linkage::LinkOnce | Linkage::LinkOnceOdr => Self::Weak,
             Linkage::Common => Self::Common,
             _ => Self::Strong,
+        }
+    }
+}
+
+/// Changes the definitions of one unit. It holds the linker's lock, so other threads see all its changes at once.
+pub struct Editor<'a> {
+    linker: &'a Linker,
+    tables: Locked<'a>,
+    unit: UnitId,
+}
+
+impl Editor<'_> {
+    /// Links an item that the source has just defined, or defined anew. Code of an earlier definition is retired, and
+    /// later calls reach the new one. A variable that is in use cannot be defined anew.
+    pub fn define(&mut self, index: u32) -> Result<()> {
+        let (linker, tables, unit) = (self.linker, &mut *self.tables, self.unit);
+        let (definition, owner) = (Definition { unit, index }, &tables.units[unit]);
+        let (item, library) = (owner.source.item(index), owner.library);
+        let bound = owner.binding(index).map(|id| (id, &tables.symbols[id]));
+        let linked = match bound {
+            Some((id, symbol)) if symbol.name.is_empty() || symbol.definition() == Some(definition) => {
+                linker.override_symbol(tables, id, definition)
+            }
+            _ if item.linkage.is_local() => {
+                let symbol = tables.anonymous(library, Origin::Defined(definition));
+                tables.bind(unit, index, symbol);
+                Ok(())
+            }
+            Some((id, _)) if tables.shadowed.get(&id).is_some_and(|others| others.contains(&definition)) => Ok(()),
+            _ => linker.publish(tables, definition),
+        };
+        linked.map_err(|error| error.in_file(tables.source(definition).label()))?;
+        linker.pipeline.counters.functions_defined.add(usize::from(item.kind == ItemKind::Function));
+        Ok(())
+    }
+
+    /// Takes back the definition of one function. Its code is retired, and it can be defined again.
+    pub fn undefine(&mut self, index: u32) {
+        if let Some(symbol) = self.tables.units[self.unit].binding(index) {
+            self.linker.withdraw(&mut self.tables, symbol, Definition { unit: self.unit, index });
         }
     }
 }
@@ -66,38 +107,13 @@ impl Linker {
         Ok(unit)
     }
 
-    /// Links an item that a growing source has just defined, or defined anew. Code of an earlier definition is retired,
-    /// and later calls reach the new one. A variable that is in use cannot be defined anew.
-    pub fn define(&self, unit: UnitId, index: u32) -> Result<()> {
-        let mut tables = self.lock();
-        let (definition, owner) = (Definition { unit, index }, tables.unit(unit)?);
-        if owner.removed {
+    /// Locks the linker, so that a growing source can change what its items mean.
+    pub fn edit(&self, unit: UnitId) -> Result<Editor<'_>> {
+        let tables = self.lock();
+        if tables.unit(unit)?.removed {
             return Err(Error::removed());
         }
-        let (source, library, bound) = (Arc::clone(&owner.source), owner.library, owner.binding(index));
-        let item = source.item(index);
-        let linked = match bound {
-            Some(symbol) if item.linkage.is_local() || tables.symbols[symbol].definition() == Some(definition) => {
-                self.override_symbol(&mut tables, symbol, definition)
-            }
-            None if item.linkage.is_local() => {
-                let symbol = tables.anonymous(library, Origin::Defined(definition));
-                tables.bind(unit, index, symbol);
-                Ok(())
-            }
-            _ => self.publish(&mut tables, definition),
-        };
-        self.pipeline.counters.functions_defined.add(usize::from(item.kind == ItemKind::Function));
-        linked.map_err(|error| error.in_file(source.label()))
-    }
-
-    /// Takes back the definition of one function. Its code is retired, and it can be defined again.
-    pub fn undefine(&self, unit: UnitId, index: u32) -> Result<()> {
-        let mut tables = self.lock();
-        if let Some(symbol) = tables.unit(unit)?.binding(index) {
-            self.withdraw(&mut tables, symbol, Definition { unit, index });
-        }
-        Ok(())
+        Ok(Editor { linker: self, tables, unit })
     }
 
     fn publish(&self, tables: &mut Tables, new: Definition) -> Result<()> {

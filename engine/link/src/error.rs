@@ -149,10 +149,14 @@ impl From<hotlink_runtime::Error> for Error {
 }
 
 /// Runs `work`, and turns a panic into an error of `kind`, so that it poisons nothing and crosses no JIT frame.
-pub(crate) fn contain<T>(kind: ErrorKind, work: impl FnOnce() -> Result<T>) -> Result<T> {
+pub fn contain<T>(kind: ErrorKind, work: impl FnOnce() -> Result<T>) -> Result<T> {
     std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)).unwrap_or_else(|panic| {
         let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
-        let culprit = if kind == ErrorKind::Callback { "a callback" } else { "the compiler" };
+        let culprit = match kind {
+            ErrorKind::Callback => "a callback",
+            ErrorKind::Internal => "the compiler",
+            _ => "Cranelift",
+        };
         Err(Error::new(kind, format_args!("{culprit} panicked: {}", message.unwrap_or("no message"))))
     })
 }

@@ -288,6 +288,7 @@ impl Linker {
                 Reference::ThreadLocal(used) => {
                     Target::ThreadLocal(self.thread_local_of(tables, uses[used as usize].target)?)
                 }
+                Reference::Own => Target::Own,
                 Reference::TlsGetAddr => Target::Address(runtime::tls_get_addr()),
             };
             relocations.push(runtime::Relocation { offset, kind, target, addend });
@@ -297,10 +298,11 @@ impl Linker {
             bytes: &artefact.bytes,
             align: artefact.align.bytes() as usize,
             relocations: &relocations,
-            eh_frame: Some(artefact.eh_frame as usize),
+            eh_frame: Some(artefact.eh_frame as usize).filter(|&start| start < artefact.bytes.len()),
             token: std::ptr::from_ref(&*function).expose_provenance() as u64,
         })?;
         function.code = Some(code);
+        tables.source(function.definition).placed(function.definition.index);
         self.set_place(tables, symbol, code.address(), Place::Code(function))
     }
 

@@ -31,8 +31,9 @@ mod statistics;
 mod tables;
 
 pub use constructors::Arguments;
+pub use definitions::Editor;
 pub use epochs::Pin;
-pub use error::{Error, ErrorKind, Result};
+pub use error::{Error, ErrorKind, Result, contain};
 pub use fallbacks::{Fallback, Generator, NameFilter, Supplied};
 pub use functions::{Location, PlacedFunction};
 pub use linker::Linker;
@@ -41,6 +42,7 @@ pub use names::demangle;
 pub use options::{FailureHandler, NoticeHandler, Options, Recovery};
 pub use pipeline::Pipeline;
 pub use prepare::{Preparation, Roots};
+pub use resolve::{undefined, undefined_in};
 pub use source::host::{HostDefinition, HostSource, LazyBody};
 pub use source::llvm::LlvmSource;
 pub use source::{Fixup, Forward, Item, ItemKind, Routine, Source, Variable};

@@ -93,8 +93,41 @@ impl Linker {
 
     /// Finds what `name` means in `library`, and gives it an address. A function is not compiled.
     pub fn lookup(self: &Arc<Self>, library: LibraryId, name: &[u8]) -> Result<Held> {
+        self.hold(|| self.search(library, name)?.ok_or_else(|| undefined(name)))
+    }
+
+    /// The same for an item.
+    pub fn lookup_item(self: &Arc<Self>, unit: UnitId, index: u32) -> Result<Held> {
+        self.hold(|| self.defined_symbol(unit, index))
+    }
+
+    /// Whether anything defines what an item refers to.
+    pub fn resolves(&self, unit: UnitId, index: u32) -> Result<bool> {
+        let symbol = self.bind(unit, index)?;
+        Ok(self.lock().symbol(symbol)?.origin != Origin::Undefined)
+    }
+
+    fn defined_symbol(&self, unit: UnitId, index: u32) -> Result<SymbolId> {
+        let symbol = self.bind(unit, index)?;
+        let tables = self.lock();
+        let source = &tables.unit(unit)?.source;
+        let is_defined = tables.symbol(symbol)?.origin != Origin::Undefined;
+        is_defined.then_some(symbol).ok_or_else(|| undefined(&source.name(index)).in_file(source.label()))
+    }
+
+    /// Compiles a function if need be, and gives the address of its code rather than of its stub.
+    pub fn code_of_item(&self, unit: UnitId, index: u32) -> Result<usize> {
+        self.require_host_architecture()?;
         let _pin = self.epochs.pin();
-        let (symbol, address) = self.locate_symbol(|| self.search(library, name)?.ok_or_else(|| undefined(name)))?;
+        let symbol = self.defined_symbol(unit, index)?;
+        // SAFETY: no resolver runs.
+        let code = self.on_engine_stack(|| unsafe { self.fill_slot(symbol, false) })?;
+        code.map_or_else(|| self.address_of_item(unit, index), Ok)
+    }
+
+    fn hold(self: &Arc<Self>, find: impl Fn() -> Result<SymbolId>) -> Result<Held> {
+        let _pin = self.epochs.pin();
+        let (symbol, address) = self.locate_symbol(find)?;
         let mut tables = self.lock();
         tables.symbol(symbol)?;
         tables.symbols[symbol].users += 1;
@@ -104,16 +137,8 @@ impl Linker {
     /// The address of an item. A function is not compiled, and need not be defined yet.
     pub fn address_of_item(&self, unit: UnitId, index: u32) -> Result<usize> {
         let _pin = self.epochs.pin();
-        let bind = || {
-            let symbol = self.bind(unit, index)?;
-            let tables = self.lock();
-            let source = &tables.unit(unit)?.source;
-            let missing = tables.symbol(symbol)?.origin == Origin::Undefined;
-            if missing && source.item(index).kind != ItemKind::Function {
-                return Err(undefined(&source.name(index)).in_file(source.label()));
-            }
-            Ok(symbol)
-        };
+        let is_function = self.lock().unit(unit)?.source.item(index).kind == ItemKind::Function;
+        let bind = || if is_function { self.bind(unit, index) } else { self.defined_symbol(unit, index) };
         Ok(self.locate_symbol(bind)?.1)
     }
 

@@ -84,13 +84,19 @@ impl Pipeline {
         self.with_compiler(options, |compiler| compiler.compile(&self.target, &function, &self.types, options))
     }
 
-    /// Compiles a function from a Cranelift front end.
+    /// Compiles a function from a Cranelift front end. If there is a `context`, it gets Cranelift's own results.
     pub fn compile_clif(
         &self,
+        target: &Target,
         function: &cranelift_codegen::ir::Function,
         options: codegen::Options,
+        context: Option<&mut cranelift_codegen::Context>,
     ) -> ir::Result<Compiled> {
-        self.with_compiler(options, |compiler| compiler.compile_clif(&self.target, function, options))
+        self.with_compiler(options, |compiler| {
+            let compiled = compiler.compile_clif(target, function, options)?;
+            context.into_iter().for_each(|context| compiler.swap_context(context));
+            Ok(compiled)
+        })
     }
 
     /// How a function is compiled by default.

@@ -142,6 +142,9 @@ impl<'a> Plan<'a> {
             }
             return Err(error);
         }
+        for PlannedVariable { definition, .. } in &self.decoded {
+            tables.source(*definition).placed(definition.index);
+        }
         linker.pipeline.counters.variables_initialised.add(self.decoded.len());
         Ok(true)
     }

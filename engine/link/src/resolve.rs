@@ -175,12 +175,12 @@ impl Linker {
 }
 
 /// The error for a name that the host asked for.
-pub(crate) fn undefined(name: &[u8]) -> Error {
+pub fn undefined(name: &[u8]) -> Error {
     Error::new(ErrorKind::Undefined, format_args!("no module or library defines `{}`", demangle(name)))
 }
 
 /// The error for a name that `user` calls or uses.
-pub(crate) fn undefined_in(user: &[u8], verb: &str, name: &[u8]) -> Error {
+pub fn undefined_in(user: &[u8], verb: &str, name: &[u8]) -> Error {
     let (user, name) = (demangle(user), demangle(name));
     Error::new(ErrorKind::Undefined, format_args!("`{user}` {verb} `{name}`, which no module or library defines"))
 }

@@ -13,7 +13,7 @@ use crate::{Error, ErrorKind, LibraryId, Pipeline, Result};
 
 /// The contents of a unit, as items numbered from 0. A source may gain items, but never renumbers them.
 ///
-/// The first five methods are called with the linker's lock held, so they must be quick and must not call the linker.
+/// The first six methods are called with the linker's lock held, so they must be quick and must not call the linker.
 /// The others are called only for items of the matching kind, and with no lock held.
 pub trait Source: Any + Send + Sync {
     /// What messages call it: usually a file's name.
@@ -32,6 +32,10 @@ pub trait Source: Any + Send + Sync {
     fn comdat(&self, _index: u32) -> Option<&[u8]> {
         None
     }
+
+    /// Hears that an item's present definition is in memory. It is compiled again only if it is overridden and later
+    /// prevails once more, and of a variable only the fixups matter from now on.
+    fn placed(&self, _index: u32) {}
 
     /// Compiles a function.
     fn compile(&self, _index: u32, _pipeline: &Pipeline) -> Result<Compiled> {

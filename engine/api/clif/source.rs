@@ -1,0 +1,234 @@
+//! A front end's module as the linker sees it: a [`Source`] that grows.
+//!
+//! The linker asks about items with its own lock held, so the table's lock is always taken second, and is never held
+//! while calling the linker or the host. What an item means changes only under both.
+
+use std::borrow::Cow;
+use std::sync::{Arc, OnceLock, Weak};
+
+use cranelift_codegen::Context;
+use cranelift_codegen::ir::{self as clif, LibCall};
+use cranelift_codegen::isa::OwnedTargetIsa;
+use cranelift_module::{Linkage, ModuleRelocTarget, ModuleResult, default_libcall_names};
+use hotlink_codegen::{self as codegen, Compiled, Effort, Symbol, Target};
+use hotlink_link::{Item, LibraryId, Linker, Pipeline, Source, UnitId, Variable, contain};
+use hotlink_runtime::defer_fork;
+use parking_lot::Mutex;
+
+use super::builder::{HostSymbols, LibcallNames};
+use super::contents::{Contents, Generator, backend, unwrap_backend};
+use super::declarations::{Declarations, FUNCTIONS, LIBCALLS, Marks, State};
+use super::snapshots::Snapshot;
+use super::{JITBuilder, JITModule, signature};
+use crate::{Error, ErrorKind, Library, Result};
+
+pub(super) struct ModuleSource {
+    this: Weak<Self>,
+    linker: Weak<Linker>,
+    library: LibraryId,
+    unit: OnceLock<UnitId>,
+    /// The front end's, which it may compile with itself.
+    pub(super) isa: OwnedTargetIsa,
+    /// The same under Hotlink's code model.
+    target: Target,
+    pub(super) eager: bool,
+    libcall_names: LibcallNames,
+    host: Mutex<HostSymbols>,
+    table: Mutex<Declarations>,
+    pub(super) spare_snapshot: Mutex<Option<Box<Snapshot>>>,
+}
+
+impl ModuleSource {
+    /// Adds an empty module to `library`.
+    pub(super) fn add(builder: JITBuilder, library: &Library) -> Result<Arc<Self>> {
+        let JITBuilder { isa, libcall_names, host, eager } = builder;
+        let source = Arc::new_cyclic(|this| Self {
+            this: this.clone(),
+            linker: Arc::downgrade(&library.linker),
+            library: library.id,
+            unit: OnceLock::new(),
+            target: Target::like(&*isa),
+            isa,
+            eager,
+            libcall_names,
+            host: Mutex::new(host),
+            table: Mutex::default(),
+            spare_snapshot: Mutex::default(),
+        });
+        let unit = library.linker.add(library.id, source.clone())?;
+        source.unit.get_or_init(|| unit);
+        Ok(source)
+    }
+
+    pub(super) fn unit(&self) -> UnitId {
+        self.unit.get().copied().unwrap_or_default()
+    }
+
+    pub(super) fn with_table<R>(&self, work: impl FnOnce(&mut Declarations) -> R) -> R {
+        let _fork = defer_fork();
+        work(&mut self.table.lock())
+    }
+
+    /// The item that the target of a relocation stands for.
+    pub(super) fn item_of(&self, target: &ModuleRelocTarget) -> ModuleResult<u32> {
+        match *target {
+            ModuleRelocTarget::User { namespace, index } => self.with_table(|table| table.item_of(namespace, index)),
+            ModuleRelocTarget::FunctionOffset(id, 0) => self.with_table(|table| table.item_of(FUNCTIONS, id.as_u32())),
+            ModuleRelocTarget::LibCall(call) => {
+                let name = (self.libcall_names)(call);
+                self.with_table(|table| table.declare_libcall(call, &name))
+            }
+            _ => Err(backend(hotlink_ir::Error::unsupported(format_args!("a reference to {target}")))),
+        }
+    }
+
+    /// The same, as an artefact names it.
+    pub(super) fn symbol_of(&self, target: &ModuleRelocTarget) -> ModuleResult<Symbol> {
+        let item = self.item_of(target)?;
+        Ok(self
+            .with_table(|table| Symbol::User { namespace: table.entry(item).kind as u32, index: table.entry(item).id }))
+    }
+
+    /// Asks the builder's symbols for an item that has no meaning yet. This comes before the linker binds it.
+    pub(super) fn offer_to_host(&self, item: u32) -> Result<()> {
+        let is_open = |table: &Declarations| matches!(table.entry(item).state, State::Declared);
+        let name = self.with_table(|table| table.given_name(item).filter(|_| is_open(table)).map(str::to_owned));
+        let Some(address) = name.map(|name| self.ask_host(&name)).transpose()?.flatten() else { return Ok(()) };
+        let linker = self.linker.upgrade().ok_or_else(Error::shut_down)?;
+        let mut editor = linker.edit(self.unit())?;
+        if self.with_table(|table| is_open(table).then(|| table.entry_mut(item).state = State::Host(address))).is_some()
+        {
+            editor.define(item)?;
+        }
+        Ok(())
+    }
+
+    fn ask_host(&self, name: &str) -> Result<Option<usize>> {
+        let _fork = defer_fork();
+        contain(ErrorKind::Callback, || Ok(self.host.lock().find(name)))
+    }
+
+    /// Compiles a verified function at the effort that the flags ask for. With a `context`, that gets Cranelift's results.
+    pub(super) fn compile_function(
+        &self,
+        item: u32,
+        function: &clif::Function,
+        pipeline: &Pipeline,
+        context: Option<&mut Context>,
+    ) -> Result<Compiled> {
+        let optnone = self.with_table(|table| table.entry(item).marks.contains(Marks::OPT_NONE));
+        let effort = if optnone { Effort::Fast } else { Effort::of(self.isa.flags()) };
+        let listing = context.as_ref().is_some_and(|context| context.want_disasm);
+        let options = codegen::Options { effort, listing, ..pipeline.options(optnone) };
+        Ok(pipeline.compile_clif(&self.target, function, options, context)?)
+    }
+
+    /// Has the front end build a function, which then takes the place of `contents`.
+    fn generate_body(&self, item: u32, contents: &Arc<Contents>, generator: &Generator) -> Result<Arc<Contents>> {
+        let (this, linker) = self.this.upgrade().zip(self.linker.upgrade()).ok_or_else(Error::shut_down)?;
+        let mut module = JITModule::of(this, Library { linker, id: self.library });
+        let function = contain(ErrorKind::Callback, || {
+            module.generate(item, generator).map_err(|error| unwrap_backend(error, ErrorKind::Callback))
+        });
+        module.link_pending().map_err(|error| unwrap_backend(error, ErrorKind::Duplicate))?;
+        let generated = Arc::new(Contents::Clif(Box::new(function?)));
+        self.with_table(|table| match &mut table.entry_mut(item).state {
+            State::Defined(current) if Arc::ptr_eq(current, contents) => *current = Arc::clone(&generated),
+            _ => {}
+        });
+        Ok(generated)
+    }
+
+    /// Sends a call that Cranelift makes by itself to the front end's function, if that is not the system's.
+    fn redirect_libcall(&self, symbol: &mut Symbol) -> Result<()> {
+        let (&mut Symbol::Library(usual), usual_names) = (&mut *symbol, default_libcall_names()) else { return Ok(()) };
+        let Some(&call) = LibCall::all_libcalls().iter().find(|&&call| usual_names(call) == usual) else {
+            return Ok(());
+        };
+        if (self.libcall_names)(call) != usual || self.ask_host(usual)?.is_some() {
+            let redirected = self.symbol_of(&ModuleRelocTarget::LibCall(call));
+            *symbol = redirected.map_err(|error| unwrap_backend(error, ErrorKind::Limit))?;
+            debug_assert!(matches!(symbol, Symbol::User { namespace: LIBCALLS, .. }));
+        }
+        Ok(())
+    }
+
+    fn contents(&self, item: u32) -> Result<Arc<Contents>> {
+        match self.with_table(|table| table.entry(item).state.clone()) {
+            State::Defined(contents) => Ok(contents),
+            _ => Err(Error::new(ErrorKind::Removed, "its definition has been freed")),
+        }
+    }
+
+    fn compile_contents(&self, item: u32, contents: &Arc<Contents>, pipeline: &Pipeline) -> Result<Compiled> {
+        match &**contents {
+            Contents::Clif(function) => self.compile_function(item, function, pipeline, None),
+            Contents::Generator(generator) => {
+                self.compile_contents(item, &self.generate_body(item, contents, generator)?, pipeline)
+            }
+            Contents::Code(compiled) => Ok(Compiled::clone(compiled)),
+            Contents::Data(_) => Err(Error::new(ErrorKind::Mismatch, "it is no function")),
+        }
+    }
+}
+
+impl Source for ModuleSource {
+    fn label(&self) -> &str {
+        "a Cranelift module"
+    }
+
+    fn item_count(&self) -> u32 {
+        self.with_table(|table| table.entries.len() as u32)
+    }
+
+    fn item(&self, index: u32) -> Item {
+        self.with_table(|table| table.describe(index))
+    }
+
+    fn name(&self, index: u32) -> Cow<'_, [u8]> {
+        self.with_table(|table| table.name(index).into_owned().into_bytes().into())
+    }
+
+    /// Drops what is not needed again. A preemptible function is, if one that overrides it comes and goes.
+    fn placed(&self, index: u32) {
+        self.with_table(|table| {
+            let entry = table.entry_mut(index);
+            let State::Defined(contents) = &mut entry.state else { return };
+            match &**contents {
+                Contents::Data(variable) => {
+                    let outline = Variable { bytes: Vec::new(), fixups: variable.fixups.clone(), ..*variable };
+                    *contents = Arc::new(Contents::Data(outline));
+                }
+                Contents::Clif(_) | Contents::Code(_) if entry.linkage != Linkage::Preemptible => {
+                    entry.state = State::Placed;
+                }
+                _ => {}
+            }
+        });
+    }
+
+    fn compile(&self, index: u32, pipeline: &Pipeline) -> Result<Compiled> {
+        let mut compiled = self.compile_contents(index, &self.contents(index)?, pipeline)?;
+        for symbol in &mut compiled.artefact.symbols {
+            self.redirect_libcall(symbol)?;
+            self.index_of(symbol).map_or(Ok(()), |item| self.offer_to_host(item))?;
+        }
+        Ok(compiled)
+    }
+
+    fn index_of(&self, symbol: &Symbol) -> Option<u32> {
+        let &Symbol::User { namespace, index } = symbol else { return None };
+        self.with_table(|table| table.item_of(namespace, index).ok())
+    }
+
+    fn signature(&self, index: u32, _: &Pipeline) -> Result<Option<hotlink_ir::Signature>> {
+        Ok(self.with_table(|table| table.signature(index).map(signature::translate)))
+    }
+
+    fn variable(&self, index: u32, _: &Pipeline) -> Result<Variable> {
+        let contents = self.contents(index)?;
+        let Contents::Data(variable) = &*contents else { return Err(Error::new(ErrorKind::Mismatch, "it is no data")) };
+        variable.fixups.iter().filter_map(|fixup| fixup.plus).try_for_each(|item| self.offer_to_host(item))?;
+        Ok(variable.clone())
+    }
+}
