@@ -156,7 +156,8 @@ impl Symbol {
     ///
     /// As for [`Function::call`](crate::Function::call).
     pub unsafe fn call(&self, arguments: &[Value]) -> Result<Value> {
-        self.held.generate()?;
+        // SAFETY: the caller's promise.
+        unsafe { self.held.generate()? };
         let defined = self.held.signature()?;
         let defined = defined.ok_or_else(|| self.mismatch("has no known signature, so the caller must give one"))?;
         let is_unsigned =

@@ -8,9 +8,6 @@ use hotlink_link::{Fallback, HostDefinition, HostSource, LibraryId, Linker, Root
 
 use crate::{Error, ErrorKind, FunctionType, ModuleFile, Preparation, Result, Supplied};
 
-/// What a C, C++ or Rust program links with by default, beyond libc.
-const RUNTIME_LIBRARIES: [&str; 4] = ["libm.so.6", "libgcc_s.so.1", "libstdc++.so.6", "libatomic.so.1"];
-
 /// A namespace of symbols in an [`Engine`](crate::Engine). Clones are the same library.
 ///
 /// A name is sought among the definitions of this library and then of those in its
@@ -152,16 +149,12 @@ impl Library {
     /// Lets this library use the symbols that the process exports, and those of libm, libgcc_s, libstdc++ and
     /// libatomic, which are opened when a name needs them.
     pub fn link_process(&self) {
-        self.linker.add_fallback(self.id, Fallback::Process(None));
-        for library in RUNTIME_LIBRARIES {
-            // SAFETY: these are parts of the system's C and C++ runtime.
-            self.linker.add_fallback(self.id, unsafe { Fallback::on_demand(library) });
-        }
+        self.linker.add_fallback(self.id, Fallback::process(None));
     }
 
-    /// Lets this library use those symbols of the process for which `allows` is true.
+    /// Lets this library use only those of the symbols of [`Self::link_process`] for which `allows` is true.
     pub fn link_process_where(&self, allows: impl Fn(&[u8]) -> bool + Send + Sync + 'static) {
-        self.linker.add_fallback(self.id, Fallback::Process(Some(Box::new(allows))));
+        self.linker.add_fallback(self.id, Fallback::process(Some(Box::new(allows))));
     }
 
     /// Opens a shared library, as `dlopen` finds it, and lets this library alone use its symbols.
@@ -202,7 +195,8 @@ impl ModuleHandle {
     /// functions then reaches a later definition of that name, or fails as for any undefined function. Its memory stays
     /// until [`Engine::reclaim`](crate::Engine::reclaim).
     ///
-    /// It is refused, with [`ErrorKind::InUse`], while another module holds the address of one of its variables.
+    /// It is refused, with [`ErrorKind::InUse`], while another module holds the address of one of its variables. If a
+    /// destructor fails, that error is returned, but the module is removed all the same.
     pub fn remove(&self) -> Result<()> {
         self.linker.upgrade().ok_or_else(Error::shut_down)?.remove(self.unit)
     }

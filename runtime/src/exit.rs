@@ -139,6 +139,11 @@ impl ExitHandlers {
         // SAFETY: as above. The handle is not null, so no other module's handlers run.
         unsafe { __cxa_finalize(self.module.dso_handle.start) };
     }
+
+    /// Says that a handler which this thread was running has been left by an escape, so that nobody waits for it.
+    pub fn note_abandoned(&self) {
+        self.module.running.lock().retain(|&thread| thread != this_thread());
+    }
 }
 
 impl Drop for ExitHandlers {

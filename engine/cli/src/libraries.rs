@@ -22,14 +22,16 @@ impl Libraries {
             None => [".so", ".a"].map(|end| OsString::from_iter([OsStr::new("lib"), name, OsStr::new(end)])).into(),
         };
         let in_folder = |folder: &PathBuf| file_names.iter().map(|file| folder.join(file)).find(|path| path.is_file());
+        let is_built_in = BUILT_IN.iter().any(|built_in| name == *built_in);
         let path = match self.folders.iter().find_map(in_folder) {
             Some(path) if path.extension() == Some(OsStr::new("a")) => return library.add_file(path).map(drop),
             Some(path) => Path::new(".").join(path),
-            None if BUILT_IN.iter().any(|built_in| name == *built_in) => return Ok(()),
+            None if is_built_in => return Ok(()),
             None => PathBuf::from(&file_names[0]),
         };
         // SAFETY: the user asked for this library.
-        unsafe { library.link_shared(path) }.map_err(|error| {
+        let linked = unsafe { library.link_shared(path) };
+        linked.or_else(|error| if is_built_in { Ok(()) } else { Err(error) }).map_err(|error| {
             Error::new(ErrorKind::Io, format_args!("-l{}: {error}; -L names a folder to search", name.display()))
         })
     }

@@ -13,6 +13,10 @@ use crate::{LibraryId, Linker};
 pub(crate) enum Task {
     /// Giving a symbol's slot its target.
     Compile(SymbolId),
+    /// Running the callback of a lazy definition.
+    Define(SymbolId),
+    /// Running constructors. As with the dynamic loader's lock, no lookup overtakes them.
+    Initialise,
     /// Asking a library's generators for the name with this hash.
     Generate(LibraryId, u64),
     /// Loading members of a library's archives.
@@ -57,11 +61,15 @@ impl Claims {
         self.outdated.contains(&symbol)
     }
 
-    /// Whether `task` cannot finish before `thread` goes on.
-    fn depends_on(&self, task: Task, thread: ThreadId) -> bool {
-        let awaited = |owner: &ThreadId| self.waiters.iter().find(|(waiter, _)| waiter == owner).map(|&(_, task)| task);
-        let owners = std::iter::successors(self.owner(task), |owner| self.owner(awaited(owner)?));
-        owners.take(self.waiters.len() + 1).any(|owner| owner == thread)
+    /// Whether this thread is in the middle of some task, so that others may come to wait for it.
+    pub(crate) fn any_is_ours(&self) -> bool {
+        self.owners.iter().any(|&(_, owner)| owner == ThreadId::current())
+    }
+
+    /// `task`, the task that its owner waits for, and so on.
+    fn chain(&self, task: Task) -> impl Iterator<Item = Task> {
+        let awaited = |owner| self.waiters.iter().find(|&&(waiter, _)| waiter == owner).map(|&(_, task)| task);
+        std::iter::successors(Some(task), move |&task| awaited(self.owner(task)?)).take(self.waiters.len() + 1)
     }
 }
 
@@ -69,24 +77,37 @@ impl Claims {
 pub(crate) struct Claim<'a> {
     linker: &'a Linker,
     task: Task,
-    /// A child process would wait for ever for a claim of a thread that it does not have.
-    _fork: ForkGuard,
+    /// A child process would wait for ever for a claim of a thread that it does not have. Constructors go without,
+    /// because they may wait for a thread that forks.
+    _fork: Option<ForkGuard>,
 }
 
 impl Linker {
     /// Claims `task`, waiting for any thread that has it. Gives `None` if that would wait for this thread itself.
     pub(crate) fn claim(&self, tables: &mut Locked<'_>, task: Task) -> Option<Claim<'_>> {
+        self.wait_for(tables, task).then(|| {
+            tables.claims.owners.push((task, ThreadId::current()));
+            Claim { linker: self, task, _fork: (task != Task::Initialise).then(defer_fork) }
+        })
+    }
+
+    /// Waits until no thread has `task`. Gives `false` if that would wait for this thread itself.
+    pub(crate) fn wait_for(&self, tables: &mut Locked<'_>, task: Task) -> bool {
         let thread = ThreadId::current();
         while tables.claims.owner(task).is_some() {
-            if tables.claims.depends_on(task, thread) {
-                return None;
+            let claims = &tables.claims;
+            if let Some(length) = claims.chain(task).position(|task| claims.owner(task) == Some(thread)) {
+                // A thread that waits for constructors can do without, so it is the one to give way.
+                if task == Task::Initialise || !claims.chain(task).take(length + 1).any(|it| it == Task::Initialise) {
+                    return false;
+                }
+                self.released.notify_all();
             }
             tables.claims.waiters.push((thread, task));
             self.released.wait(&mut tables.guard);
             tables.claims.waiters.retain(|&(waiter, _)| waiter != thread);
         }
-        tables.claims.owners.push((task, thread));
-        Some(Claim { linker: self, task, _fork: defer_fork() })
+        true
     }
 }
 

@@ -3,16 +3,14 @@
 //! Natively, `.fini_array` runs after every `atexit` handler, in the reverse order of priority. Registering a batch's
 //! destructors as exit handlers before any of its constructors runs gives the same order.
 
-use std::cell::RefCell;
-use std::collections::VecDeque;
 use std::ffi::{c_char, c_int};
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Release};
 
 use hotlink_runtime::ExitHandlers;
-use parking_lot::ReentrantMutex;
 
+use crate::claims::Task;
 use crate::tables::{Definition, Tables};
 use crate::{Linker, Result, Routine, UnitId};
 
@@ -40,15 +38,6 @@ pub(crate) struct Initialisation {
     /// How many units with routines have been added, and how many of those are known to be done.
     announced: AtomicU64,
     completed: AtomicU64,
-    /// Held while constructors run, as the dynamic loader's lock is, so that no lookup overtakes them.
-    running: ReentrantMutex<RefCell<Running>>,
-}
-
-#[derive(Default)]
-struct Running {
-    /// Constructors that are due. They are left over only if one before them failed.
-    due: VecDeque<(UnitId, u32)>,
-    arguments: Arguments,
 }
 
 impl Initialisation {
@@ -68,10 +57,11 @@ impl Linker {
     ///
     /// The arguments must stay valid for as long as the program may use them.
     pub unsafe fn set_arguments(&self, arguments: Arguments) {
-        self.initialisation.running.lock().borrow_mut().arguments = arguments;
+        self.lock().arguments = arguments;
     }
 
-    /// Runs the constructors that have not run, in the order of priority. One that fails is not run again.
+    /// Runs the constructors that have not run, in the order of priority, and gives the first error. One that fails
+    /// is not run again, and does not stop the others.
     ///
     /// # Safety
     ///
@@ -82,65 +72,55 @@ impl Linker {
             return Ok(());
         }
         self.require_host_architecture()?;
-        let nested = self.initialisation.running.is_owned_by_current_thread();
-        let running = self.initialisation.running.lock();
-        // The constructors of a unit that a constructor adds run at once, and the rest of its own batch waits.
-        let mut due = std::mem::take(&mut running.borrow_mut().due);
-        let arguments = running.borrow().arguments;
-        let outcome = self.schedule(&mut due).and_then(|()| {
-            while let Some((unit, function)) = due.pop_front() {
-                // SAFETY: the caller's promise.
-                unsafe { self.construct(unit, function, arguments)? };
+        let _pin = self.epochs.pin();
+        // Without the claim, this is inside a constructor. The units that it has added are initialised at once.
+        let claim = self.claim(&mut self.lock(), Task::Initialise);
+        let (mut outcome, mut routines) = (Ok(()), Vec::new());
+        let units = std::mem::take(&mut self.lock().uninitialised);
+        for unit in units {
+            outcome = outcome.and(self.routines_of(unit).map(|listed| routines.extend(listed)));
+        }
+        routines.sort_by_key(|(_, routine)| (!routine.is_destructor, routine.priority));
+        for (unit, routine) in routines {
+            if self.lock().units.get(unit).is_some_and(|unit| !unit.removed) {
+                outcome = outcome.and(match routine.is_destructor {
+                    true => self.register_destructor(unit, routine.function),
+                    // SAFETY: the caller's promise.
+                    false => unsafe { self.construct(unit, routine.function) },
+                });
             }
-            Ok(())
-        });
-        let mut left = running.borrow_mut();
-        left.due.append(&mut due);
-        if outcome.is_ok() && left.due.is_empty() && !nested {
-            self.initialisation.completed.store(announced, Release);
+        }
+        if claim.is_some() {
+            self.initialisation.completed.fetch_max(announced, Release);
         }
         outcome
     }
 
-    /// Registers the destructors of the units that are new, and appends their constructors to `due`.
-    fn schedule(&self, due: &mut VecDeque<(UnitId, u32)>) -> Result<()> {
-        let units = self.lock().uninitialised.clone();
-        let mut routines: Vec<(UnitId, Routine)> = Vec::new();
-        for &unit in &units {
-            let source = Arc::clone(&self.lock().unit(unit)?.source);
-            let listed = source.routines(&self.pipeline)?;
-            let tables = self.lock();
-            let is_due = |routine: &Routine| routine.key.is_none_or(|index| tables.is_kept(Definition { unit, index }));
-            routines.extend(listed.into_iter().filter(is_due).map(|routine| (unit, routine)));
-        }
-        let scheduled: rustc_hash::FxHashSet<_> = units.into_iter().collect();
-        self.lock().uninitialised.retain(|unit| !scheduled.contains(unit));
-        routines.sort_by_key(|(_, routine)| routine.priority);
-        for (unit, routine) in routines {
-            if routine.is_destructor {
-                let address = self.address_of_item(unit, routine.function)?;
-                // SAFETY: it is the address of a function, which is not freed before the unit's handlers are.
-                let destructor = unsafe { std::mem::transmute::<usize, extern "C-unwind" fn()>(address) };
-                let handlers = self.exit_handlers(&mut self.lock(), unit)?;
-                handlers.at_exit(move || destructor())?;
-            } else {
-                due.push_back((unit, routine.function));
-            }
-        }
-        Ok(())
+    /// The constructors and destructors of a unit that a native link would keep.
+    fn routines_of(&self, unit: UnitId) -> Result<Vec<(UnitId, Routine)>> {
+        let source = Arc::clone(&self.lock().unit(unit)?.source);
+        let listed = source.routines(&self.pipeline)?;
+        let tables = self.lock();
+        let is_due = |routine: &Routine| routine.key.is_none_or(|index| tables.is_kept(Definition { unit, index }));
+        Ok(listed.into_iter().filter(is_due).map(|routine| (unit, routine)).collect())
+    }
+
+    fn register_destructor(&self, unit: UnitId, function: u32) -> Result<()> {
+        let address = self.address_of_item(unit, function)?;
+        // SAFETY: it is the address of a function, which is not freed before the unit's handlers are.
+        let destructor = unsafe { std::mem::transmute::<usize, extern "C-unwind" fn()>(address) };
+        let handlers = self.exit_handlers(&mut self.lock(), unit)?;
+        Ok(handlers.at_exit(move || destructor())?)
     }
 
     /// # Safety
     ///
     /// This runs JIT code.
-    unsafe fn construct(&self, unit: UnitId, function: u32, arguments: Arguments) -> Result<()> {
+    unsafe fn construct(&self, unit: UnitId, function: u32) -> Result<()> {
         unsafe extern "C" {
             static environ: *const *const c_char;
         }
-        if self.lock().units.get(unit).is_none_or(|unit| unit.removed) {
-            return Ok(());
-        }
-        let address = self.address_of_item(unit, function)?;
+        let (address, arguments) = (self.address_of_item(unit, function)?, self.lock().arguments);
         let vector = std::ptr::with_exposed_provenance(arguments.vector);
         // SAFETY: a constructor may ignore its arguments. The caller vouches for what it does.
         unsafe {

@@ -71,9 +71,26 @@ impl Editor<'_> {
 impl Linker {
     /// Adds a unit, with the archive members that it needs. If that fails, nothing has changed.
     pub fn add(&self, library: LibraryId, source: Arc<dyn Source>) -> Result<UnitId> {
+        self.check_commons(library, &*source)?;
         let unit = self.add_alone(library, source)?;
         self.load_members_for(library, &[unit]).inspect_err(|_| self.undo_add(&mut self.lock(), unit))?;
         Ok(unit)
+    }
+
+    /// Common variables merge into the largest, but one that is in use cannot grow.
+    fn check_commons(&self, library: LibraryId, source: &dyn Source) -> Result<()> {
+        for index in (0..source.item_count()).filter(|&index| source.item(index).linkage == Linkage::Common) {
+            let tables = self.lock();
+            let symbol = tables.named(library, &source.name(index)).map(|symbol| &tables.symbols[symbol]);
+            let Some(Place::Data(data)) = symbol.map(|symbol| &symbol.place) else { continue };
+            let size = data.size() as u64;
+            drop(tables);
+            if source.variable(index, &self.pipeline).map_err(|error| source.blame(index, error))?.size > size {
+                let cause = format_args!("it is in use already, with only {size} bytes");
+                return Err(source.blame(index, Error::new(ErrorKind::InUse, cause)));
+            }
+        }
+        Ok(())
     }
 
     pub(crate) fn add_alone(&self, library: LibraryId, source: Arc<dyn Source>) -> Result<UnitId> {

@@ -1,6 +1,6 @@
 //! Where a library looks for the names that no module defines.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 use hotlink_passes::support_code;
@@ -8,8 +8,16 @@ use hotlink_runtime::{SharedLibrary, host_symbol};
 
 use crate::claims::Task;
 use crate::error::contain;
-use crate::tables::hash;
+use crate::tables::{Library, hash};
 use crate::{Error, ErrorKind, LibraryId, Linker, LlvmSource, Result};
+
+/// What a C, C++ or Rust program links with by default beyond libc, and how the names in each begin.
+const RUNTIME_LIBRARIES: [(&str, &[&str]); 4] = [
+    ("libm.so.6", &[""]),
+    ("libgcc_s.so.1", &["_"]),
+    ("libatomic.so.1", &["__atomic_", "atomic_"]),
+    ("libstdc++.so.6", &["_"]),
+];
 
 /// Answers for a name that nothing defines. It may call the linker.
 pub type Generator = Box<dyn Fn(&[u8]) -> Result<Supplied> + Send + Sync>;
@@ -32,12 +40,16 @@ pub enum Supplied {
 pub enum Fallback {
     /// A shared library that is open.
     Shared(SharedLibrary),
-    /// The symbols that the process exports, or those of them that a filter allows.
-    Process(Option<NameFilter>),
-    /// A shared library that is opened when a name is first sought in it. If it cannot be, it has no names.
-    OnDemand(PathBuf, OnceLock<Option<SharedLibrary>>),
+    /// The process.
+    Process(ProcessSymbols),
     /// A callback.
     Generator(Generator),
+}
+
+/// What the process exports, and the runtime libraries, each of which is opened when a name is first sought in it.
+pub struct ProcessSymbols {
+    filter: Option<NameFilter>,
+    opened: [OnceLock<Option<SharedLibrary>>; RUNTIME_LIBRARIES.len()],
 }
 
 impl Fallback {
@@ -52,32 +64,29 @@ impl Fallback {
         library.map(Self::Shared).map_err(|error| Error::new(ErrorKind::Io, error))
     }
 
-    /// A shared library to open if it is needed.
-    ///
-    /// # Safety
-    ///
-    /// Its constructors run then.
-    pub unsafe fn on_demand(path: impl Into<PathBuf>) -> Self {
-        Self::OnDemand(path.into(), OnceLock::new())
+    /// The symbols of the process and of the C and C++ runtime libraries, or those of them that `filter` allows.
+    pub fn process(filter: Option<NameFilter>) -> Self {
+        Self::Process(ProcessSymbols { filter, opened: Default::default() })
     }
 
     pub(crate) fn rank(&self) -> u8 {
         match self {
             Self::Shared(_) => 0,
             Self::Process(_) => 1,
-            Self::OnDemand(..) => 2,
-            Self::Generator(_) => 3,
+            Self::Generator(_) => 2,
         }
     }
 }
 
-/// The fallbacks of the support library.
-pub(crate) fn for_support() -> Arc<[Arc<Fallback>]> {
-    // SAFETY: these are parts of the system's C runtime.
-    let on_demand = |name| unsafe { Fallback::on_demand(name) };
-    [Fallback::Process(None), on_demand("libm.so.6"), on_demand("libgcc_s.so.1"), on_demand("libatomic.so.1")]
-        .map(Arc::new)
-        .into()
+impl Library {
+    /// Takes away the fallbacks that call the host. Shared libraries stay open, as handles may point into them.
+    pub(crate) fn take_callbacks(&mut self) -> Vec<Arc<Fallback>> {
+        let (callbacks, rest): (_, Vec<_>) = self.fallbacks.iter().cloned().partition(|fallback| {
+            matches!(**fallback, Fallback::Generator(_) | Fallback::Process(ProcessSymbols { filter: Some(_), .. }))
+        });
+        self.fallbacks = rest.into();
+        callbacks
+    }
 }
 
 impl Linker {
@@ -85,16 +94,23 @@ impl Linker {
     pub(crate) fn ask(&self, library: LibraryId, fallback: &Fallback, name: &[u8]) -> Result<Supplied> {
         let address = match fallback {
             Fallback::Shared(shared) => shared.symbol(name),
-            Fallback::Process(Some(allows)) if !contain(ErrorKind::Callback, || Ok(allows(name)))? => None,
-            Fallback::Process(_) => host_symbol(name),
-            Fallback::OnDemand(path, opened) => {
-                // SAFETY: whoever made the fallback vouched for the library.
-                let open = || self.pipeline.step("open libraries", || unsafe { SharedLibrary::open(path) }.ok());
-                opened.get_or_init(open).as_ref().and_then(|shared| shared.symbol(name))
-            }
+            Fallback::Process(process) => self.ask_process(process, name)?,
             Fallback::Generator(generator) => return self.generate(library, generator, name),
         };
         Ok(address.map_or(Supplied::Nothing, Supplied::Address))
+    }
+
+    fn ask_process(&self, process: &ProcessSymbols, name: &[u8]) -> Result<Option<usize>> {
+        if !contain(ErrorKind::Callback, || Ok(process.filter.as_ref().is_none_or(|allows| allows(name))))? {
+            return Ok(None);
+        }
+        let in_library = |(&(file, prefixes), opened): (&(&str, &[&str]), &OnceLock<Option<SharedLibrary>>)| {
+            prefixes.iter().find(|prefix| name.starts_with(prefix.as_bytes()))?;
+            // SAFETY: it is a part of the system's C and C++ runtime.
+            let open = || self.pipeline.step("open libraries", || unsafe { SharedLibrary::open(Path::new(file)) }.ok());
+            opened.get_or_init(open).as_ref()?.symbol(name)
+        };
+        Ok(host_symbol(name).or_else(|| RUNTIME_LIBRARIES.iter().zip(&process.opened).find_map(in_library)))
     }
 
     /// Threads that need one name take turns, so that it is generated once.
@@ -102,11 +118,19 @@ impl Linker {
         let mut tables = self.lock();
         let claim = self.claim(&mut tables, Task::Generate(library, hash(name)));
         let defined = tables.defined_in(library, name, true).is_some();
+        let imported = tables.imported(library, name).and_then(|symbol| tables.foreign_address(symbol));
         drop(tables);
-        match claim {
+        match (claim, imported) {
             _ if defined => Ok(Supplied::Defined),
-            Some(_claim) => contain(ErrorKind::Callback, || generator(name)),
-            None => Ok(Supplied::Nothing),
+            (_, Some(address)) => Ok(Supplied::Address(address)),
+            (None, _) => Ok(Supplied::Nothing),
+            (Some(_claim), _) => {
+                let supplied = contain(ErrorKind::Callback, || generator(name))?;
+                if let Supplied::Address(address) = supplied {
+                    self.import(library, name, address)?;
+                }
+                Ok(supplied)
+            }
         }
     }
 

@@ -136,15 +136,21 @@ impl Linker {
     pub(crate) unsafe fn fill_slot(&self, symbol: SymbolId, run_resolvers: bool) -> Result<Option<usize>> {
         loop {
             let mut tables = self.lock();
+            // A callback may use what it has just defined, but other threads wait until it has added all that it will.
+            self.wait_for(&mut tables, Task::Define(symbol));
             if let Some(code) = tables.code_of(symbol)? {
                 self.stub_of(&mut tables, Resolved { symbol, offset: 0 })?;
                 return Ok(Some(code));
             }
-            let Some(claim) = self.claim(&mut tables, Task::Compile(symbol)) else {
+            let before = tables.symbols[symbol].origin;
+            let is_lazy = matches!(before, Origin::Defined(it) if tables.item(it).kind == ItemKind::Lazy);
+            let task = if is_lazy { Task::Define(symbol) } else { Task::Compile(symbol) };
+            let Some(claim) = self.claim(&mut tables, task) else {
                 let name = demangle(&tables.name_of(symbol));
                 return Err(Error::new(ErrorKind::Callback, format_args!("`{name}` is needed to define itself")));
             };
-            let state = tables.symbols.get(symbol).filter(|symbol| matches!(symbol.place, Place::Nowhere));
+            let state =
+                tables.symbols.get(symbol).filter(|now| now.origin == before && matches!(now.place, Place::Nowhere));
             let origin = state.map(|symbol| symbol.origin);
             let source = state.and_then(|symbol| symbol.definition()).map(|it| (it, Arc::clone(tables.source(it))));
             drop(tables);
@@ -177,7 +183,7 @@ impl Linker {
             ItemKind::IFunc => unsafe { self.run_resolver(symbol, at, source) },
             ItemKind::Lazy => {
                 source.generate(at.index)?;
-                let defined = self.lock().claims.is_outdated(symbol);
+                let defined = self.lock().symbol(symbol)?.definition() != Some(at);
                 defined.then_some(()).ok_or_else(|| Error::callback("its callback returned without defining it"))
             }
             ItemKind::Host(_) => Ok(()),

@@ -34,7 +34,7 @@ pub use constructors::Arguments;
 pub use definitions::Editor;
 pub use epochs::Pin;
 pub use error::{Error, ErrorKind, Result, contain};
-pub use fallbacks::{Fallback, Generator, NameFilter, Supplied};
+pub use fallbacks::{Fallback, Generator, NameFilter, ProcessSymbols, Supplied};
 pub use functions::{Location, PlacedFunction};
 pub use linker::Linker;
 pub use lookup::Held;

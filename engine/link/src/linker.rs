@@ -14,7 +14,7 @@ use crate::epochs::{Epochs, Pin};
 use crate::error::contain;
 use crate::prepare::Workers;
 use crate::tables::{Library, Tables};
-use crate::{Error, ErrorKind, Fallback, LibraryId, Options, Pipeline, Result, Statistics, UnitId, fallbacks};
+use crate::{Error, ErrorKind, Fallback, LibraryId, Options, Pipeline, Result, Statistics, UnitId};
 
 /// One engine's symbols and all that it has compiled.
 pub struct Linker {
@@ -54,7 +54,7 @@ impl Linker {
     /// Makes a linker with an empty [main library](LibraryId::MAIN) that has no fallbacks.
     pub fn new(options: Options) -> Arc<Self> {
         let main = Library { name: "main".into(), ..Library::default() };
-        let support = Library { fallbacks: fallbacks::for_support(), ..Library::default() };
+        let support = Library { fallbacks: [Arc::new(Fallback::process(None))].into(), ..Library::default() };
         Arc::new_cyclic(|linker: &Weak<Self>| {
             let linker = linker.clone();
             Self {

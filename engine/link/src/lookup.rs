@@ -30,8 +30,9 @@ impl Held {
 
     /// The source and the item that define it now, unless it is imported or undefined.
     pub fn definition(&self) -> Option<(Arc<dyn Source>, u32)> {
+        let symbol = self.linker.follow(self.symbol).ok()?.symbol;
         let tables = self.linker.lock();
-        let definition = tables.symbols.get(self.symbol)?.definition()?;
+        let definition = tables.symbols.get(symbol)?.definition()?;
         Some((Arc::clone(tables.source(definition)), definition.index))
     }
 
@@ -42,7 +43,11 @@ impl Held {
     }
 
     /// Has a lazy definition generated and compiled. It is an error if the symbol is no longer defined.
-    pub fn generate(&self) -> Result<()> {
+    ///
+    /// # Safety
+    ///
+    /// This runs the constructors of the modules that are generated.
+    pub unsafe fn generate(&self) -> Result<()> {
         let origin = self.linker.lock().symbol(self.symbol)?.origin;
         let is_lazy = self.definition().is_some_and(|(source, index)| source.item(index).kind == ItemKind::Lazy);
         if is_lazy || origin == Origin::Undefined {
@@ -50,6 +55,8 @@ impl Held {
             // SAFETY: no resolver runs.
             let code = self.linker.on_engine_stack(|| unsafe { self.linker.fill_slot(self.symbol, false) })?;
             code.ok_or_else(|| undefined(&self.name()))?;
+            // SAFETY: the caller's promise.
+            unsafe { self.linker.initialise()? };
         }
         Ok(())
     }

@@ -135,6 +135,8 @@ impl Linker {
         };
         let helpers = match jobs.len() / WORK_PER_THREAD {
             0 => 0,
+            // A helper could come to wait for this thread's claim, while this thread waits for the helper.
+            _ if self.lock().claims.any_is_ours() => 0,
             wanted => wanted.min(self.thread_limit() - 1),
         };
         let builder = || thread::Builder::new().name("hotlink".into()).stack_size(self.options.runtime.stack_size);

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashSet;
 
 use crate::archives::ArchiveSource;
-use crate::tables::{Definition, Origin, Place, SymbolId, Tables, Unit};
+use crate::tables::{Definition, Library, Origin, Place, SymbolId, Tables, Unit};
 use crate::{Error, ErrorKind, Linker, Result, UnitId, demangle};
 
 /// What waits to be freed, each with the epoch in which it was retired.
@@ -21,7 +21,8 @@ pub(crate) struct Retired {
 
 impl Linker {
     /// Runs a unit's destructors and takes its definitions away; for an archive, those of its loaded members. It is
-    /// refused while another unit's code or data holds the address of one of its variables.
+    /// refused while another unit's code or data holds the address of one of its variables. A destructor that
+    /// fails gives its error, but cannot stop the removal: others may have run already.
     pub fn remove(&self, unit: UnitId) -> Result<()> {
         let tables = self.lock();
         if tables.unit(unit)?.removed {
@@ -31,12 +32,12 @@ impl Linker {
         let leaving: FxHashSet<UnitId> = group.iter().copied().collect();
         group.iter().try_for_each(|&member| tables.check_unused(member, &leaving))?;
         drop(tables);
-        group.iter().rev().try_for_each(|&member| self.finalise(member))?;
+        let outcome = group.iter().rev().map(|&member| self.finalise(member)).fold(Ok(()), Result::and);
         let mut tables = self.lock();
         group.iter().rev().for_each(|&member| self.retire(&mut tables, member));
         drop(tables);
         tracing::debug!(?unit, "removed");
-        Ok(())
+        outcome
     }
 
     /// Takes back a unit that has just been added.
@@ -53,8 +54,8 @@ impl Linker {
         }
         // Callbacks may hold handles to this linker, which would keep it for ever.
         let mut tables = self.lock();
-        let fallbacks: Vec<_> =
-            tables.libraries.iter_mut().map(|library| std::mem::take(&mut library.fallbacks)).collect();
+        let fallbacks: Vec<_> = tables.libraries.iter_mut().map(Library::take_callbacks).collect();
+        tables.uninitialised.clear();
         let units: Vec<_> = tables.units.keys().collect();
         units.into_iter().rev().for_each(|unit| self.retire(&mut tables, unit));
         let ended = tables.end();
@@ -65,8 +66,13 @@ impl Linker {
 
     fn finalise(&self, unit: UnitId) -> Result<()> {
         let handlers = self.lock().units.get(unit).and_then(|unit| unit.ties.as_ref()?.exit_handlers.clone());
+        let (Some(handlers), mut outcome) = (handlers, Ok(())) else { return Ok(()) };
         // SAFETY: only JIT code that the host chose to run registers handlers, and the unit's code is still there.
-        handlers.map_or(Ok(()), |handlers| unsafe { self.call_checked(|| handlers.finalise()) })
+        while let Err(error) = unsafe { self.call_checked(|| handlers.finalise()) } {
+            handlers.note_abandoned();
+            outcome = outcome.and(Err(error));
+        }
+        outcome
     }
 
     fn retire(&self, tables: &mut Tables, id: UnitId) {

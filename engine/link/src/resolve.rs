@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use hotlink_ir::Linkage;
-use hotlink_runtime::ExitHandlers;
+use hotlink_runtime::{ExitHandlers, is_host_thread_local};
 use smallvec::SmallVec;
 
 use crate::tables::{Definition, Name, Origin, SymbolId, Tables};
@@ -35,7 +35,7 @@ impl Tables {
         self.search_order(library).find_map(|other| self.defined_in(other, name, other == library))
     }
 
-    fn imported(&self, library: LibraryId, name: &[u8]) -> Option<SymbolId> {
+    pub(crate) fn imported(&self, library: LibraryId, name: &[u8]) -> Option<SymbolId> {
         self.named(library, name).filter(|&symbol| matches!(self.symbols[symbol].origin, Origin::Imported(_)))
     }
 }
@@ -47,6 +47,8 @@ impl Linker {
             let tables = self.lock();
             if let Some(symbol) = tables.defined(library, name) {
                 return Ok(Some(symbol));
+            } else if tables.ended {
+                return Err(Error::shut_down());
             }
             tables.search_order(library).collect()
         };
@@ -79,20 +81,25 @@ impl Linker {
             match self.ask(library, fallback, name)? {
                 Supplied::Nothing => {}
                 Supplied::Defined => break,
-                Supplied::Address(address) => return Ok(Some(self.import(library, name, address))),
+                Supplied::Address(address) => return self.import(library, name, address).map(Some),
             }
         }
         Ok(None)
     }
 
-    fn import(&self, library: LibraryId, name: &[u8], address: usize) -> SymbolId {
+    pub(crate) fn import(&self, library: LibraryId, name: &[u8], address: usize) -> Result<SymbolId> {
+        // Only this thread can tell that the address is that of a thread-local.
+        let is_thread_local = is_host_thread_local(address);
         let mut tables = self.lock();
         let symbol = tables.intern(library, name);
         if tables.symbols[symbol].origin == Origin::Undefined {
             self.repoint(&mut tables, symbol, Origin::Imported(address));
             self.pipeline.counters.symbols_imported.add(1);
+            if is_thread_local {
+                self.thread_local_of(&mut tables, Resolved { symbol, offset: 0 })?;
+            }
         }
-        symbol
+        Ok(symbol)
     }
 
     /// The symbol of an item. If nothing defines its name, that is an undefined symbol of the item's own library,

@@ -12,7 +12,7 @@ use smallvec::SmallVec;
 use crate::archives::ArchiveSource;
 use crate::claims::Claims;
 use crate::removal::Retired;
-use crate::{Error, Fallback, Item, PlacedFunction, Result, Source};
+use crate::{Arguments, Error, Fallback, Item, PlacedFunction, Result, Source};
 
 /// A namespace of symbols in one linker.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -43,6 +43,8 @@ pub(crate) struct Tables {
     pub(crate) shadowed: FxHashMap<SymbolId, Vec<Definition>>,
     /// Units whose constructors have not run, in the order in which they were added.
     pub(crate) uninitialised: Vec<UnitId>,
+    /// What constructors get.
+    pub(crate) arguments: Arguments,
     /// Units that have exit handlers, in the order in which they got them.
     pub(crate) finalisable: Vec<UnitId>,
     pub(crate) retired: Retired,
