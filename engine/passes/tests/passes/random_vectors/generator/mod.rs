@@ -22,8 +22,10 @@ mod arithmetic;
 mod movement;
 
 const DRIVER: &str = include_str!("driver.ll");
-/// LLVM 22 itself miscompiles some shapes: `i12` as `<12 x i1>`, masks of 17 lanes, loads of 24 or 48 of `i7`.
+/// LLVM 22 itself mishandles masks of 12 or 17 lanes, and loads of `<24 x i7>`.
 const LANES: &[u32] = &[1, 2, 2, 2, 3, 4, 4, 4, 5, 6, 8, 8, 7, 16, 16, 9, 32, 48, 64];
+/// It also loads the first of these wrongly, and on aarch64 stores the second wrongly after a truncation.
+const MISCOMPILED: &[(u32, Lane)] = &[(48, Lane::Int(7)), (3, Lane::Int(8))];
 const WIDTHS: &[u32] = &[1, 1, 8, 8, 8, 16, 16, 16, 32, 32, 32, 64, 64, 64, 4, 7, 24, 128];
 const MAX_BITS: u32 = 1024;
 
@@ -149,7 +151,8 @@ impl Case {
                 1..=3 => Lane::Float(self.pick(&[16, 32, 32, 32, 32, 64, 64, 64, 128])),
                 _ => Lane::Int(self.pick(WIDTHS)),
             };
-            if wanted(lane) && (lane, lanes) != (Lane::Int(7), 48) && lanes * lane.bits() <= MAX_BITS.max(lanes * 32) {
+            if wanted(lane) && !MISCOMPILED.contains(&(lanes, lane)) && lanes * lane.bits() <= MAX_BITS.max(lanes * 32)
+            {
                 return lane;
             }
         }
