@@ -28,6 +28,8 @@ pub struct Artefact {
 pub enum Symbol {
     /// A global of the function's own module.
     Global(GlobalId),
+    /// What an imported body refers to, by its number in a table that the linker keeps.
+    Foreign(u32),
     /// A function of libc, libm, libgcc or Hotlink's support code.
     Library(&'static str),
     /// A user external name of a CLIF function.

@@ -72,6 +72,7 @@ impl From<hotlink_ir::Symbol> for Symbol {
     fn from(symbol: hotlink_ir::Symbol) -> Self {
         match symbol {
             hotlink_ir::Symbol::Global(id) | hotlink_ir::Symbol::ThreadLocal(id) => Self::Global(id),
+            hotlink_ir::Symbol::Foreign(id) | hotlink_ir::Symbol::ForeignThreadLocal(id) => Self::Foreign(id),
             hotlink_ir::Symbol::Library(name) => Self::Library(name),
         }
     }

@@ -36,8 +36,19 @@ pub enum Symbol {
     Global(GlobalId),
     /// The same, for a variable of which each thread has its own.
     ThreadLocal(GlobalId),
+    /// What a body imported from another module refers to, by its number in a table that the linker keeps.
+    Foreign(u32),
+    /// The same, for a variable of which each thread has its own.
+    ForeignThreadLocal(u32),
     /// A function that lowering calls by name: one of libc, libm, libgcc or Hotlink's support code.
     Library(&'static str),
+}
+
+impl Symbol {
+    /// Whether each thread has its own.
+    pub fn is_thread_local(self) -> bool {
+        matches!(self, Self::ThreadLocal(_) | Self::ForeignThreadLocal(_))
+    }
 }
 
 /// The definition of a [`Value`].
@@ -121,6 +132,13 @@ impl Body {
     /// The symbols that this body refers to, or once did.
     pub fn symbols(&self) -> &PrimaryMap<SymbolId, Symbol> {
         &self.symbols
+    }
+
+    /// Replaces each symbol by what `map` gives for it.
+    pub fn map_symbols(&mut self, mut map: impl FnMut(Symbol) -> Symbol) {
+        self.symbols.values_mut().for_each(|symbol| *symbol = map(*symbol));
+        self.symbol_ids.clear();
+        self.symbol_ids.extend(self.symbols.iter().map(|(id, &symbol)| (symbol, id)));
     }
 
     /// All values, deleted ones included.

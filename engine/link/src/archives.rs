@@ -22,6 +22,10 @@ pub(crate) struct ArchiveSource {
 }
 
 impl ArchiveSource {
+    pub(crate) fn defines(&self, name: &[u8]) -> bool {
+        self.definers.contains_key(name)
+    }
+
     pub(crate) fn loaded_members(&self) -> Vec<UnitId> {
         let mut members: Vec<_> = self.loaded.lock().iter().map(|(&member, &unit)| (member, unit)).collect();
         members.sort_unstable();

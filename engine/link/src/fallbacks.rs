@@ -52,6 +52,17 @@ pub struct ProcessSymbols {
     opened: [OnceLock<Option<SharedLibrary>>; RUNTIME_LIBRARIES.len()],
 }
 
+impl ProcessSymbols {
+    pub(crate) fn would_open_a_library(&self, name: &[u8]) -> bool {
+        let mut libraries = RUNTIME_LIBRARIES.iter().zip(&self.opened);
+        let last_asked = libraries.find(|((_, prefixes), opened)| {
+            prefixes.iter().any(|prefix| name.starts_with(prefix.as_bytes()))
+                && opened.get().is_none_or(|library| library.as_ref().is_some_and(|it| it.symbol(name).is_some()))
+        });
+        last_asked.is_some_and(|(_, opened)| opened.get().is_none()) && host_symbol(name).is_none()
+    }
+}
+
 impl Fallback {
     /// Opens a shared library.
     ///

@@ -24,6 +24,8 @@ mod options;
 mod pipeline;
 mod plan;
 mod prepare;
+mod quiet;
+mod record;
 mod removal;
 mod resolve;
 mod source;

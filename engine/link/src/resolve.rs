@@ -27,11 +27,11 @@ impl Tables {
         (from_inside || !self.item(definition).hidden).then_some(symbol)
     }
 
-    fn search_order(&self, library: LibraryId) -> impl Iterator<Item = LibraryId> {
+    pub(crate) fn search_order(&self, library: LibraryId) -> impl Iterator<Item = LibraryId> {
         std::iter::once(library).chain(self.library(library).search_order.iter().copied())
     }
 
-    fn defined(&self, library: LibraryId, name: &[u8]) -> Option<SymbolId> {
+    pub(crate) fn defined(&self, library: LibraryId, name: &[u8]) -> Option<SymbolId> {
         self.search_order(library).find_map(|other| self.defined_in(other, name, other == library))
     }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use cranelift_codegen::ir::{self as clif, AbiParam, BlockArg, ExceptionTableData, InstBuilder, types};
 use cranelift_codegen::isa::CallConv;
-use hotlink_ir::{Block, Call, Error, Flags, Op, Result, SignatureId, Symbol, Type, Value};
+use hotlink_ir::{Block, Call, Error, Flags, Op, Result, SignatureId, Type, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -167,7 +167,7 @@ impl Translator<'_> {
 
     /// The index of the symbol that a call names, if it is direct.
     fn callee_symbol(&mut self, call: Call) -> Option<u32> {
-        let symbol = self.body.symbol_at(call.callee).filter(|symbol| !matches!(symbol, Symbol::ThreadLocal(_)))?;
+        let symbol = self.body.symbol_at(call.callee).filter(|symbol| !symbol.is_thread_local())?;
         Some(self.extras.names.symbol(symbol.into()))
     }
 

@@ -4,7 +4,7 @@ use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::immediates::{Ieee32, Ieee64};
 use cranelift_codegen::ir::{self as clif, GlobalValueData, InstBuilder, types};
 use cranelift_entity::EntityRef;
-use hotlink_ir::{Align, Constant, Op, Symbol, SymbolId, Type, Value};
+use hotlink_ir::{Align, Constant, Op, SymbolId, Type, Value};
 
 use super::Translator;
 use crate::names::Name;
@@ -253,7 +253,7 @@ impl Translator<'_> {
         {
             return address;
         }
-        let tls = matches!(self.body[id], Symbol::ThreadLocal(_));
+        let tls = self.body[id].is_thread_local();
         let name = Name::Address(self.extras.names.symbol(self.body[id].into())).declare(self.cursor.func);
         let data = GlobalValueData::Symbol { name, offset: 0.into(), colocated: false, tls };
         let global = self.cursor.func.create_global_value(data);

@@ -39,6 +39,7 @@ impl<'a> Names<'a> {
     pub(super) fn symbol(&self, symbol: Symbol) -> impl Display {
         fmt::from_fn(move |f| match symbol {
             Symbol::Global(id) | Symbol::ThreadLocal(id) => self.global(id).fmt(f),
+            Symbol::Foreign(number) | Symbol::ForeignThreadLocal(number) => write!(f, "@hotlink.foreign.{number}"),
             Symbol::Library(name) => identifier('@', name.as_bytes()).fmt(f),
         })
     }

@@ -111,7 +111,7 @@ fn item_at(body: &Body, pointer: Option<Value>) -> ir::Result<Option<u32>> {
 fn item_of(body: &Body, symbol: Option<SymbolId>) -> Option<u32> {
     match body[symbol?] {
         ir::Symbol::Global(id) | ir::Symbol::ThreadLocal(id) => Some(id.as_u32()),
-        ir::Symbol::Library(_) => None,
+        _ => None,
     }
 }
 
