@@ -5,6 +5,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::{ptr, slice};
 
+use crate::arch::FEATURE_SYMBOLS;
 use crate::{Error, Result};
 
 unsafe extern "C" {
@@ -12,13 +13,15 @@ unsafe extern "C" {
     fn __stack_chk_fail();
 }
 
-/// Declares functions only to take their addresses.
+/// Declares symbols only to take their addresses.
 macro_rules! linked {
     ($($name:ident),* $(,)?) => {{
         unsafe extern "C" { $(fn $name();)* }
         &[$((stringify!($name), $name as *const ())),*]
     }};
 }
+#[cfg(target_arch = "x86_64")]
+pub(crate) use linked;
 
 /// Functions that are linked into this library, and that the process may not export.
 #[rustfmt::skip]
@@ -29,10 +32,6 @@ const LINKED: &[(&str, *const ())] = linked![
     stat, fstat, lstat, fstatat, stat64, fstat64, lstat64, fstatat64, mknod, mknodat,
 ];
 
-/// Symbols that native programs link statically, and that libgcc_s exports only under a version that is not a default.
-const COMPATIBILITY_VERSIONS: [(&str, &CStr); 2] =
-    [("__cpu_model", c"GCC_4.8.0"), ("__cpu_indicator_init", c"GCC_4.8.0")];
-
 /// The address of `name` in the process: the default version, as a native link would choose it, or the calling
 /// thread's instance of a thread-local. It also knows some helpers that native programs link statically.
 ///
@@ -40,17 +39,13 @@ const COMPATIBILITY_VERSIONS: [(&str, &CStr); 2] =
 pub fn host_symbol(name: &[u8]) -> Option<usize> {
     let c_name = CString::new(name).ok()?;
     // SAFETY: the name is a C string.
-    found(unsafe { libc::dlsym(libc::RTLD_DEFAULT, c_name.as_ptr()) }).or_else(|| static_symbol(&c_name))
+    found(unsafe { libc::dlsym(libc::RTLD_DEFAULT, c_name.as_ptr()) }).or_else(|| static_symbol(name))
 }
 
-fn static_symbol(c_name: &CStr) -> Option<usize> {
-    let name = c_name.to_str().ok()?;
-    if let Some((_, version)) = COMPATIBILITY_VERSIONS.iter().find(|(known, _)| *known == name) {
-        // SAFETY: both are C strings.
-        return found(unsafe { libc::dlvsym(libc::RTLD_DEFAULT, c_name.as_ptr(), version.as_ptr()) });
-    }
+fn static_symbol(name: &[u8]) -> Option<usize> {
     let aliases = [("__stack_chk_fail_local", __stack_chk_fail as *const ())];
-    LINKED.iter().chain(&aliases).find(|(known, _)| *known == name).map(|&(_, address)| address as usize)
+    let mut symbols = LINKED.iter().chain(FEATURE_SYMBOLS).chain(&aliases);
+    symbols.find(|(known, _)| known.as_bytes() == name).map(|&(_, address)| address as usize)
 }
 
 /// The result of a look-up. A failed one leaves no message for the program's own `dlerror` to find.

@@ -1,11 +1,13 @@
 //! Everything that is particular to aarch64. The x86-64 module has the same items.
 
 mod coherence;
+mod features;
 mod relocations;
 mod stubs;
 mod switches;
 
 pub(crate) use coherence::synchronise_code;
+pub(crate) use features::FEATURE_SYMBOLS;
 pub(crate) use relocations::*;
 pub(crate) use stubs::*;
 pub(crate) use switches::{call_on_stack, call_with_landing, land, thread_table, tls_resolver};

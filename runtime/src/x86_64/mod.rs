@@ -12,10 +12,14 @@ pub(crate) use stubs::*;
 pub(crate) use switches::{call_on_stack, call_with_landing, land};
 
 use crate::Result;
+use crate::host::linked;
 use crate::tls::Table;
 
 pub(crate) const DWARF_STACK_POINTER: u8 = 7;
 pub(crate) const DWARF_RETURN_ADDRESS: u8 = 16;
+
+/// What `__builtin_cpu_supports` and `target_clones` read. Only the static part of libgcc has all three.
+pub(crate) const FEATURE_SYMBOLS: &[(&str, *const ())] = linked![__cpu_model, __cpu_features2, __cpu_indicator_init];
 
 /// Makes new code safe to run on every core. Here the hardware keeps instruction caches coherent.
 pub(crate) fn synchronise_code(_: Range<usize>) -> Result<()> {
