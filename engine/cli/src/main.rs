@@ -17,11 +17,14 @@ use std::os::unix::ffi::OsStrExt;
 use arguments::{Command, CommandLine};
 use clap::Parser;
 
+/// It may unwind: a program can end its first thread with `pthread_exit`, and an exception that nothing catches must
+/// reach `std::terminate`.
+///
 /// # Safety
 ///
 /// Only the C runtime calls this.
 #[unsafe(no_mangle)]
-unsafe extern "C" fn main(argc: c_int, argv: *const *const c_char) -> c_int {
+unsafe extern "C-unwind" fn main(argc: c_int, argv: *const *const c_char) -> c_int {
     // SAFETY: the C runtime passes `argc` strings, which live as long as the process.
     let words =
         (0..argc as usize).map(|index| OsStr::from_bytes(unsafe { CStr::from_ptr(*argv.add(index)) }.to_bytes()));

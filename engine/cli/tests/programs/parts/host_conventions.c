@@ -1,0 +1,4 @@
+#include "conventions.h"
+
+DEFINE(native_most, preserve_most)
+DEFINE(native_all, preserve_all)

@@ -1,0 +1,3 @@
+int next_number();
+
+thread_local int elsewhere = next_number();
