@@ -3,4 +3,5 @@
 mod programs;
 mod random_vectors;
 mod scalars;
+mod signatures;
 mod tools;
