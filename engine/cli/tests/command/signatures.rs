@@ -30,7 +30,8 @@ fn check(seed: u64, folder: &Path) -> Result<(), String> {
     fs::write(&source, format!("{driver}\n{}", cases::generate(seed, CASES_PER_SEED))).unwrap();
     let compile = |flags: &[&str], output: &Path| {
         let mut compiler = clang(&source);
-        succeed(compiler.arg("-std=gnu23").args(features(seed)).args(flags).arg("-o").args([output, &source]));
+        compiler.args(["-std=gnu23", "-Xclang", "-fexperimental-max-bitint-width=256"]).args(features(seed));
+        succeed(compiler.args(flags).arg("-o").args([output, &source]));
     };
     compile(&["-O1", "-DNATIVE", "-shared"], &library);
     for level in ["-O0", "-O2"] {

@@ -1,5 +1,7 @@
 // Virtual calls through vtables of 32-bit offsets, with thunks, virtual bases and a pure method that leads to the host.
+// aarch64 has them too, but GNU ld 2.40 cannot link the native build.
 // flags: -fexperimental-relative-c++-abi-vtables -fno-rtti
+// only: x86_64
 #include <cstdio>
 
 struct Shape {
