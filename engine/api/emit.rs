@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use hotlink_codegen::Symbol;
 use hotlink_ir::{self as ir, Function, GlobalId, GlobalKind, Module, print};
-use hotlink_link::{LlvmSource, Pipeline, Source};
+use hotlink_link::{Job, Linker, LlvmSource, Pipeline, Source};
 use hotlink_passes::{Context, Pass};
 use hotlink_read::text;
 
@@ -44,7 +44,7 @@ impl ModuleFile {
             let module = source.module();
             let found = functions(module).find(|&id| module.name(id) == wanted);
             if let Some(id) = found.or_else(|| functions(module).find(|&id| demangle(module.name(id)) == name)) {
-                return self.printing(&source, |pipeline| function_text(&source, id, form, pipeline)).map(Some);
+                return self.printing(&source, |linker| function_text(&source, id, form, linker)).map(Some);
             }
         }
         Ok(None)
@@ -55,13 +55,13 @@ impl ModuleFile {
         if let Some(clif) = self.clif() {
             return clif.emit(None, form, self.linker.pipeline()).map(Option::unwrap_or_default);
         }
-        let print = |source: &LlvmSource| self.printing(source, |pipeline| module_text(source, form, pipeline));
+        let print = |source: &LlvmSource| self.printing(source, |linker| module_text(source, form, linker));
         self.modules().map(|source| print(&*source?)).collect()
     }
 
-    fn printing(&self, source: &LlvmSource, print: impl FnOnce(&Pipeline) -> Result<String>) -> Result<String> {
+    fn printing(&self, source: &LlvmSource, print: impl FnOnce(&Linker) -> Result<String>) -> Result<String> {
         source.require_target(self.linker.pipeline())?;
-        self.linker.on_engine_stack(|| print(self.linker.pipeline())).map_err(|error| error.in_file(source.label()))
+        self.linker.on_engine_stack(|| print(&self.linker)).map_err(|error| error.in_file(source.label()))
     }
 }
 
@@ -69,8 +69,8 @@ fn functions(module: &Module) -> impl Iterator<Item = GlobalId> {
     module.globals.iter().filter(|(_, global)| global.defined && global.kind == GlobalKind::Function).map(|(id, _)| id)
 }
 
-fn module_text(source: &LlvmSource, form: Form<'_>, pipeline: &Pipeline) -> Result<String> {
-    let module = source.module();
+fn module_text(source: &LlvmSource, form: Form<'_>, linker: &Linker) -> Result<String> {
+    let (module, pipeline) = (source.module(), linker.pipeline());
     let context = Context::new(&pipeline.types, pipeline.target.architecture(), module);
     let each = |definition: print::Definition<'_>| match definition {
         print::Definition::Function(module, function) => {
@@ -83,14 +83,14 @@ fn module_text(source: &LlvmSource, form: Form<'_>, pipeline: &Pipeline) -> Resu
         Form::Read => Ok(print::module(module, &pipeline.types, each)?),
         Form::AfterPasses(_) => Ok(hotlink_passes::write_with_support_code(&context, text::parse, each)?),
         Form::Simplified => Ok(hotlink_passes::write_subset(&context, text::parse)?),
-        Form::Clif | Form::Assembly => functions(module).map(|id| function_text(source, id, form, pipeline)).collect(),
+        Form::Clif | Form::Assembly => functions(module).map(|id| function_text(source, id, form, linker)).collect(),
     }
 }
 
-fn function_text(source: &LlvmSource, id: GlobalId, form: Form<'_>, pipeline: &Pipeline) -> Result<String> {
-    let module = source.module();
+fn function_text(source: &LlvmSource, id: GlobalId, form: Form<'_>, linker: &Linker) -> Result<String> {
+    let (module, pipeline) = (source.module(), linker.pipeline());
     let text = match form {
-        Form::Clif | Form::Assembly => listing(module, id, form, pipeline),
+        Form::Clif | Form::Assembly => listing(module, id, form, linker),
         _ => pipeline.read(module, id).and_then(|mut function| {
             transform(module, &mut function, form, pipeline)?;
             Ok(print::function(&function, id, module, &pipeline.types))
@@ -112,8 +112,10 @@ fn transform(module: &Module, function: &mut Function, form: Form<'_>, pipeline:
 }
 
 /// Cranelift knows symbols only by number, so comments name them.
-fn listing(module: &Module, id: GlobalId, form: Form<'_>, pipeline: &Pipeline) -> ir::Result<String> {
-    let compiled = pipeline.compile(module, id, true)?;
+fn listing(module: &Module, id: GlobalId, form: Form<'_>, linker: &Linker) -> ir::Result<String> {
+    let mut job = Job::new(linker, linker.final_tier());
+    job.listing = true;
+    let compiled = job.compile(module, id)?;
     let mut text = format!("; {}\n", demangle(module.name(id)));
     for (number, symbol) in compiled.artefact.symbols.iter().enumerate() {
         let name = match symbol {

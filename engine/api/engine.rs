@@ -6,7 +6,7 @@ use std::ops::Deref;
 use hotlink_link::{Arguments, LibraryId, Linker};
 
 use crate::options::Report;
-use crate::{Library, Location, Options, Pin, Result, Statistics};
+use crate::{Explanation, Library, Location, Options, Pin, Result, Statistics};
 
 /// A JIT. Many can live in one process, and none sees another's symbols.
 ///
@@ -104,6 +104,11 @@ impl Engine {
     /// What the engine has done so far.
     pub fn statistics(&self) -> Statistics {
         self.linker.statistics()
+    }
+
+    /// For each function that has code: its tier, why it was compiled, and what was inlined into it.
+    pub fn explain(&self) -> Vec<Explanation> {
+        self.linker.explain()
     }
 
     /// Stops the engine's threads, runs all destructors and exit handlers, delivers the

@@ -38,7 +38,8 @@ pub use file::{ModuleFile, SymbolInfo, SymbolKind};
 pub use function::{Function, FunctionType, Scalar};
 pub use hotlink_codegen::{Cpu, StackMap};
 pub use hotlink_link::{
-    Error, ErrorKind, Location, PassTime, Pin, Preparation, Recovery, Result, Statistics, Supplied, demangle,
+    Cause, Error, ErrorKind, Explanation, Location, PassTime, Pin, Preparation, Recovery, Result, Statistics, Supplied,
+    Tier, demangle,
 };
 pub use hotlink_runtime::Backing;
 pub use library::{Library, ModuleHandle};

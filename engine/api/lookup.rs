@@ -4,7 +4,7 @@ use std::ffi::c_void;
 
 use hotlink_link::Held;
 
-use crate::{Error, ErrorKind, Function, FunctionType, Library, Result, Signature, Value, demangle};
+use crate::{Error, ErrorKind, Explanation, Function, FunctionType, Library, Result, Signature, Tier, Value, demangle};
 
 /// A function or a variable that was looked up. A function's address never changes, and stays callable for as long as
 /// this exists.
@@ -23,6 +23,17 @@ impl Symbol {
     /// the symbol is a variable.
     pub fn signature(&self) -> Result<Option<Signature>> {
         Ok(self.held.signature()?.as_ref().map(Signature::of_ir))
+    }
+
+    /// How the function is compiled now, and why; `None` if it has no code.
+    pub fn explain(&self) -> Option<Explanation> {
+        self.held.explain()
+    }
+
+    /// Has the function compiled at `tier` from its next call on, whatever the engine's options say. Code in another
+    /// tier is retired, as after a removal.
+    pub fn pin_tier(&self, tier: Tier) -> Result<()> {
+        self.held.pin_tier(tier)
     }
 
     pub(crate) fn mismatch(&self, problem: impl std::fmt::Display) -> Error {

@@ -1,11 +1,10 @@
 //! The settings of an engine.
 
-use std::num::NonZeroUsize;
-
 use hotlink_ir::Architecture;
+use hotlink_passes::tiers::Thresholds;
 use target_lexicon::Triple;
 
-use crate::{Backing, Cpu, Error, Recovery, Result, Statistics};
+use crate::{Backing, Cpu, Error, Recovery, Result, Statistics, Tier};
 
 pub(crate) type Report = Box<dyn FnOnce(&Statistics) + Send + Sync>;
 
@@ -68,9 +67,31 @@ impl Options {
         self
     }
 
-    /// How many threads one `prepare` or `check` may use. The default is one for each core. First calls use none.
-    pub fn threads(mut self, threads: NonZeroUsize) -> Self {
-        self.linker.threads = Some(threads);
+    /// The tier that functions start in, unless they are `optnone`. With the default, [`Tier::Counting`], hot ones move
+    /// up. Either of the others pins them all; [`Symbol::pin_tier`](crate::Symbol::pin_tier) pins one.
+    pub fn tier(mut self, tier: Tier) -> Self {
+        self.linker.tier = tier;
+        self
+    }
+
+    /// After how many calls, or turns of one of its loops, a function is hot. Each is rounded up to a power of two. The
+    /// defaults are 512 and 4,096.
+    pub fn thresholds(mut self, calls: u32, loop_turns: u32) -> Self {
+        self.linker.thresholds = Thresholds { calls, loop_turns };
+        self
+    }
+
+    /// How many threads the engine may start, to optimise hot functions and to help `prepare` and `check`. The default
+    /// is one fewer than there are cores, but at least 1. With 0, a hot function is optimised on the thread that runs it.
+    pub fn worker_threads(mut self, count: usize) -> Self {
+        self.linker.worker_threads = Some(count);
+        self
+    }
+
+    /// Promises that nothing will be removed, and that no function that has been called will be overridden or defined
+    /// anew. Both are then refused, and code that is inlined from another module needs no guard.
+    pub fn sealed(mut self, sealed: bool) -> Self {
+        self.linker.sealed = sealed;
         self
     }
 

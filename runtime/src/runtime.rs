@@ -9,9 +9,10 @@ use crate::memory::{Block, Kind, MAX_ADDRESS_SPACE, Memory};
 use crate::relocate::Plan;
 use crate::stacks::Stacks;
 use crate::stubs::Stubs;
+use crate::thread_state::keeping_errno;
 use crate::tls::ThreadLocals;
 use crate::unwind::{FunctionMap, fold_fragment};
-use crate::{Backing, Error, FirstCall, Located, Relocation, Result, Resume, Stub, Usage};
+use crate::{Backing, Error, FirstCall, Located, Relocation, Result, Resume, Stub, Usage, arch};
 
 /// The settings of a [`Runtime`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -273,6 +274,17 @@ impl Runtime {
     /// that `work` starts inherits that signal mask. Panics pass through.
     pub fn on_engine_stack<R>(&self, work: impl FnOnce() -> R) -> Result<R> {
         self.shared.stacks.run(work)
+    }
+
+    /// The same for a call from JIT code that must not notice: `errno` and the floating-point modes and flags are kept,
+    /// and `work` has the default ones.
+    pub fn unnoticed<R>(&self, work: impl FnOnce() -> R) -> Result<R> {
+        keeping_errno(|| {
+            let saved = arch::swap_float_state(arch::DEFAULT_FLOAT_STATE);
+            let result = self.on_engine_stack(work);
+            arch::swap_float_state(saved);
+            result
+        })
     }
 
     /// The memory in use.

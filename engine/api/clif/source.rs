@@ -11,7 +11,7 @@ use cranelift_codegen::ir::{self as clif, LibCall};
 use cranelift_codegen::isa::OwnedTargetIsa;
 use cranelift_module::{Linkage, ModuleRelocTarget, ModuleResult, default_libcall_names};
 use hotlink_codegen::{self as codegen, Compiled, Effort, Symbol, Target};
-use hotlink_link::{Item, LibraryId, Linker, Pipeline, Source, UnitId, Variable, contain};
+use hotlink_link::{Item, Job, LibraryId, Linker, Pipeline, Source, Tier, UnitId, Variable, contain};
 use hotlink_runtime::defer_fork;
 use parking_lot::Mutex;
 
@@ -119,7 +119,7 @@ impl ModuleSource {
         let optnone = self.with_table(|table| table.entry(item).marks.contains(Marks::OPT_NONE));
         let effort = if optnone { Effort::Fast } else { Effort::of(self.isa.flags()) };
         let listing = context.as_ref().is_some_and(|context| context.want_disasm);
-        let options = codegen::Options { effort, listing, ..pipeline.options(optnone) };
+        let options = codegen::Options { listing, ..pipeline.options(effort) };
         Ok(pipeline.compile_clif(&self.target, function, options, context)?)
     }
 
@@ -207,8 +207,10 @@ impl Source for ModuleSource {
         });
     }
 
-    fn compile(&self, index: u32, pipeline: &Pipeline) -> Result<Compiled> {
-        let mut compiled = self.compile_contents(index, &self.contents(index)?, pipeline)?;
+    fn compile(&self, index: u32, job: &mut Job<'_>) -> Result<Compiled> {
+        let optnone = self.with_table(|table| table.entry(index).marks.contains(Marks::OPT_NONE));
+        job.tier = if optnone { Tier::Fast } else { Tier::Optimised };
+        let mut compiled = self.compile_contents(index, &self.contents(index)?, job.pipeline())?;
         for symbol in &mut compiled.artefact.symbols {
             self.redirect_libcall(symbol)?;
             self.index_of(symbol).map_or(Ok(()), |item| self.offer_to_host(item))?;

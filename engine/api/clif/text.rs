@@ -13,7 +13,7 @@ use cranelift_codegen::verify_function;
 use cranelift_reader::{Details, ParseOptions, parse_test};
 use hotlink_codegen::{self as codegen, Compiled, Effort, Symbol, Target};
 use hotlink_ir::{self as ir, Linkage};
-use hotlink_link::{Item, ItemKind, Pipeline, Source, contain};
+use hotlink_link::{Item, ItemKind, Job, Pipeline, Source, Tier, contain};
 use rustc_hash::FxHashMap;
 
 use self::prepare::{Prepared, error_at};
@@ -73,7 +73,7 @@ impl TextSource {
     }
 
     fn compile_function(&self, index: u32, pipeline: &Pipeline, listing: bool) -> Result<Compiled> {
-        let options = codegen::Options { effort: self.effort, listing, ..pipeline.options(false) };
+        let options = codegen::Options { listing, ..pipeline.options(self.effort) };
         Ok(pipeline.compile_clif(&self.target, &self.functions[index as usize], options, None)?)
     }
 
@@ -176,8 +176,9 @@ impl Source for TextSource {
         name_of(&self.items[index as usize].0)
     }
 
-    fn compile(&self, index: u32, pipeline: &Pipeline) -> Result<Compiled> {
-        self.compile_function(index, pipeline, false)
+    fn compile(&self, index: u32, job: &mut Job<'_>) -> Result<Compiled> {
+        job.tier = Tier::Optimised;
+        self.compile_function(index, job.pipeline(), false)
     }
 
     fn index_of(&self, symbol: &Symbol) -> Option<u32> {

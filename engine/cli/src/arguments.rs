@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use clap::builder::PossibleValuesParser;
 use clap::{Args, Parser, Subcommand, ValueEnum};
-use hotlink::{Form, Triple};
+use hotlink::{Form, Options, Tier, Triple};
 
 /// Runs LLVM bitcode and text, compiling each function when it is first called.
 #[derive(Parser)]
@@ -35,6 +35,8 @@ pub(crate) struct Run {
     pub(crate) eager: bool,
     #[command(flatten)]
     pub(crate) libraries: Libraries,
+    #[command(flatten)]
+    pub(crate) tiers: Tiers,
     #[command(flatten)]
     pub(crate) reports: Reports,
     /// The program's own arguments
@@ -101,6 +103,44 @@ pub(crate) struct Libraries {
 }
 
 #[derive(Args)]
+pub(crate) struct Tiers {
+    /// The tier that functions start in, unless they are optnone
+    #[arg(long, value_enum, default_value = "counting")]
+    tier: TierName,
+    /// Optimise a function after this many calls or turns of a loop [default: 512 calls, 4096 turns]
+    #[arg(long, value_name = "N")]
+    hot_after: Option<u32>,
+    /// Threads that compile in the background; 0 for none [default: one fewer than there are cores]
+    #[arg(long, value_name = "N")]
+    workers: Option<usize>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum TierName {
+    /// Compiled cheaply, and never again
+    Fast,
+    /// Compiled cheaply, and optimised when hot
+    Counting,
+    /// Optimised at once
+    #[value(aliases = ["optimized", "top"])]
+    Optimised,
+}
+
+impl Tiers {
+    pub(crate) fn apply(&self, options: Options) -> Options {
+        let mut options = options.tier(match self.tier {
+            TierName::Fast => Tier::Fast,
+            TierName::Counting => Tier::Counting,
+            TierName::Optimised => Tier::Optimised,
+        });
+        if let Some(count) = self.hot_after {
+            options = options.thresholds(count, count);
+        }
+        self.workers.into_iter().fold(options, Options::worker_threads)
+    }
+}
+
+#[derive(Args)]
 pub(crate) struct Target {
     /// Compile for x86-64 or aarch64 Linux [default: what the first file was built for]
     #[arg(long = "target", value_name = "TRIPLE", value_parser = |triple: &str| triple.parse::<Triple>().map_err(|error| error.to_string()))]
@@ -112,7 +152,7 @@ pub(crate) struct Reports {
     /// At the end, print the time of each pass to stderr
     #[arg(long)]
     pub(crate) time_passes: bool,
-    /// At the end, print counts and sizes to stderr
+    /// At the end, print counts, sizes and each function's tier to stderr
     #[arg(long)]
     pub(crate) stats: bool,
 }

@@ -14,7 +14,7 @@ pub(crate) fn check(arguments: &Check) -> Result<c_int> {
         file.check()?;
         engine.add(file)?;
     }
-    arguments.reports.print(&engine.statistics());
+    arguments.reports.print(&engine);
     Ok(0)
 }
 
@@ -45,7 +45,7 @@ pub(crate) fn emit(arguments: &Emit) -> Result<c_int> {
         }
     };
     written.map_err(|error| Error::new(ErrorKind::Io, error).in_file(&place))?;
-    arguments.reports.print(&engine.statistics());
+    arguments.reports.print(&engine);
     Ok(0)
 }
 

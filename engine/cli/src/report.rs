@@ -5,7 +5,7 @@ use std::io::Write as _;
 use std::panic::PanicHookInfo;
 use std::time::Duration;
 
-use hotlink::Statistics;
+use hotlink::{Engine, Explanation, Statistics, demangle};
 
 use crate::arguments::Reports;
 
@@ -49,11 +49,13 @@ impl Reports {
         self.stats || self.time_passes
     }
 
-    pub(crate) fn print(self, statistics: &Statistics) {
+    pub(crate) fn print(self, engine: &Engine) {
+        let statistics = &engine.statistics();
         if self.time_passes {
             write(&times(statistics));
         }
         if self.stats {
+            write(&functions(&engine.explain()));
             write(&counts(statistics));
         }
     }
@@ -71,6 +73,23 @@ fn times(statistics: &Statistics) -> String {
     }
     let _ = writeln!(table, "{:<36} {:>8} {:>10.3}", "total", "", milliseconds(total));
     table
+}
+
+fn functions(explanations: &[Explanation]) -> String {
+    let mut table = String::new();
+    for function in explanations {
+        let (tier, cause) = (format!("{:?}", function.tier).to_lowercase(), function.cause.to_string());
+        let _ = write!(table, "{tier:<10} {cause:<12} {}: {}", function.module, demangle(&function.name));
+        if function.continuations != 0 {
+            let _ = write!(table, "; loops moved to optimised code: {}", function.continuations);
+        }
+        if !function.inlined.is_empty() {
+            let names: Vec<_> = function.inlined.iter().map(|name| demangle(name)).collect();
+            let _ = write!(table, "; inlined: {}", names.join(", "));
+        }
+        table.push('\n');
+    }
+    if table.is_empty() { table } else { format!("{:<10} {:<12} function\n{table}\n", "tier", "cause") }
 }
 
 fn counts(statistics: &Statistics) -> String {

@@ -24,7 +24,7 @@ static REPORTED: OnceLock<(&Engine, Reports, u32)> = OnceLock::new();
 /// in native order, while its other threads may still be running.
 pub(crate) fn run(arguments: Run) -> Result<c_int> {
     let options = Options::new().time_passes(arguments.reports.time_passes).on_failure(|error| report::fail(error));
-    let engine: &Engine = Box::leak(Box::new(Engine::with_options(options)));
+    let engine: &Engine = Box::leak(Box::new(Engine::with_options(arguments.tiers.apply(options.sealed(true)))));
     if arguments.reports.any() {
         REPORTED.get_or_init(|| (engine, arguments.reports, std::process::id()));
         // SAFETY: the handler is a plain function. It is registered first, so it runs after the program's.
@@ -79,6 +79,6 @@ extern "C" fn print_reports() {
     if let Some((engine, reports, _)) = REPORTED.get().filter(|(.., process)| *process == std::process::id()) {
         // SAFETY: a null stream means all of them. On a terminal, the tables should follow the program's output.
         unsafe { libc::fflush(std::ptr::null_mut()) };
-        reports.print(&engine.statistics());
+        reports.print(engine);
     }
 }

@@ -32,6 +32,8 @@ pub enum Symbol {
     Foreign(u32),
     /// A function of libc, libm, libgcc or Hotlink's support code.
     Library(&'static str),
+    /// The writable memory that belongs to this code.
+    State,
     /// A user external name of a CLIF function.
     User {
         /// Its namespace.

@@ -74,6 +74,7 @@ impl From<hotlink_ir::Symbol> for Symbol {
             hotlink_ir::Symbol::Global(id) | hotlink_ir::Symbol::ThreadLocal(id) => Self::Global(id),
             hotlink_ir::Symbol::Foreign(id) | hotlink_ir::Symbol::ForeignThreadLocal(id) => Self::Foreign(id),
             hotlink_ir::Symbol::Library(name) => Self::Library(name),
+            hotlink_ir::Symbol::State => Self::State,
         }
     }
 }

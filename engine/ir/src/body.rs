@@ -42,6 +42,8 @@ pub enum Symbol {
     ForeignThreadLocal(u32),
     /// A function that lowering calls by name: one of libc, libm, libgcc or Hotlink's support code.
     Library(&'static str),
+    /// Zeroed, writable memory that belongs to the code that this body is compiled to.
+    State,
 }
 
 impl Symbol {

@@ -1,7 +1,7 @@
 //! Takes everything in a source as far as it can go without being placed, to find its errors now.
 
 use crate::error::contain;
-use crate::{ErrorKind, ItemKind, Linker, Result, Source};
+use crate::{ErrorKind, ItemKind, Job, Linker, Result, Source};
 
 impl Linker {
     /// Decodes, verifies and compiles every definition of `source`, and gives the error of the first that fails. No
@@ -17,7 +17,7 @@ impl Linker {
     fn check_item(&self, source: &dyn Source, index: u32) -> Result<()> {
         match source.item(index).kind {
             ItemKind::Function => {
-                if let Some(cause) = source.compile(index, &self.pipeline)?.retry {
+                if let Some(cause) = source.compile(index, &mut Job::new(self, self.final_tier()))?.retry {
                     self.report_retry(source, index, &cause);
                 }
             }

@@ -17,6 +17,8 @@ pub(crate) enum Task {
     Define(SymbolId),
     /// Running constructors. As with the dynamic loader's lock, no lookup overtakes them.
     Initialise,
+    /// Optimising a symbol that has counting code. No call waits for this.
+    Promote(SymbolId),
     /// Asking a library's generators for the name with this hash.
     Generate(LibraryId, u64),
     /// Loading members of a library's archives.
@@ -41,8 +43,8 @@ impl ThreadId {
 pub(crate) struct Claims {
     owners: Vec<(Task, ThreadId)>,
     waiters: Vec<(ThreadId, Task)>,
-    /// The symbols that got a new meaning while they were being compiled.
-    outdated: Vec<SymbolId>,
+    /// The compiles whose symbol has got a new meaning since they began.
+    outdated: Vec<Task>,
 }
 
 impl Claims {
@@ -52,13 +54,15 @@ impl Claims {
 
     /// Tells any thread that is compiling `symbol` that its result is of no use.
     pub(crate) fn outdate(&mut self, symbol: SymbolId) {
-        if self.owner(Task::Compile(symbol)).is_some() {
-            self.outdated.push(symbol);
+        for task in [Task::Compile(symbol), Task::Promote(symbol)] {
+            if self.owner(task).is_some() {
+                self.outdated.push(task);
+            }
         }
     }
 
-    pub(crate) fn is_outdated(&self, symbol: SymbolId) -> bool {
-        self.outdated.contains(&symbol)
+    pub(crate) fn is_outdated(&self, task: Task) -> bool {
+        self.outdated.contains(&task)
     }
 
     /// Whether this thread is in the middle of some task, so that others may come to wait for it.
@@ -115,7 +119,7 @@ impl Drop for Claim<'_> {
     fn drop(&mut self) {
         let mut tables = self.linker.lock();
         tables.claims.owners.retain(|&(task, _)| task != self.task);
-        tables.claims.outdated.retain(|&symbol| Task::Compile(symbol) != self.task);
+        tables.claims.outdated.retain(|&task| task != self.task);
         self.linker.released.notify_all();
     }
 }

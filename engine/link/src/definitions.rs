@@ -154,7 +154,8 @@ impl Linker {
     fn override_symbol(&self, tables: &mut Tables, id: SymbolId, new: Definition) -> Result<()> {
         let symbol = &tables.symbols[id];
         let imported = matches!(symbol.origin, Origin::Imported(_)) && symbol.users > 0;
-        if symbol.place.is_data() || (imported && tables.item(new).kind.is_data()) {
+        let is_settled = symbol.place.is_data() || self.options.sealed && matches!(symbol.place, Place::Code(_));
+        if is_settled || (imported && tables.item(new).kind.is_data()) {
             let name = demangle(&tables.name_of(id));
             let cause = format_args!("`{name}` cannot be defined here, because an earlier definition is in use");
             return Err(Error::new(ErrorKind::InUse, cause));

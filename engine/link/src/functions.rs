@@ -1,83 +1,19 @@
-//! First calls: compiles a function, links what it refers to, and points its slot at the code.
+//! First calls: finds or makes the code that a symbol's slot should point to.
 
 use std::sync::Arc;
 
-use cranelift_codegen::ir::TrapCode;
-use hotlink_codegen::{self as codegen, Artefact, Reference, Sites, StackMap};
-use hotlink_runtime::{self as runtime, Code, FirstCall, Resume, Target, checked_call};
+use hotlink_runtime::{self as runtime, Code, FirstCall, Resume, checked_call};
 use slotmap::KeyData;
 
 use crate::claims::Task;
 use crate::error::contain;
-use crate::plan::{Plan, Use};
 use crate::resolve::{Resolved, undefined, undefined_in};
 use crate::tables::{Definition, Name, Origin, Place, SymbolId, Tables};
-use crate::{Error, ErrorKind, Forward, ItemKind, LibraryId, Linker, Recovery, Result, Source, demangle, options};
-
-/// A function in memory. It does not move, so that an address leads to it without a lock.
-#[derive(Debug)]
-pub struct PlacedFunction {
-    name: Name,
-    pub(crate) code: Option<Code>,
-    sites: Option<Box<Sites>>,
-    pub(crate) definition: Definition,
-    /// The symbols that it refers to.
-    pub(crate) uses: Box<[SymbolId]>,
-}
-
-/// What is known about an address in compiled code.
-#[derive(Clone, Copy, Debug)]
-pub struct Location<'a> {
-    function: &'a PlacedFunction,
-    start: usize,
-    offset: u32,
-}
-
-impl<'a> Location<'a> {
-    /// The linker name of the function; empty for an anonymous one.
-    pub fn name(&self) -> &'a [u8] {
-        &self.function.name
-    }
-
-    /// Where the function's code starts.
-    pub fn start(&self) -> usize {
-        self.start
-    }
-
-    /// How far into the function the address is.
-    pub fn offset(&self) -> u32 {
-        self.offset
-    }
-
-    /// The source line, or for CLIF the bits of the source location. For a return address, ask one byte earlier.
-    pub fn line(&self) -> Option<u32> {
-        self.function.sites.as_ref()?.line(self.offset)
-    }
-
-    /// Why the instruction there would trap.
-    pub fn trap_code(&self) -> Option<TrapCode> {
-        self.function.sites.as_ref()?.trap(self.offset)
-    }
-
-    /// The references that are live across the call that returns there.
-    pub fn stack_map(&self) -> Option<&'a StackMap> {
-        self.function.sites.as_ref()?.stack_map(self.offset)
-    }
-}
+use crate::{
+    Cause, Error, ErrorKind, Forward, ItemKind, Job, Linker, Recovery, Result, Source, Tier, demangle, options,
+};
 
 impl Linker {
-    /// The function that holds `address`. Takes no lock and allocates nothing.
-    ///
-    /// # Safety
-    ///
-    /// That function must not be reclaimed while the result is in use.
-    pub unsafe fn locate(&self, address: usize) -> Option<Location<'_>> {
-        let found = self.runtime.locate(address)?;
-        // SAFETY: the token of placed code is its `PlacedFunction`, which is freed after the code.
-        let function = unsafe { &*std::ptr::with_exposed_provenance::<PlacedFunction>(found.token as usize) };
-        Some(Location { function, start: found.start, offset: (address - found.start) as u32 })
-    }
-
     /// What the runtime calls when a slot that is not set is called.
     pub(crate) fn first_call(linker: Option<Arc<Self>>, call: &FirstCall) -> Resume {
         let Some(linker) = linker else { abort(&Error::shut_down()) };
@@ -105,7 +41,7 @@ impl Linker {
         let _pin = self.epochs.pin();
         let announced = self.initialisation.announcements();
         // SAFETY: the caller's promise.
-        let Some(code) = (unsafe { self.fill_slot(symbol, true) })? else {
+        let Some(code) = (unsafe { self.fill_slot(symbol, Cause::FirstCall) })? else {
             return Err(self.undefined_callee(symbol, return_address));
         };
         if self.initialisation.announcements() != announced {
@@ -128,12 +64,12 @@ impl Linker {
     }
 
     /// Makes calls of `symbol` reach code, and gives that code. Gives `None` if nothing defines the symbol, or if it is
-    /// an ifunc and `run_resolvers` is false.
+    /// an ifunc that is only being prepared.
     ///
     /// # Safety
     ///
-    /// With `run_resolvers`, this may run JIT code.
-    pub(crate) unsafe fn fill_slot(&self, symbol: SymbolId, run_resolvers: bool) -> Result<Option<usize>> {
+    /// For a first call, this may run JIT code.
+    pub(crate) unsafe fn fill_slot(&self, symbol: SymbolId, cause: Cause) -> Result<Option<usize>> {
         loop {
             let mut tables = self.lock();
             // A callback may use what it has just defined, but other threads wait until it has added all that it will.
@@ -151,12 +87,22 @@ impl Linker {
             };
             let state =
                 tables.symbols.get(symbol).filter(|now| now.origin == before && matches!(now.place, Place::Nowhere));
-            let origin = state.map(|symbol| symbol.origin);
+            let (origin, pinned) = (state.map(|symbol| symbol.origin), state.and_then(|symbol| symbol.pinned));
             let source = state.and_then(|symbol| symbol.definition()).map(|it| (it, Arc::clone(tables.source(it))));
             drop(tables);
             let progressed = match source {
                 Some((definition, source)) => match source.item(definition.index).kind {
-                    ItemKind::IFunc if !run_resolvers => Ok(false),
+                    ItemKind::IFunc if cause != Cause::FirstCall => Ok(false),
+                    ItemKind::Function => {
+                        // Prepared code must never stop for the compiler, which counting code does when it is hot.
+                        let tier = match pinned.unwrap_or(self.options.tier) {
+                            Tier::Counting if cause == Cause::Prepared => Tier::Optimised,
+                            tier => tier,
+                        };
+                        let compiled =
+                            self.compile_and_place(symbol, definition, &*source, Job::new(self, tier), cause.clone());
+                        compiled.map(|()| true).map_err(|error| source.blame(definition.index, error))
+                    }
                     // SAFETY: the caller's promise.
                     kind => unsafe { self.materialise(symbol, definition, &*source, kind) }
                         .map(|()| true)
@@ -177,7 +123,6 @@ impl Linker {
     /// For an ifunc, this runs its resolver.
     unsafe fn materialise(&self, symbol: SymbolId, at: Definition, source: &dyn Source, kind: ItemKind) -> Result<()> {
         match kind {
-            ItemKind::Function => self.compile_and_place(symbol, at, source),
             ItemKind::Alias => self.forward_slot(symbol, symbol),
             // SAFETY: the caller's promise.
             ItemKind::IFunc => unsafe { self.run_resolver(symbol, at, source) },
@@ -186,7 +131,7 @@ impl Linker {
                 let defined = self.lock().symbol(symbol)?.definition() != Some(at);
                 defined.then_some(()).ok_or_else(|| Error::callback("its callback returned without defining it"))
             }
-            ItemKind::Host(_) => Ok(()),
+            ItemKind::Function | ItemKind::Host(_) => Ok(()),
             ItemKind::Variable | ItemKind::ThreadLocal => {
                 Err(Error::new(ErrorKind::Mismatch, "it is called, but is no function"))
             }
@@ -207,7 +152,10 @@ impl Linker {
     fn forward_slot(&self, symbol: SymbolId, meaning: SymbolId) -> Result<()> {
         let target = self.follow(meaning)?;
         let mut tables = self.lock();
-        if tables.symbols.contains_key(target.symbol) && target.symbol != symbol && !tables.claims.is_outdated(symbol) {
+        if tables.symbols.contains_key(target.symbol)
+            && target.symbol != symbol
+            && !tables.claims.is_outdated(Task::Compile(symbol))
+        {
             let address = self.stub_of(&mut tables, target)?.address();
             self.set_place(&mut tables, symbol, address, Place::Forwarded(target.symbol))?;
             tables.symbols[target.symbol].users += 1;
@@ -226,90 +174,10 @@ impl Linker {
         // SAFETY: the caller vouches for the resolver, and only JIT frames can be abandoned.
         let chosen = unsafe { self.call_checked(|| runtime::call_ifunc_resolver(resolver))? };
         let mut tables = self.lock();
-        if !tables.claims.is_outdated(symbol) {
+        if !tables.claims.is_outdated(Task::Compile(symbol)) {
             self.set_place(&mut tables, symbol, chosen, Place::Foreign(chosen))?;
         }
         Ok(())
-    }
-
-    fn compile_and_place(&self, symbol: SymbolId, definition: Definition, source: &dyn Source) -> Result<()> {
-        let compiled = contain(ErrorKind::Internal, || source.compile(definition.index, &self.pipeline))?;
-        if let Some(cause) = compiled.retry {
-            self.report_retry(source, definition.index, &cause);
-        }
-        let mut artefact = compiled.artefact;
-        let name = source.name(definition.index);
-        tracing::debug!(function = %demangle(&name), bytes = artefact.bytes.len(), "compiled");
-        loop {
-            let mut plan = Plan::new(self);
-            let uses = artefact.symbols.iter().map(|used| self.plan_use(&mut plan, definition, source, used));
-            let uses = self.pipeline.timer.time("resolve", || uses.collect::<Result<Vec<_>>>())?;
-            plan.complete()?;
-            let mut tables = self.lock();
-            if tables.claims.is_outdated(symbol) {
-                return Ok(());
-            }
-            if self.pipeline.timer.time("place data", || plan.commit(&mut tables))? {
-                let sites = Some(std::mem::take(&mut artefact.sites)).filter(|sites| !sites.is_empty()).map(Box::new);
-                let (name, symbols) = (Name::from_slice(&name), uses.iter().map(|used| used.target.symbol).collect());
-                let function = Box::new(PlacedFunction { name, code: None, sites, definition, uses: symbols });
-                return self
-                    .pipeline
-                    .timer
-                    .time("place code", || self.place(&mut tables, symbol, function, &artefact, &uses));
-            }
-        }
-    }
-
-    /// Tells the host that Cranelift compiled a function only at a second attempt.
-    pub fn report_retry(&self, source: &dyn Source, index: u32, cause: &hotlink_ir::Error) {
-        let cause = format_args!("compiled again at the plainest setting, because {cause}");
-        self.notify(&source.blame(index, Error::new(ErrorKind::Internal, cause)));
-    }
-
-    fn plan_use(&self, plan: &mut Plan, user: Definition, source: &dyn Source, used: &codegen::Symbol) -> Result<Use> {
-        match (used, source.index_of(used)) {
-            (_, Some(index)) => plan.use_item(user, index),
-            (codegen::Symbol::Library(name), None) => {
-                let symbol = self.search(LibraryId::SUPPORT, name.as_bytes())?;
-                plan.use_symbol(symbol.ok_or_else(|| undefined(name.as_bytes()))?)
-            }
-            _ => Err(Error::new(ErrorKind::Invalid, format_args!("it refers to {used:?}, which is not declared"))),
-        }
-    }
-
-    fn place(
-        &self,
-        tables: &mut Tables,
-        symbol: SymbolId,
-        mut function: Box<PlacedFunction>,
-        artefact: &Artefact,
-        uses: &[Use],
-    ) -> Result<()> {
-        let mut relocations = Vec::with_capacity(artefact.relocations.len());
-        for &codegen::Relocation { offset, kind, target, addend } in &artefact.relocations {
-            let target = match target {
-                Reference::Slot(used) => Target::Slot(self.stub_of(tables, uses[used as usize].target)?.slot()),
-                Reference::Address(used) => Target::Address(self.address_of(tables, uses[used as usize])?),
-                Reference::ThreadLocal(used) => {
-                    Target::ThreadLocal(self.thread_local_of(tables, uses[used as usize].target)?)
-                }
-                Reference::Own => Target::Own,
-                Reference::TlsGetAddr => Target::Address(runtime::tls_get_addr()),
-            };
-            relocations.push(runtime::Relocation { offset, kind, target, addend });
-        }
-        self.stub_of(tables, Resolved { symbol, offset: 0 })?;
-        let code = self.runtime.place(&runtime::Function {
-            bytes: &artefact.bytes,
-            align: artefact.align.bytes() as usize,
-            relocations: &relocations,
-            eh_frame: Some(artefact.eh_frame as usize).filter(|&start| start < artefact.bytes.len()),
-            token: std::ptr::from_ref(&*function).expose_provenance() as u64,
-        })?;
-        function.code = Some(code);
-        tables.source(function.definition).placed(function.definition.index);
-        self.set_place(tables, symbol, code.address(), Place::Code(function))
     }
 
     fn set_place(&self, tables: &mut Tables, symbol: SymbolId, code: usize, place: Place) -> Result<()> {

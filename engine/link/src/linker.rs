@@ -12,8 +12,8 @@ use parking_lot::{Condvar, Mutex, MutexGuard};
 use crate::constructors::Initialisation;
 use crate::epochs::{Epochs, Pin};
 use crate::error::contain;
-use crate::prepare::Workers;
 use crate::tables::{Library, Tables};
+use crate::workers::Workers;
 use crate::{Error, ErrorKind, Fallback, LibraryId, Options, Pipeline, Result, Statistics, UnitId};
 
 /// One engine's symbols and all that it has compiled.
@@ -28,6 +28,7 @@ pub struct Linker {
     pub(crate) epochs: Epochs,
     pub(crate) initialisation: Initialisation,
     pub(crate) workers: Workers,
+    pub(crate) this: Weak<Self>,
 }
 
 /// The tables, locked. No `fork` happens meanwhile.
@@ -56,8 +57,9 @@ impl Linker {
         let main = Library { name: "main".into(), ..Library::default() };
         let support = Library { fallbacks: [Arc::new(Fallback::process(None))].into(), ..Library::default() };
         Arc::new_cyclic(|linker: &Weak<Self>| {
-            let linker = linker.clone();
+            let (this, linker) = (linker.clone(), linker.clone());
             Self {
+                this,
                 tables: Mutex::new(Tables { libraries: vec![main, support], ..Tables::default() }),
                 released: Condvar::new(),
                 runtime: Runtime::new(options.runtime, move |call| Self::first_call(linker.upgrade(), &call)),

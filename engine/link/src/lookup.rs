@@ -7,13 +7,13 @@ use hotlink_ir::Signature;
 use crate::plan::Plan;
 use crate::resolve::undefined;
 use crate::tables::{Origin, Place, SymbolId};
-use crate::{ItemKind, LibraryId, Linker, Result, Source, UnitId};
+use crate::{Cause, ItemKind, LibraryId, Linker, Result, Source, UnitId};
 
 /// A symbol that the host has looked up. A function's address stays callable for as long as this exists: if its
 /// definition is removed, calls fail as those of any undefined function do.
 pub struct Held {
     linker: Arc<Linker>,
-    symbol: SymbolId,
+    pub(crate) symbol: SymbolId,
     address: usize,
 }
 
@@ -52,8 +52,9 @@ impl Held {
         let is_lazy = self.definition().is_some_and(|(source, index)| source.item(index).kind == ItemKind::Lazy);
         if is_lazy || origin == Origin::Undefined {
             let _pin = self.linker.pin();
-            // SAFETY: no resolver runs.
-            let code = self.linker.on_engine_stack(|| unsafe { self.linker.fill_slot(self.symbol, false) })?;
+            // SAFETY: the caller's promise.
+            let code =
+                self.linker.on_engine_stack(|| unsafe { self.linker.fill_slot(self.symbol, Cause::FirstCall) })?;
             code.ok_or_else(|| undefined(&self.name()))?;
             // SAFETY: the caller's promise.
             unsafe { self.linker.initialise()? };
@@ -128,7 +129,7 @@ impl Linker {
         let _pin = self.epochs.pin();
         let symbol = self.defined_symbol(unit, index)?;
         // SAFETY: no resolver runs.
-        let code = self.on_engine_stack(|| unsafe { self.fill_slot(symbol, false) })?;
+        let code = self.on_engine_stack(|| unsafe { self.fill_slot(symbol, Cause::Prepared) })?;
         code.map_or_else(|| self.address_of_item(unit, index), Ok)
     }
 

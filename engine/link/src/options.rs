@@ -4,8 +4,9 @@ use std::io::Write;
 
 use hotlink_codegen::Cpu;
 use hotlink_ir::Architecture;
+use hotlink_passes::tiers::Thresholds;
 
-use crate::Error;
+use crate::{Error, Tier};
 
 /// Decides what a raw call does when its callee cannot be compiled.
 pub type FailureHandler = Box<dyn Fn(&Error) -> Recovery + Send + Sync>;
@@ -35,8 +36,14 @@ pub struct Options {
     pub verify: bool,
     /// Whether to time each pass.
     pub time_passes: bool,
-    /// How many threads `prepare` may use; `None` for one on each core.
-    pub threads: Option<std::num::NonZeroUsize>,
+    /// The tier that a function which is not `optnone` starts in.
+    pub tier: Tier,
+    /// When a counting function is hot.
+    pub thresholds: Thresholds,
+    /// How many threads of its own the linker may compile on; `None` for one fewer than there are cores, but at least 1.
+    pub worker_threads: Option<usize>,
+    /// Whether the host has promised never to remove or override a definition that is in use.
+    pub sealed: bool,
     /// Memory and stacks.
     pub runtime: hotlink_runtime::Options,
     /// See [`FailureHandler`].
@@ -52,7 +59,10 @@ impl Default for Options {
             cpu: Cpu::Host,
             verify: cfg!(debug_assertions),
             time_passes: false,
-            threads: None,
+            tier: Tier::Counting,
+            thresholds: Thresholds { calls: 512, loop_turns: 4096 },
+            worker_threads: None,
+            sealed: false,
             runtime: hotlink_runtime::Options::default(),
             on_failure: Box::new(|_| Recovery::Abort),
             on_notice: Box::new(print),

@@ -1,7 +1,7 @@
 //! The way of one function, from its module to an artefact. Nothing here knows where any symbol is.
 
 use hotlink_codegen::{self as codegen, Compiled, Compiler, Effort, Target};
-use hotlink_ir::{self as ir, Function, FunctionFlags, GlobalId, Initializer, Module, Types};
+use hotlink_ir::{self as ir, Function, GlobalId, Initializer, Module, Types};
 use hotlink_passes::Context;
 use hotlink_runtime::defer_fork;
 use parking_lot::Mutex;
@@ -58,15 +58,20 @@ impl Pipeline {
         })
     }
 
-    /// Lowers a verified function of `module` to the simplified subset.
-    pub fn simplify(&self, module: &Module, function: &mut Function) -> ir::Result<()> {
+    /// Runs passes on a function of `module`.
+    pub fn with_context<R>(&self, module: &Module, passes: impl FnOnce(&Context<'_>) -> R) -> R {
         let _fork = defer_fork();
         let record = |name, time| self.timer.record(name, time);
         let mut context = Context::new(&self.types, self.target.architecture(), module);
         if self.timer.is_enabled() {
             context.timer = Some(&record);
         }
-        hotlink_passes::simplify(function, &context)?;
+        passes(&context)
+    }
+
+    /// Lowers a verified function of `module` to the simplified subset.
+    pub fn simplify(&self, module: &Module, function: &mut Function) -> ir::Result<()> {
+        self.with_context(module, |context| hotlink_passes::simplify(function, context))?;
         if self.verify {
             self.step("verify subset", || {
                 ir::verify(function, &self.types).and_then(|()| ir::verify_subset(function, &self.types))
@@ -75,13 +80,9 @@ impl Pipeline {
         Ok(())
     }
 
-    /// Takes a function of `module` all the way, on the path that its attributes ask for.
-    pub fn compile(&self, module: &Module, id: GlobalId, listing: bool) -> ir::Result<Compiled> {
-        let mut function = self.read(module, id)?;
-        self.simplify(module, &mut function)?;
-        let optnone = function.attributes.flags.contains(FunctionFlags::OPT_NONE);
-        let options = codegen::Options { listing, ..self.options(optnone) };
-        self.with_compiler(options, |compiler| compiler.compile(&self.target, &function, &self.types, options))
+    /// Compiles a simplified function.
+    pub fn generate(&self, function: &Function, options: codegen::Options) -> ir::Result<Compiled> {
+        self.with_compiler(options, |compiler| compiler.compile(&self.target, function, &self.types, options))
     }
 
     /// Compiles a function from a Cranelift front end. If there is a `context`, it gets Cranelift's own results.
@@ -99,9 +100,8 @@ impl Pipeline {
         })
     }
 
-    /// How a function is compiled by default.
-    pub fn options(&self, optnone: bool) -> codegen::Options {
-        let effort = if optnone { Effort::Fast } else { Effort::Optimised };
+    /// The engine's settings for a compile at `effort`.
+    pub fn options(&self, effort: Effort) -> codegen::Options {
         codegen::Options { verify: self.verify, time: self.timer.is_enabled(), ..codegen::Options::new(effort) }
     }
 

@@ -1,12 +1,7 @@
 //! Compiles ahead of the first call: some symbols and all that they reach, on as many threads as the options allow.
 
-use std::num::NonZeroUsize;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::Relaxed;
-use std::thread::{self, JoinHandle};
 
-use hotlink_runtime::defer_fork;
 use parking_lot::{Condvar, Mutex};
 use rustc_hash::FxHashSet;
 
@@ -14,10 +9,7 @@ use crate::error::contain;
 use crate::plan::Plan;
 use crate::resolve::undefined;
 use crate::tables::{Place, SymbolId};
-use crate::{Error, ErrorKind, Forward, ItemKind, LibraryId, Linker, Result, UnitId};
-
-/// With less waiting than this, starting a thread costs more than it saves.
-const WORK_PER_THREAD: usize = 8;
+use crate::{Cause, ErrorKind, Forward, ItemKind, LibraryId, Linker, Result, UnitId};
 
 /// What to prepare, together with all that it reaches.
 #[derive(Clone, Debug)]
@@ -54,28 +46,6 @@ impl Preparation {
     }
 }
 
-/// The threads that prepare in the background.
-#[derive(Default)]
-pub(crate) struct Workers {
-    /// Each with the process that it runs in: a `fork` child has the handles but not the threads.
-    threads: Mutex<Vec<(u32, JoinHandle<()>)>>,
-    stopping: AtomicBool,
-}
-
-impl Workers {
-    pub(crate) fn stop(&self) {
-        self.stopping.store(true, Relaxed);
-        let threads = std::mem::take(&mut *self.threads.lock());
-        for (process, thread) in threads {
-            if process != std::process::id() {
-                std::mem::forget(thread);
-            } else if thread.thread().id() != thread::current().id() {
-                let _ = thread.join();
-            }
-        }
-    }
-}
-
 impl Linker {
     /// Compiles `roots` and all that they reach, and gives the first error. A function that nothing defines is none.
     pub fn prepare(&self, roots: &Roots) -> Result<()> {
@@ -106,55 +76,7 @@ impl Linker {
             *shared.result.lock() = Some(result);
             shared.finished.notify_all();
         };
-        // The thread inherits the engine stack's signal mask, so the program's handlers never run on it.
-        let spawn = || thread::Builder::new().name("hotlink".into()).spawn(work);
-        let thread = self.on_engine_stack(|| spawn().map_err(|error| Error::new(ErrorKind::System, error)))?;
-        let _fork = defer_fork();
-        let mut threads = self.workers.threads.lock();
-        threads.retain(|(process, thread)| *process != std::process::id() || !thread.is_finished());
-        threads.push((std::process::id(), thread));
-        Ok(Preparation(outcome))
-    }
-
-    /// Does `work` for each job, on engine stacks, and gives the results in order or the error of the earliest job.
-    pub fn in_parallel<J: Sync, R: Send>(&self, jobs: &[J], work: impl Fn(&J) -> Result<R> + Sync) -> Result<Vec<R>> {
-        let (next, failed) = (std::sync::atomic::AtomicUsize::new(0), AtomicBool::new(false));
-        let drain = || {
-            let mut results = Vec::new();
-            while !failed.load(Relaxed) {
-                let position = next.fetch_add(1, Relaxed);
-                let Some(job) = jobs.get(position) else { break };
-                let result = match self.workers.stopping.load(Relaxed) {
-                    true => Err(Error::shut_down()),
-                    false => contain(ErrorKind::Internal, || work(job)),
-                };
-                failed.fetch_or(result.is_err(), Relaxed);
-                results.push((position, result));
-            }
-            results
-        };
-        let helpers = match jobs.len() / WORK_PER_THREAD {
-            0 => 0,
-            // A helper could come to wait for this thread's claim, while this thread waits for the helper.
-            _ if self.lock().claims.any_is_ours() => 0,
-            wanted => wanted.min(self.thread_limit() - 1),
-        };
-        let builder = || thread::Builder::new().name("hotlink".into()).stack_size(self.options.runtime.stack_size);
-        let mut results = self.runtime.on_engine_stack(|| {
-            thread::scope(|scope| {
-                // A thread that cannot start leaves its share to the others.
-                let helpers: Vec<_> = (0..helpers).flat_map(|_| builder().spawn_scoped(scope, drain)).collect();
-                let mut results = drain();
-                results.extend(helpers.into_iter().flat_map(|helper| helper.join()).flatten());
-                results
-            })
-        })?;
-        results.sort_unstable_by_key(|&(position, _)| position);
-        results.into_iter().map(|(_, result)| result).collect()
-    }
-
-    fn thread_limit(&self) -> usize {
-        self.options.threads.or_else(|| thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get)
+        self.spawn(work).map(|()| Preparation(outcome))
     }
 
     fn root_symbols(&self, roots: &Roots) -> Result<Vec<SymbolId>> {
@@ -205,7 +127,8 @@ impl Linker {
             return Ok(Vec::new());
         }
         // SAFETY: no resolver runs.
-        unsafe { self.fill_slot(symbol, false)? };
+        unsafe { self.fill_slot(symbol, Cause::Prepared)? };
+        self.promote(symbol, None, Cause::Prepared)?;
         Ok(match &self.lock().symbol(symbol)?.place {
             Place::Code(function) => function.uses.to_vec(),
             Place::Forwarded(target) => vec![*target],

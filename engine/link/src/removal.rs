@@ -28,6 +28,9 @@ impl Linker {
         if tables.unit(unit)?.removed {
             return Err(Error::removed());
         }
+        if self.options.sealed {
+            return Err(Error::new(ErrorKind::InUse, "nothing can be removed from a sealed engine"));
+        }
         let group = tables.with_members(unit);
         let leaving: FxHashSet<UnitId> = group.iter().copied().collect();
         group.iter().try_for_each(|&member| tables.check_unused(member, &leaving))?;
@@ -47,7 +50,7 @@ impl Linker {
 
     /// Stops the threads and runs all destructors, those of the newest unit first. Gives the first error.
     pub fn shut_down(&self) -> Result<()> {
-        self.workers.stop();
+        self.stop_workers();
         let mut outcome = Ok(());
         while let Some(unit) = { self.lock().finalisable.pop() } {
             outcome = outcome.and(self.finalise(unit));
@@ -153,7 +156,7 @@ impl Linker {
         unsafe {
             match place {
                 Place::Nowhere | Place::Foreign(_) => {}
-                Place::Code(function) => function.code.into_iter().for_each(|code| self.runtime.free_code(code)),
+                Place::Code(function) => function.free(&self.runtime),
                 Place::Forwarded(target) => self.release(tables, target),
                 Place::Data(data) => self.runtime.free_data(*data),
                 Place::ThreadLocal(variable) => self.runtime.free_thread_local(variable),

@@ -6,11 +6,12 @@
 use std::sync::Arc;
 
 use hotlink_ir::Linkage;
+use hotlink_passes::tiers::HOOK;
 use hotlink_runtime::{ExitHandlers, is_host_thread_local};
 use smallvec::SmallVec;
 
 use crate::tables::{Definition, Name, Origin, SymbolId, Tables};
-use crate::{Error, ErrorKind, Forward, ItemKind, LibraryId, Linker, Result, Supplied, UnitId, demangle};
+use crate::{Error, ErrorKind, Forward, ItemKind, LibraryId, Linker, Result, Supplied, UnitId, demangle, tiers};
 
 /// What a reference comes to once aliases are followed: an offset from a symbol that is no alias.
 #[derive(Clone, Copy, Debug)]
@@ -69,7 +70,9 @@ impl Linker {
             }
             (!tables.library(library).archives.is_empty(), Arc::clone(&tables.library(library).fallbacks))
         };
-        if library == LibraryId::SUPPORT {
+        if library == LibraryId::SUPPORT && name == HOOK.as_bytes() {
+            return self.import(library, name, tiers::hook as *const () as usize).map(Some);
+        } else if library == LibraryId::SUPPORT {
             self.add_support_code(name)?;
         } else if has_archives {
             self.load_members(library, vec![Name::from_slice(name)])?;

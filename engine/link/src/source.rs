@@ -9,7 +9,7 @@ use std::borrow::Cow;
 use hotlink_codegen::{self as codegen, Compiled};
 use hotlink_ir::{Align, Linkage, Signature};
 
-use crate::{Error, ErrorKind, LibraryId, Pipeline, Result};
+use crate::{Error, ErrorKind, Job, LibraryId, Pipeline, Result};
 
 /// The contents of a unit, as items numbered from 0. A source may gain items, but never renumbers them.
 ///
@@ -38,7 +38,7 @@ pub trait Source: Any + Send + Sync {
     fn placed(&self, _index: u32) {}
 
     /// Compiles a function.
-    fn compile(&self, _index: u32, _pipeline: &Pipeline) -> Result<Compiled> {
+    fn compile(&self, _index: u32, _job: &mut Job<'_>) -> Result<Compiled> {
         Err(wrong_kind("function"))
     }
 

@@ -42,9 +42,9 @@ counters! {
     functions_defined,
     /// LLVM function bodies decoded.
     functions_decoded,
-    /// Functions compiled on the fast path, for `optnone`.
+    /// Functions compiled at Cranelift's cheapest settings: `optnone` ones, and others in the first tier.
     functions_compiled_fast,
-    /// Functions compiled with Cranelift's optimiser.
+    /// Functions, and continuations of their loops, compiled in the top tier.
     functions_compiled_optimised,
     /// Functions that Cranelift compiled only at a second attempt.
     retries,

@@ -11,8 +11,10 @@ use smallvec::SmallVec;
 
 use crate::archives::ArchiveSource;
 use crate::claims::Claims;
+use crate::placed::PlacedFunction;
+use crate::queue::Queue;
 use crate::removal::Retired;
-use crate::{Arguments, Error, Fallback, Item, PlacedFunction, Result, Source};
+use crate::{Arguments, Error, Fallback, Item, Result, Source, Tier};
 
 /// A namespace of symbols in one linker.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -49,6 +51,7 @@ pub(crate) struct Tables {
     pub(crate) finalisable: Vec<UnitId>,
     pub(crate) retired: Retired,
     pub(crate) claims: Claims,
+    pub(crate) queue: Queue,
     /// Whether the linker has shut down.
     pub(crate) ended: bool,
 }
@@ -97,6 +100,8 @@ pub(crate) struct Symbol {
     /// Made when it is first called or its address as a function is first taken.
     pub(crate) stub: Option<Stub>,
     pub(crate) place: Place,
+    /// The tier that the host has chosen for it.
+    pub(crate) pinned: Option<Tier>,
 }
 
 /// Where a symbol's meaning comes from.
@@ -248,7 +253,7 @@ impl Tables {
 }
 
 fn new_symbol(name: &[u8], library: LibraryId, origin: Origin) -> Symbol {
-    Symbol { name: Name::from_slice(name), library, users: 0, origin, stub: None, place: Place::Nowhere }
+    Symbol { name: Name::from_slice(name), library, users: 0, origin, stub: None, place: Place::Nowhere, pinned: None }
 }
 
 pub(crate) fn hash(name: &[u8]) -> u64 {

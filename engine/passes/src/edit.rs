@@ -9,6 +9,11 @@ pub(crate) fn instructions(body: &Body) -> impl Iterator<Item = Value> {
     body.blocks().flat_map(|block| body[block].iter().copied())
 }
 
+/// The function's parameters.
+pub(crate) fn params(body: &Body) -> impl Iterator<Item = Value> {
+    body.values().take_while(|&value| matches!(body[value].op, Op::Param(_)))
+}
+
 /// How many times instructions use each value.
 pub(crate) fn count_uses(body: &Body) -> SecondaryMap<Value, u32> {
     let mut uses = SecondaryMap::with_capacity(body.values().len());

@@ -16,9 +16,11 @@ mod machine_code;
 mod optimise;
 mod pass;
 mod simplify;
+mod spill;
 mod stored;
 mod support;
 mod symbols;
+pub mod tiers;
 mod unwinding;
 
 pub use context::{Context, PassTimer};

@@ -10,7 +10,9 @@ pub(crate) use coherence::synchronise_code;
 pub(crate) use features::FEATURE_SYMBOLS;
 pub(crate) use relocations::*;
 pub(crate) use stubs::*;
-pub(crate) use switches::{call_on_stack, call_with_landing, land, thread_table, tls_resolver};
+pub(crate) use switches::{
+    DEFAULT_FLOAT_STATE, call_on_stack, call_with_landing, land, swap_float_state, thread_table, tls_resolver,
+};
 
 pub(crate) const DWARF_STACK_POINTER: u8 = 31;
 pub(crate) const DWARF_RETURN_ADDRESS: u8 = 30;

@@ -96,6 +96,24 @@ pub(super) unsafe extern "C" fn trampoline() {
     )
 }
 
+pub(crate) const DEFAULT_FLOAT_STATE: u64 = 0;
+
+/// Sets the floating-point modes (the low half) and flags (the high half), and gives the old ones.
+#[unsafe(naked)]
+pub(crate) extern "C" fn swap_float_state(new: u64) -> u64 {
+    naked_asm!(
+        "hint #34 // bti c",
+        "mrs x1, fpcr",
+        "mrs x2, fpsr",
+        "mov w3, w0",
+        "lsr x4, x0, #32",
+        "msr fpcr, x3",
+        "msr fpsr, x4",
+        "orr x0, x1, x2, lsl #32",
+        "ret",
+    )
+}
+
 /// Calls `entry(argument)` with the stack pointer at `top`.
 #[unsafe(naked)]
 pub(crate) unsafe extern "C-unwind" fn call_on_stack(argument: *mut c_void, entry: Entry, top: usize) {

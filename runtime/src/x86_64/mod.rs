@@ -9,7 +9,7 @@ use std::ops::Range;
 
 pub(crate) use relocations::*;
 pub(crate) use stubs::*;
-pub(crate) use switches::{call_on_stack, call_with_landing, land};
+pub(crate) use switches::{DEFAULT_FLOAT_STATE, call_on_stack, call_with_landing, land, swap_float_state};
 
 use crate::Result;
 use crate::host::linked;

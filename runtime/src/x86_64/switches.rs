@@ -74,6 +74,14 @@ unsafe extern "C" fn trampoline<const XSAVE: u8>() {
     )
 }
 
+pub(crate) const DEFAULT_FLOAT_STATE: u64 = DEFAULT_MXCSR as u64;
+
+/// Sets the modes and flags of the vector unit, and gives the old ones. Rust does not use the x87 unit.
+#[unsafe(naked)]
+pub(crate) extern "C" fn swap_float_state(new: u64) -> u64 {
+    naked_asm!("stmxcsr [rsp - 8]", "mov eax, [rsp - 8]", "mov [rsp - 8], edi", "ldmxcsr [rsp - 8]", "ret")
+}
+
 /// Calls `entry(argument)` with the stack pointer at `top`.
 #[unsafe(naked)]
 pub(crate) unsafe extern "C-unwind" fn call_on_stack(argument: *mut c_void, entry: Entry, top: usize) {

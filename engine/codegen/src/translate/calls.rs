@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use cranelift_codegen::ir::{self as clif, AbiParam, BlockArg, ExceptionTableData, InstBuilder, types};
 use cranelift_codegen::isa::CallConv;
-use hotlink_ir::{Block, Call, Error, Flags, Op, Result, SignatureId, Type, Value};
+use hotlink_ir::{Block, Call, Error, Flags, FunctionFlags, Op, Result, SignatureId, Type, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -12,7 +12,6 @@ use super::entry::{STACK_ARGUMENTS, Seats};
 use super::passing::{Memory, by_value};
 use super::values::{Address, Held};
 use super::{Flow, Translator, Values};
-use crate::Effort;
 use crate::abi::{Place, Plan};
 use crate::names::Name;
 use crate::routines::{Destination, Routine};
@@ -325,10 +324,11 @@ impl Translator<'_> {
     }
 
     /// Whether a call marked `tail` can be a jump, as LLVM would make it, if the function returns its result.
+    /// Programs come to rely on that, so it does not depend on the effort. The mark says that the frame is not used.
     fn may_become_jump(&self, call: Call, plan: &Plan) -> bool {
         let (own, callee) = (&self.types[self.function.signature], &self.types[call.signature]);
         let is_guaranteed = own.convention == hotlink_ir::CallConv::TAIL && callee.convention == own.convention;
-        let is_cheap = self.effort > Effort::Fast && plan.stack_size == 0 && !self.frame.is_exposed;
+        let is_cheap = !self.function.attributes.flags.contains(FunctionFlags::OPT_NONE) && plan.stack_size == 0;
         let is_simple = |plan: &Plan| !plan.is_demoted && !plan.results.is_special && !plan.needs_entry_routine();
         (is_cheap || is_guaranteed && plan.stack_size <= self.plan.stack_size)
             && (own.result == callee.result || own.result.ty == Type::Void)

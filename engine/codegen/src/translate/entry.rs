@@ -121,7 +121,6 @@ impl Translator<'_> {
     fn receive_copies(&mut self, plan: &Plan) {
         for copy in &plan.copies {
             let address = STACK_ARGUMENTS.plus(copy.offset);
-            self.frame.is_exposed = true;
             self.define(Value::param(copy.value as usize), Held::Address(address, self.block));
         }
     }
@@ -140,7 +139,7 @@ impl Translator<'_> {
         for (seat, _, offset) in self.variadic_registers() {
             self.write(registers[seats.position(seat)], area.plus(offset));
         }
-        (self.register_save_area, self.frame.is_exposed) = (Some(area), true);
+        self.register_save_area = Some(area);
         Ok(())
     }
 

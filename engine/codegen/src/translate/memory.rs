@@ -25,8 +25,6 @@ const ACCESS: MemFlagsData = MemFlagsData::new().with_notrap();
 pub(super) struct Frame {
     pub(super) slot: clif::StackSlot,
     size: u64,
-    /// Whether the IR can take an address in this frame.
-    pub(super) is_exposed: bool,
     start: Option<clif::Value>,
     /// The largest [shared temporary](Frame::shared_temporary) so far, and its size.
     shared: Option<(Address, u32)>,
@@ -38,14 +36,7 @@ impl Frame {
     pub(super) fn new(function: &mut clif::Function) -> Self {
         let data = clif::StackSlotData::new(clif::StackSlotKind::ExplicitSlot, 0, STACK_ALIGN.log2());
         let access = [ACCESS, ACCESS.with_aligned()].map(|flags| function.dfg.mem_flags.insert_unchecked(flags));
-        Self {
-            slot: function.create_sized_stack_slot(data),
-            size: 0,
-            is_exposed: false,
-            start: None,
-            shared: None,
-            access,
-        }
+        Self { slot: function.create_sized_stack_slot(data), size: 0, start: None, shared: None, access }
     }
 
     pub(super) fn allocate(&mut self, size: u64, align: Align) -> Result<Address> {
@@ -94,7 +85,6 @@ fn covering_accesses(size: u32, widest: u32) -> impl Iterator<Item = (clif::Type
 
 impl Translator<'_> {
     pub(super) fn alloca(&mut self, size: u64, align: Align) -> Result<Held> {
-        self.frame.is_exposed = true;
         Ok(Held::Address(self.frame.allocate(size, align)?, self.block))
     }
 

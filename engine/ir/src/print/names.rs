@@ -41,6 +41,7 @@ impl<'a> Names<'a> {
             Symbol::Global(id) | Symbol::ThreadLocal(id) => self.global(id).fmt(f),
             Symbol::Foreign(number) | Symbol::ForeignThreadLocal(number) => write!(f, "@hotlink.foreign.{number}"),
             Symbol::Library(name) => identifier('@', name.as_bytes()).fmt(f),
+            Symbol::State => f.write_str("@hotlink.state"),
         })
     }
 }

@@ -9,7 +9,7 @@ use hotlink_ir::{
 };
 use hotlink_read::Archive;
 
-use crate::{Error, ErrorKind, Fixup, Forward, Item, ItemKind, Pipeline, Result, Routine, Source, Variable};
+use crate::{Error, ErrorKind, Fixup, Forward, Item, ItemKind, Job, Pipeline, Result, Routine, Source, Variable};
 
 /// The priority of a constructor that states none.
 const DEFAULT_PRIORITY: u32 = 65535;
@@ -147,8 +147,8 @@ impl Source for LlvmSource {
         comdat.deduplicate.then(|| self.module.text(comdat.name))
     }
 
-    fn compile(&self, index: u32, pipeline: &Pipeline) -> Result<Compiled> {
-        Ok(pipeline.compile(&self.module, GlobalId::from_u32(index), false)?)
+    fn compile(&self, index: u32, job: &mut Job<'_>) -> Result<Compiled> {
+        Ok(job.compile(&self.module, GlobalId::from_u32(index))?)
     }
 
     fn index_of(&self, symbol: &codegen::Symbol) -> Option<u32> {

@@ -5,11 +5,11 @@
 //! that can follow the call, is never reused.
 
 use cranelift_entity::SecondaryMap;
-use hotlink_ir::{Align, Block, Body, Builder, Flags, Function, Op, Result, Type, Value, cfg};
-use rustc_hash::FxHashMap;
+use hotlink_ir::{Block, Body, Builder, Flags, Function, Op, Result, Type, Value, cfg};
 
 use crate::Context;
-use crate::edit::{map_incoming, split_normal_edges};
+use crate::edit::{params, split_normal_edges};
+use crate::spill::{Use, spill};
 
 /// Where an instruction is: its block, and how many calls that return twice come before it in reverse postorder.
 type Place = (Block, u32);
@@ -19,21 +19,13 @@ pub(super) fn lower(function: &mut Function, context: &Context<'_>) -> Result<()
     split_normal_edges(body, |body, invoke| body.ty(invoke) != Type::Void || returns_twice(body, invoke));
     let order = cfg::reverse_postorder(body);
     cfg::clear_unreachable(body, &order);
-    let mut keeper = Keeper::new(body, &order);
-    let mut builder = Builder::new(body, context.types);
-    let phis = keeper.load_at_uses(&mut builder, &order);
-    keeper.load_on_edges(&mut builder, &phis);
-    keeper.store_at_definitions(&mut builder, &order);
-    body.place_temporaries();
+    let keeper = Keeper::new(body, &order);
+    spill(&mut Builder::new(body, context.types), &order, Flags::VOLATILE, |value, at| keeper.must_reload(value, at));
     Ok(())
 }
 
 fn returns_twice(body: &Body, value: Value) -> bool {
     body[value].flags.contains(Flags::RETURNS_TWICE)
-}
-
-fn params(body: &Body) -> impl Iterator<Item = Value> {
-    body.values().take_while(|&value| matches!(body[value].op, Op::Param(_)))
 }
 
 #[derive(Default)]
@@ -47,7 +39,8 @@ struct Keeper {
     /// The blocks that contain such a call, and those whose start one can reach.
     has_call: SecondaryMap<Block, bool>,
     follows_call: SecondaryMap<Block, bool>,
-    slots: FxHashMap<Value, (Value, Align)>,
+    /// Of each instruction: its place, and whether such a call can come before it.
+    uses: SecondaryMap<Value, Option<(Place, bool)>>,
 }
 
 impl Keeper {
@@ -77,6 +70,16 @@ impl Keeper {
                 body.for_each_successor(block, |successor| reached.push(successor));
             }
         }
+        let mut calls = 0;
+        for &block in order {
+            let mut after_call = keeper.follows_call[block];
+            for &value in &body[block] {
+                keeper.uses[value] = Some(((block, calls), after_call));
+                if returns_twice(body, value) {
+                    (calls, after_call) = (calls + 1, true);
+                }
+            }
+        }
         keeper
     }
 
@@ -91,75 +94,14 @@ impl Keeper {
         }
     }
 
-    fn load(&mut self, builder: &mut Builder<'_>, value: Value) -> Value {
-        let ty = builder.ty(value);
-        let (address, align) = *self.slots.entry(value).or_insert_with(|| {
-            let align = builder.types.align_of(ty);
-            (builder.temporary(builder.types.size_of(ty), align), align)
-        });
-        builder.push_with(Op::Load { address, align, ordering: None }, ty, Flags::VOLATILE)
-    }
-
-    fn store(&self, builder: &mut Builder<'_>, value: Value) {
-        if let Some(&(address, align)) = self.slots.get(&value) {
-            builder.push_with(Op::Store { address, value, align, ordering: None }, Type::Void, Flags::VOLATILE);
-        }
-    }
-
-    /// Returns the phis, whose uses are elsewhere.
-    fn load_at_uses(&mut self, builder: &mut Builder<'_>, order: &[Block]) -> Vec<Value> {
-        let (mut phis, mut calls, types) = (Vec::new(), 0, builder.types);
-        for &block in order {
-            let mut after_call = self.follows_call[block];
-            for user in std::mem::take(&mut builder.body[block]) {
-                let line = builder.body[user].line;
-                // A rotate is in the subset only while both of its values are one.
-                let mut last = None;
-                match builder.body.op(user) {
-                    Op::Phi { .. } => phis.push(user),
-                    _ => builder.body.map_operands(user, |body, operand| match last {
-                        Some((previous, load)) if previous == operand => load,
-                        _ if self.can_cross(operand, (block, calls), after_call) => {
-                            let load = self.load(&mut Builder { body, types, block: Some(block), line }, operand);
-                            last = Some((operand, load));
-                            load
-                        }
-                        _ => operand,
-                    }),
-                }
-                builder.body[block].push(user);
-                if returns_twice(builder.body, user) {
-                    (calls, after_call) = (calls + 1, true);
-                }
+    /// Whether `value` must be read from its slot at this use.
+    fn must_reload(&self, value: Value, at: Use) -> bool {
+        match at {
+            Use::Operand(user) => {
+                self.uses[user].is_some_and(|(place, after_call)| self.can_cross(value, place, after_call))
             }
-        }
-        phis
-    }
-
-    fn load_on_edges(&mut self, builder: &mut Builder<'_>, phis: &[Value]) {
-        map_incoming(builder, phis, |builder, value, from| {
-            let after_call = self.follows_call[from] || self.has_call[from];
-            if self.can_cross(value, (from, self.calls_at_end[from]), after_call) {
-                self.load(builder, value)
-            } else {
-                value
-            }
-        });
-    }
-
-    fn store_at_definitions(&self, builder: &mut Builder<'_>, order: &[Block]) {
-        // What is defined before the first place in a block where a store can be.
-        let mut waiting = SecondaryMap::<Block, Vec<Value>>::new();
-        waiting[Block::ENTRY] = params(builder.body).collect();
-        for &block in order {
-            builder.switch_to(block);
-            for value in std::mem::take(&mut builder.body[block]) {
-                let op = builder.body.op(value);
-                if !matches!(op, Op::Phi { .. } | Op::LandingPad { .. }) {
-                    waiting[block].drain(..).for_each(|defined| self.store(builder, defined));
-                }
-                builder.place(value);
-                waiting[if let Op::Invoke { normal, .. } = op { normal } else { block }].push(value);
+            Use::Edge(from) => {
+                self.can_cross(value, (from, self.calls_at_end[from]), self.follows_call[from] || self.has_call[from])
             }
         }
     }

@@ -1,0 +1,68 @@
+//! One compile of one function: at which tier, with what knowledge, and what it needs at run time besides its code.
+
+use hotlink_codegen::{self as codegen, Compiled, Effort};
+use hotlink_ir::{self as ir, Function, FunctionFlags, GlobalId, Module};
+use hotlink_passes::{Context, tiers};
+
+use crate::{Linker, Pipeline, Tier};
+
+/// What the linker asks of a [`Source`](crate::Source), and what that tells it in return.
+pub struct Job<'a> {
+    pub(crate) linker: &'a Linker,
+    /// The tier that is wanted. The source changes it to the one that it compiled at, if that is another.
+    pub tier: Tier,
+    /// A copy of the state of the function's counting code; empty if it has none.
+    pub counts: Vec<u32>,
+    /// For a continuation, the loop that it starts at.
+    pub entry: Option<u32>,
+    /// Whether the result should have a listing.
+    pub listing: bool,
+    /// How many 32-bit words of [state](codegen::Symbol::State) the code needs. The source sets it.
+    pub state_words: u32,
+}
+
+impl<'a> Job<'a> {
+    /// A job that knows nothing of how the function has run.
+    pub fn new(linker: &'a Linker, tier: Tier) -> Self {
+        Self { linker, tier, counts: Vec::new(), entry: None, listing: false, state_words: 0 }
+    }
+
+    /// What compiles.
+    pub fn pipeline(&self) -> &'a Pipeline {
+        &self.linker.pipeline
+    }
+
+    /// Takes a function of `module` all the way. One that is `optnone` takes the fast path, whatever the tier.
+    pub fn compile(&mut self, module: &Module, id: GlobalId) -> ir::Result<Compiled> {
+        let pipeline = self.pipeline();
+        let mut function = pipeline.read(module, id)?;
+        if function.attributes.flags.contains(FunctionFlags::OPT_NONE) {
+            self.tier = Tier::Fast;
+        }
+        pipeline.with_context(module, |context| match self.tier {
+            Tier::Fast => Ok(()),
+            Tier::Counting => self.instrument(&mut function, context),
+            Tier::Optimised => self.optimise(&mut function, context),
+        })?;
+        pipeline.simplify(module, &mut function)?;
+        let effort = if self.tier == Tier::Optimised { Effort::Optimised } else { Effort::Fast };
+        pipeline.generate(&function, codegen::Options { listing: self.listing, ..pipeline.options(effort) })
+    }
+
+    fn instrument(&mut self, function: &mut Function, context: &Context<'_>) -> ir::Result<()> {
+        tiers::prepare(function, context)?;
+        let thresholds = self.linker.options.thresholds;
+        self.state_words = self.pipeline().step("instrument", || tiers::instrument(function, context, thresholds))?;
+        Ok(())
+    }
+
+    fn optimise(&mut self, function: &mut Function, context: &Context<'_>) -> ir::Result<()> {
+        tiers::prepare(function, context)?;
+        let pipeline = self.pipeline();
+        let _indirect_calls = pipeline.step("annotate", || tiers::annotate(function, &self.counts));
+        if let Some(entry) = self.entry {
+            pipeline.step("continuation", || tiers::continue_at(function, context, entry))?;
+        }
+        hotlink_passes::optimise(function, context)
+    }
+}

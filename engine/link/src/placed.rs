@@ -1,0 +1,160 @@
+//! Compiled code in memory, and the way from an address in it back to its function.
+
+use std::fmt;
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
+
+use cranelift_codegen::ir::TrapCode;
+use hotlink_codegen::{Sites, StackMap};
+use hotlink_runtime::{Code, Data, Runtime};
+
+use crate::tables::{Definition, Name, SymbolId};
+use crate::tiers::Warmth;
+use crate::{Linker, Tier};
+
+/// Why a function was compiled.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Cause {
+    /// It was called, and had no code.
+    FirstCall,
+    /// The host asked for it to be prepared.
+    Prepared,
+    /// It was called often.
+    HotCalls,
+    /// One of its loops turned often.
+    HotLoop,
+}
+
+impl fmt::Display for Cause {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::FirstCall => "first call",
+            Self::Prepared => "prepared",
+            Self::HotCalls => "hot calls",
+            Self::HotLoop => "hot loop",
+        })
+    }
+}
+
+/// One version of a function's code. It does not move, so that an address leads to it without a lock.
+#[derive(Debug)]
+pub(crate) struct PlacedFunction {
+    pub(crate) name: Name,
+    pub(crate) code: Option<Code>,
+    pub(crate) sites: Option<Box<Sites>>,
+    pub(crate) definition: Definition,
+    /// The symbols that it refers to.
+    pub(crate) uses: Box<[SymbolId]>,
+    pub(crate) tier: Tier,
+    pub(crate) cause: Cause,
+    /// For a continuation, the loop that it starts at.
+    pub(crate) entry: Option<u32>,
+    /// The writable memory that belongs to it.
+    pub(crate) state: Option<Data>,
+    pub(crate) warmth: Option<Box<Warmth>>,
+    /// The function's other versions, in which frames may be running.
+    pub(crate) next: Option<Box<Self>>,
+}
+
+impl PlacedFunction {
+    pub(crate) fn versions(&self) -> impl Iterator<Item = &Self> {
+        std::iter::successors(Some(self), |version| version.next.as_deref())
+    }
+
+    pub(crate) fn counting(&self) -> Option<&Self> {
+        self.versions().find(|version| version.warmth.is_some())
+    }
+
+    pub(crate) fn is_counted_by(&self, warmth: &Warmth) -> bool {
+        self.versions().any(|version| version.warmth.as_deref().is_some_and(|own| std::ptr::eq(own, warmth)))
+    }
+
+    /// The address of the continuation of a loop.
+    pub(crate) fn continuation(&self, entry: u32) -> Option<usize> {
+        self.versions().find(|version| version.entry == Some(entry))?.code.map(Code::address)
+    }
+
+    /// The words of its state, which running code may be changing.
+    pub(crate) fn state_words(&self) -> &[AtomicU32] {
+        let Some(state) = self.state else { return &[] };
+        // SAFETY: the state is writable and aligned, and is freed together with this.
+        unsafe { std::slice::from_raw_parts(std::ptr::with_exposed_provenance(state.address()), state.size() / 4) }
+    }
+
+    /// A copy of the first `words` of its state.
+    pub(crate) fn read_state(&self, words: u32) -> Vec<u32> {
+        self.state_words().iter().take(words as usize).map(|word| word.load(Relaxed)).collect()
+    }
+
+    /// Frees every version.
+    ///
+    /// # Safety
+    ///
+    /// None of them may be running, or run again.
+    pub(crate) unsafe fn free(self: Box<Self>, runtime: &Runtime) {
+        let mut next = Some(self);
+        while let Some(mut version) = next {
+            // SAFETY: a version owns its handles, and the caller vouches for the rest.
+            unsafe {
+                version.code.into_iter().for_each(|code| runtime.free_code(code));
+                version.state.into_iter().for_each(|state| runtime.free_data(state));
+            }
+            next = version.next.take();
+        }
+    }
+}
+
+/// What is known about an address in compiled code.
+#[derive(Clone, Copy, Debug)]
+pub struct Location<'a> {
+    pub(crate) function: &'a PlacedFunction,
+    start: usize,
+    offset: u32,
+}
+
+impl<'a> Location<'a> {
+    /// The linker name of the function; empty for an anonymous one.
+    pub fn name(&self) -> &'a [u8] {
+        &self.function.name
+    }
+
+    /// Where the function's code starts.
+    pub fn start(&self) -> usize {
+        self.start
+    }
+
+    /// How far into the function the address is.
+    pub fn offset(&self) -> u32 {
+        self.offset
+    }
+
+    /// The source line, or for CLIF the bits of the source location. For a return address, ask one byte earlier.
+    pub fn line(&self) -> Option<u32> {
+        self.function.sites.as_ref()?.line(self.offset)
+    }
+
+    /// Why the instruction there would trap.
+    pub fn trap_code(&self) -> Option<TrapCode> {
+        self.function.sites.as_ref()?.trap(self.offset)
+    }
+
+    /// The references that are live across the call that returns there.
+    pub fn stack_map(&self) -> Option<&'a StackMap> {
+        self.function.sites.as_ref()?.stack_map(self.offset)
+    }
+}
+
+impl Linker {
+    /// The function that holds `address`. Takes no lock and allocates nothing.
+    ///
+    /// # Safety
+    ///
+    /// That function must not be reclaimed while the result is in use.
+    pub unsafe fn locate(&self, address: usize) -> Option<Location<'_>> {
+        let found = self.runtime.locate(address)?;
+        // SAFETY: the token of placed code is its `PlacedFunction`, which is freed after the code.
+        let function = unsafe { &*std::ptr::with_exposed_provenance::<PlacedFunction>(found.token as usize) };
+        Some(Location { function, start: found.start, offset: (address - found.start) as u32 })
+    }
+}

@@ -1,0 +1,176 @@
+//! Moves hot functions, and their running loops, to the top tier.
+//!
+//! Counting code calls [`hook`] each time a count passes another multiple of its threshold. Mostly that only notes
+//! how hot the function is. When the function needs attention, it orders a compile from the [queue](crate::queue), or
+//! answers with a continuation that is ready.
+//!
+//! Optimised code goes in front of the counting code and never retires it, as frames may stay in that for ever.
+
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU32};
+use std::sync::{Arc, Weak};
+
+use hotlink_passes::tiers::calls_counted;
+
+use crate::claims::Task;
+use crate::error::contain;
+use crate::placed::{Cause, PlacedFunction};
+use crate::queue::Order;
+use crate::tables::{Place, SymbolId, Tables};
+use crate::{ErrorKind, Held, Job, Linker, Result};
+
+/// A hot loop in a function that has been called this seldom is probably all that matters of it.
+const FEW_CALLS: u32 = 4;
+/// How often other loops must report before they get a continuation although one exists. That one usually covers them,
+/// and they soon reach it.
+const PATIENCE: u32 = 8;
+
+/// How a function is compiled.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Tier {
+    /// As cheaply as possible, and for good. An `optnone` function is always in this tier.
+    Fast,
+    /// As cheaply as possible, with counters. When it is hot, it is compiled again as [`Tier::Optimised`].
+    Counting,
+    /// With inlining across modules, Hotlink's optimisations and Cranelift's.
+    Optimised,
+}
+
+/// What the engine keeps about one function's counting code. The first word of its state points here.
+#[derive(Debug)]
+pub(crate) struct Warmth {
+    linker: Weak<Linker>,
+    symbol: SymbolId,
+    /// How often the hook has been called.
+    pub(crate) reports: AtomicU32,
+    /// Whether the next call of the hook has something to do.
+    needs_attention: AtomicBool,
+    /// Reports from loops that found no continuation of their own, and from those that did.
+    unserved: AtomicU32,
+    served: AtomicU32,
+}
+
+impl Warmth {
+    pub(crate) fn new(linker: Weak<Linker>, symbol: SymbolId) -> Self {
+        let (reports, unserved, served) = Default::default();
+        Self { linker, symbol, reports, needs_attention: AtomicBool::new(true), unserved, served }
+    }
+}
+
+/// What [`hotlink_passes::tiers::HOOK`] names. Unless the function needs attention, it takes no lock.
+///
+/// # Safety
+///
+/// `state` must be that of counting code that has not been freed.
+pub(crate) unsafe extern "C" fn hook(state: *const *const Warmth, entry: u32) -> usize {
+    // SAFETY: the code's `Warmth` is freed together with it.
+    let warmth = unsafe { &**state };
+    warmth.reports.fetch_add(1, Relaxed);
+    if !warmth.needs_attention.load(Relaxed) || !warmth.needs_attention.swap(false, Relaxed) {
+        return 0;
+    }
+    let Some(linker) = warmth.linker.upgrade() else { return 0 };
+    let attend = || contain(ErrorKind::Internal, || Ok(linker.attend(warmth, (entry != 0).then_some(entry))));
+    linker.runtime.unnoticed(attend).ok().and_then(Result::ok).flatten().unwrap_or(0)
+}
+
+impl Linker {
+    /// The tier that a function ends up in, unless it is `optnone` or the host has chosen one for it.
+    pub fn final_tier(&self) -> Tier {
+        if self.options.tier == Tier::Counting { Tier::Optimised } else { self.options.tier }
+    }
+
+    /// Decides what a function needs, now that it has reported from a loop or, with `None`, from its start.
+    fn attend(self: &Arc<Self>, warmth: &Warmth, entry: Option<u32>) -> Option<usize> {
+        let tables = self.lock();
+        // Retired code stays as it is, and never needs attention again.
+        let current = tables.code(warmth.symbol).filter(|code| code.is_counted_by(warmth))?;
+        let is_optimised = current.tier == Tier::Optimised;
+        let continuation = entry.and_then(|entry| current.continuation(entry));
+        let has_continuations = current.versions().any(|version| version.entry.is_some());
+        let is_seldom_called = current.counting().is_some_and(|code| calls_counted(&code.read_state(3)) <= FEW_CALLS);
+        let wanted = match (entry, continuation) {
+            (_, Some(_)) => (warmth.served.fetch_add(1, Relaxed) > 0 && !is_optimised).then_some(None),
+            (None, _) => (!is_optimised).then_some(None),
+            (Some(_), None) if !is_optimised && !is_seldom_called => Some(None),
+            (Some(_), None) => (!has_continuations || warmth.unserved.fetch_add(1, Relaxed) % PATIENCE == PATIENCE - 1)
+                .then_some(entry),
+        };
+        drop(tables);
+        let cause = if entry.is_some() { Cause::HotLoop } else { Cause::HotCalls };
+        match wanted {
+            Some(entry) => self.order(Order { symbol: warmth.symbol, entry, cause }),
+            None => warmth.needs_attention.store(true, Relaxed),
+        }
+        // Without worker threads, the order has been carried out by now.
+        continuation.or_else(|| self.lock().code(warmth.symbol)?.continuation(entry?))
+    }
+
+    /// Compiles a function, or a continuation of it, at the top tier. If that fails the counting code goes on for good.
+    pub(crate) fn carry_out(&self, Order { symbol, entry, cause }: Order) {
+        let _pin = self.epochs.pin();
+        match self.promote(symbol, entry, cause) {
+            Ok(()) => {
+                let tables = self.lock();
+                let warmth = tables.code(symbol).and_then(|code| code.counting()?.warmth.as_deref());
+                warmth.inspect(|warmth| warmth.needs_attention.store(true, Relaxed));
+            }
+            // An inlined body can refer to what the counting code had no need of yet.
+            Err(error) if matches!(error.kind(), ErrorKind::Undefined | ErrorKind::Removed) => {
+                tracing::debug!(%error, "a hot function stays in the first tier");
+            }
+            Err(error) => self.notify(&error),
+        }
+    }
+
+    /// Puts optimised code in front of a symbol's counting code, unless it has that already or has no counting code.
+    pub(crate) fn promote(&self, symbol: SymbolId, entry: Option<u32>, cause: Cause) -> Result<()> {
+        let mut tables = self.lock();
+        let Some(_claim) = self.claim(&mut tables, Task::Promote(symbol)) else { return Ok(()) };
+        let is_missing = |code: &&PlacedFunction| match entry {
+            Some(entry) => code.continuation(entry).is_none(),
+            None => code.tier == Tier::Counting,
+        };
+        let counting = tables.code(symbol).filter(is_missing).and_then(PlacedFunction::counting);
+        let work = counting
+            .map(|code| (code.definition, Arc::clone(tables.source(code.definition)), code.read_state(u32::MAX)));
+        drop(tables);
+        let Some((definition, source, counts)) = work else { return Ok(()) };
+        let job = Job { counts, entry, ..Job::new(self, Tier::Optimised) };
+        self.compile_and_place(symbol, definition, &*source, job, cause)
+            .map_err(|error| source.blame(definition.index, error))
+    }
+
+    /// A copy of the state of a function's counting code; empty if it has none.
+    pub(crate) fn counts_of(&self, symbol: SymbolId) -> Vec<u32> {
+        self.lock()
+            .code(symbol)
+            .and_then(PlacedFunction::counting)
+            .map(|code| code.read_state(u32::MAX))
+            .unwrap_or_default()
+    }
+}
+
+impl Held {
+    /// Has the function compiled at `tier` from its next call on, whatever the engine's options say. With
+    /// [`Tier::Counting`] it starts anew, and moves up when it is hot. Code in another tier is retired.
+    pub fn pin_tier(&self, tier: Tier) -> Result<()> {
+        let mut tables = self.linker().lock();
+        let origin = tables.symbol(self.symbol)?.origin;
+        tables.symbols[self.symbol].pinned = Some(tier);
+        if tables.code(self.symbol).is_some_and(|code| code.tier != tier) {
+            self.linker().repoint(&mut tables, self.symbol, origin);
+        }
+        Ok(())
+    }
+}
+
+impl Tables {
+    /// The code that calls of a symbol reach.
+    pub(crate) fn code(&self, symbol: SymbolId) -> Option<&PlacedFunction> {
+        match &self.symbols.get(symbol)?.place {
+            Place::Code(function) => Some(function),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,104 @@
+//! The engine's threads. They never run the program's signal handlers, and shutdown waits for them.
+
+use std::num::NonZeroUsize;
+use std::sync::OnceLock;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::thread::{self, JoinHandle};
+
+use hotlink_runtime::defer_fork;
+use parking_lot::Mutex;
+
+use crate::error::contain;
+use crate::{Error, ErrorKind, Linker, Result};
+
+/// With less waiting than this, starting a thread costs more than it saves.
+const JOBS_PER_THREAD: usize = 8;
+
+#[derive(Default)]
+pub(crate) struct Workers {
+    /// Each with the process that it runs in: a `fork` child has the handles but not the threads.
+    threads: Mutex<Vec<(u32, JoinHandle<()>)>>,
+    stopping: AtomicBool,
+    limit: OnceLock<usize>,
+}
+
+impl Workers {
+    pub(crate) fn are_stopping(&self) -> bool {
+        self.stopping.load(Relaxed)
+    }
+}
+
+impl Linker {
+    /// How many threads may compile besides the one that asks. By default that leaves one core to the program.
+    pub(crate) fn worker_limit(&self) -> usize {
+        let spare_cores = || thread::available_parallelism().map_or(1, NonZeroUsize::get).saturating_sub(1).max(1);
+        *self.workers.limit.get_or_init(|| self.options.worker_threads.unwrap_or_else(spare_cores))
+    }
+
+    fn thread_builder(&self) -> thread::Builder {
+        thread::Builder::new().name("hotlink".into()).stack_size(self.options.runtime.stack_size)
+    }
+
+    /// Starts a thread. It inherits the blocked signals of an engine stack.
+    pub(crate) fn spawn(&self, work: impl FnOnce() + Send + 'static) -> Result<()> {
+        let spawn = || self.thread_builder().spawn(work).map_err(|error| Error::new(ErrorKind::System, error));
+        let thread = self.on_engine_stack(spawn)?;
+        let _fork = defer_fork();
+        let mut threads = self.workers.threads.lock();
+        threads.retain(|(process, thread)| *process != std::process::id() || !thread.is_finished());
+        threads.push((std::process::id(), thread));
+        Ok(())
+    }
+
+    /// Has each thread finish the function that it is compiling, and waits for them.
+    pub(crate) fn stop_workers(&self) {
+        self.workers.stopping.store(true, Relaxed);
+        self.lock().queue.wake_all();
+        let threads = std::mem::take(&mut *self.workers.threads.lock());
+        for (process, thread) in threads {
+            if process != std::process::id() {
+                std::mem::forget(thread);
+            } else if thread.thread().id() != thread::current().id() {
+                let _ = thread.join();
+            }
+        }
+    }
+
+    /// Does `work` for each job, on engine stacks, and gives the results in order or the error of the earliest job.
+    pub fn in_parallel<J: Sync, R: Send>(&self, jobs: &[J], work: impl Fn(&J) -> Result<R> + Sync) -> Result<Vec<R>> {
+        let (next, failed) = (AtomicUsize::new(0), AtomicBool::new(false));
+        let drain = || {
+            let mut results = Vec::new();
+            while !failed.load(Relaxed) {
+                let position = next.fetch_add(1, Relaxed);
+                let Some(job) = jobs.get(position) else { break };
+                let result = match self.workers.are_stopping() {
+                    true => Err(Error::shut_down()),
+                    false => contain(ErrorKind::Internal, || work(job)),
+                };
+                failed.fetch_or(result.is_err(), Relaxed);
+                results.push((position, result));
+            }
+            results
+        };
+        let helpers = match jobs.len() / JOBS_PER_THREAD {
+            0 => 0,
+            // A helper could come to wait for this thread's claim, while this thread waits for the helper.
+            _ if self.lock().claims.any_is_ours() => 0,
+            wanted => wanted.min(self.worker_limit()),
+        };
+        let mut results = self.runtime.on_engine_stack(|| {
+            thread::scope(|scope| {
+                // A thread that cannot start leaves its share to the others.
+                let helpers: Vec<_> =
+                    (0..helpers).flat_map(|_| self.thread_builder().spawn_scoped(scope, drain)).collect();
+                let mut results = drain();
+                results.extend(helpers.into_iter().flat_map(|helper| helper.join()).flatten());
+                results
+            })
+        })?;
+        results.sort_unstable_by_key(|&(position, _)| position);
+        results.into_iter().map(|(_, result)| result).collect()
+    }
+}

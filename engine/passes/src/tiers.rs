@@ -1,0 +1,35 @@
+//! What tiers need done to a function: counting in the first, and using the counts in the second.
+//!
+//! The first tier [instruments](instrument) a function. It then counts its calls, loop turns and branches in a block of
+//! memory of its own, [`Symbol::State`](hotlink_ir::Symbol::State), and calls [`HOOK`] whenever a count passes another
+//! multiple of its threshold. The top tier decodes the function again and [annotates](annotate) it with those counts.
+//!
+//! A loop that is already running cannot wait for the next call. So the hook may answer with a *continuation*: the same
+//! function, optimised, but [starting at that loop](continue_at). First-tier code passes it the live values and the
+//! address of its allocas, and returns what it returns.
+//!
+//! No table goes from one tier to the other. Each works out the same layout from the same [prepared](prepare) body.
+
+mod continuation;
+mod counters;
+mod instrument;
+mod live;
+
+use hotlink_ir::{Function, Needs, Result};
+
+pub use continuation::continue_at;
+pub use counters::{IndirectCall, annotate, calls_counted};
+pub use instrument::{HOOK, Thresholds, instrument};
+
+use crate::{Context, simplify};
+
+/// Gives a verified function the control flow that both tiers count on, by running the lowerings that change it or
+/// that tie a function to its own frame or block numbers.
+pub fn prepare(function: &mut Function, context: &Context<'_>) -> Result<()> {
+    let early = Needs::ALWAYS_INLINE | Needs::INDIRECT_BRANCHES | Needs::BUILTIN_SETJMP | Needs::DYNAMIC_ALLOCAS;
+    if !function.body.needs.intersects(early) {
+        return Ok(());
+    }
+    let passes = simplify::PASSES.iter().filter(|pass| pass.needs.intersects(early | Needs::CONSTANT_EXPRESSIONS));
+    passes.into_iter().try_for_each(|pass| pass.run(function, context))
+}

@@ -1,0 +1,120 @@
+//! Turns a function into one that starts in the middle of one of its loops.
+
+mod allocas;
+
+use cranelift_entity::SecondaryMap;
+use hotlink_ir::dominators::Predecessors;
+use hotlink_ir::{Block, Body, Builder, Constant, Error, Flags, Function, Node, Op, Result, Type, Value, cfg};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::counters::Layout;
+use super::instrument::continuation_signature;
+use super::live::{Handover, WORD};
+use crate::Context;
+use crate::edit::{before_terminator, params, phi_entries, phi_op, split_normal_edges};
+use crate::spill::spill;
+
+/// Makes a [prepared](super::prepare) function into the continuation of the loop that its instrumented form told the
+/// [`HOOK`](super::HOOK) about. Its one parameter points to what that form hands over. Values and blocks that stay keep
+/// their numbers.
+pub fn continue_at(function: &mut Function, context: &Context<'_>, header: u32) -> Result<()> {
+    let (types, header) = (context.types, Block::from_u32(header));
+    let layout = Layout::of(&mut function.body);
+    let handover = Handover::of(function, &layout, types);
+    let found =
+        handover.as_ref().and_then(|handover| Some((handover, handover.buffer(&function.body, types, header)?)));
+    let (handover, live) = found.ok_or_else(|| Error::internal("no continuation can start at that block"))?;
+    function.signature = continuation_signature(types, types[function.signature].result);
+    let body = &mut function.body;
+    forget_heat_beyond(body, header);
+    let homes = allocas::choose_homes(body, handover, header, &live);
+
+    // The parameter must be the first value, so it takes that place at the very end.
+    let buffer = body.add_leaf(Op::Pending, Type::Ptr);
+    let old_params: Vec<Value> = params(body).collect();
+    let mut first_blocks = Vec::new();
+    body.for_each_successor(Block::ENTRY, |block| first_blocks.push(block));
+    first_blocks.sort_unstable();
+    first_blocks.dedup();
+    for block in first_blocks {
+        cfg::edit_incoming(body, block, |from| (from != Block::ENTRY).then_some(from));
+    }
+    body[Block::ENTRY].clear();
+    body.set_heat(Block::ENTRY, body.heat(Block::ENTRY).map(|_| 1));
+    let mut builder = Builder::new(body, types);
+    builder.switch_to(Block::ENTRY);
+    allocas::rebuild(&mut builder, buffer, &homes);
+    let mut load = |&(value, offset): &(Value, i64)| {
+        let place = builder.offset(buffer, offset);
+        (value, builder.load(builder.ty(value), place, WORD))
+    };
+    let handed: Vec<(Value, Value)> = live.iter().map(&mut load).collect();
+    builder.br(header);
+    reconnect(&mut builder, header, &handed);
+    allocas::drop_stale_markers(body, &homes);
+    for param in old_params {
+        if matches!(body[param].op, Op::Param(_)) {
+            body.set_op(param, Op::Const(Constant::Poison));
+        }
+    }
+    body.resolve_aliases();
+    let moved = make_first_value(body, buffer);
+    function.personality = function.personality.map(|value| if value == Value::param(0) { moved } else { value });
+    Ok(())
+}
+
+/// What follows a loop has not had its turn yet, so a count of zero says nothing about it.
+fn forget_heat_beyond(body: &mut Body, header: Block) {
+    let predecessors = Predecessors::new(body);
+    let mut leads_back = SecondaryMap::<Block, bool>::new();
+    let mut pending = vec![header];
+    while let Some(block) = pending.pop() {
+        if !std::mem::replace(&mut leads_back[block], true) {
+            pending.extend(&predecessors[block]);
+        }
+    }
+    for block in body.blocks().filter(|&block| !leads_back[block]) {
+        body.set_heat(block, body.heat(block).filter(|&heat| heat != 0));
+    }
+}
+
+/// Gives the uses of each live value what was handed over, until the value is defined again in an outer loop.
+fn reconnect(builder: &mut Builder<'_>, header: Block, handed: &[(Value, Value)]) {
+    let body = &mut *builder.body;
+    let (phis, others) = handed.split_at(body.phis(header).len());
+    for &(phi, initial) in phis {
+        let mut entries = phi_entries(body, phi);
+        entries.push((initial, Block::ENTRY));
+        body[phi].op = phi_op(body, &entries);
+    }
+    let others: FxHashMap<Value, Value> = others.iter().copied().collect();
+    split_normal_edges(body, |_, invoke| others.contains_key(&invoke));
+    let order = cfg::reverse_postorder(body);
+    cfg::clear_unreachable(body, &order);
+    let instructions = order.iter().flat_map(|&block| &body[block]).copied();
+    let redefined: FxHashSet<Value> = instructions.filter(|value| others.contains_key(value)).collect();
+    let slots = spill(builder, &order, Flags::empty(), |value, _| redefined.contains(&value));
+    for &(value, initial) in &handed[phis.len()..] {
+        match slots.get(&value) {
+            Some(&(slot, align)) => {
+                before_terminator(builder, Block::ENTRY, |builder| builder.store(initial, slot, align));
+            }
+            None if !redefined.contains(&value) => builder.body.replace(value, initial),
+            None => {}
+        }
+    }
+}
+
+/// Makes `parameter` the body's first value, and gives the new place of the value that was there.
+fn make_first_value(body: &mut Body, parameter: Value) -> Value {
+    let (first, moved) = (Value::param(0), body.add(body[Value::param(0)]));
+    for block in body.blocks() {
+        body[block].iter_mut().filter(|value| **value == first).for_each(|value| *value = moved);
+    }
+    body.replace(first, moved);
+    body.resolve_aliases();
+    body[first] = Node { op: Op::Param(0), ty: Type::Ptr, flags: Flags::empty(), line: 0 };
+    body.replace(parameter, first);
+    body.resolve_aliases();
+    moved
+}

@@ -1,0 +1,176 @@
+//! Adds the first tier's counters, and the exits from its loops.
+
+use cranelift_entity::SecondaryMap;
+use hotlink_ir::{
+    Align, BinaryOp, Block, Builder, Flags, Function, IntPredicate, Op, Param, Result, Rewritten, Signature,
+    SignatureId, Symbol, Type, Types, Value, rewrite,
+};
+
+use super::counters::{Layout, SAMPLES};
+use super::live::{Handover, WORD, lifetime_marker};
+use crate::Context;
+
+/// The function that instrumented code calls: `ptr (ptr state, i32 loop)`, which does not unwind.
+///
+/// `loop` is the number of the header block of a loop that can be resumed, and otherwise 0. The result is that loop's
+/// [continuation](super::continue_at), or null. The first eight bytes of the state are the engine's to fill.
+pub const HOOK: &str = "__hotlink_tier_up";
+
+const COUNTER: Align = Align::covering(4);
+
+/// How often the [`HOOK`] is called. Each is rounded up to a power of two.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Thresholds {
+    /// Once in this many calls.
+    pub calls: u32,
+    /// Once in this many turns of a loop.
+    pub loop_turns: u32,
+}
+
+/// Instruments a [prepared](super::prepare) function, and gives the size of its state in 32-bit words.
+pub fn instrument(function: &mut Function, context: &Context<'_>, thresholds: Thresholds) -> Result<u32> {
+    let layout = Layout::of(&mut function.body);
+    let handover = Handover::of(function, &layout, context.types);
+    let result = context.types[function.signature].result;
+    let body = &mut function.body;
+    // The first instruction of each counted block that a counter can go before.
+    let mut probes = SecondaryMap::<Value, Option<Block>>::with_capacity(body.values().len());
+    for &block in layout.order.iter().filter(|&&block| layout.counter(block).is_some()) {
+        let is_header =
+            |value: &&Value| matches!(body[**value].op, Op::Phi { .. } | Op::LandingPad { .. } | Op::Alloca { .. });
+        if let Some(&first) = body[block].iter().find(|value| !is_header(value)) {
+            probes[first] = Some(block);
+        }
+    }
+    let mut builder = Builder::new(body, context.types);
+    let (state, mut calls) = (builder.address(Symbol::State), layout.indirect_calls.iter().peekable());
+    let mut exits = handover.map(|handover| Exits::new(&mut builder, handover));
+    rewrite(body, context.types, |builder, value| {
+        if let Some(block) = probes[value] {
+            probe(builder, state, block, &layout, thresholds, exits.as_mut());
+        }
+        if let Some(&(_, word)) = calls.next_if(|&&(site, _)| site == value) {
+            sample_target(builder, state, word, value);
+        }
+        Ok(exits.as_mut().map_or(Rewritten::Keep, |exits| exits.move_to_frame(builder, value)))
+    })?;
+    if let Some(exits) = exits {
+        exits.finish(&mut Builder::new(body, context.types), result);
+    }
+    Ok(layout.words)
+}
+
+fn probe(
+    builder: &mut Builder<'_>,
+    state: Value,
+    block: Block,
+    layout: &Layout,
+    thresholds: Thresholds,
+    exits: Option<&mut Exits>,
+) {
+    let Some(word) = layout.counter(block) else { return };
+    let count = increment(builder, state, word);
+    let threshold = match block {
+        Block::ENTRY => thresholds.calls,
+        _ if layout.is_loop_header(block) => thresholds.loop_turns,
+        _ => return,
+    };
+    let mask = threshold.checked_next_power_of_two().unwrap_or(0).wrapping_sub(1);
+    let remainder = builder.binary_with(BinaryOp::And, count, mask.into());
+    let is_due = builder.icmp_with(IntPredicate::Eq, remainder, 0);
+    let (due, rest) = (cold_block(builder), builder.body.add_block());
+    builder.cond_br(is_due, due, rest);
+    builder.switch_to(due);
+    let exit = exits.and_then(|exits| Some((exits.handover.buffer(builder.body, builder.types, block)?, exits)));
+    let number = builder.bits(Type::I32, exit.as_ref().map_or(0, |_| block.as_u32().into()));
+    let continuation = builder.call_library(HOOK, &[state, number], Type::Ptr);
+    match exit {
+        Some((values, exits)) => exits.leave(builder, continuation, &values, rest),
+        None => drop(builder.br(rest)),
+    }
+    builder.switch_to(rest);
+}
+
+fn cold_block(builder: &mut Builder<'_>) -> Block {
+    let block = builder.body.add_block();
+    builder.body.mark_cold(block);
+    block
+}
+
+fn increment(builder: &mut Builder<'_>, state: Value, word: u32) -> Value {
+    let counter = builder.offset(state, i64::from(word) * 4);
+    let count = builder.load(Type::I32, counter, COUNTER);
+    let count = builder.binary_with(BinaryOp::Add, count, 1);
+    builder.store(count, counter, COUNTER);
+    count
+}
+
+fn sample_target(builder: &mut Builder<'_>, state: Value, word: u32, site: Value) {
+    let Some(call) = builder.body.op(site).call() else { return };
+    let count = increment(builder, state, word);
+    let position = builder.binary_with(BinaryOp::And, count, (SAMPLES - 1).into());
+    let samples = builder.offset(state, i64::from(word + 2) * 4);
+    let sample = builder.index(samples, position, 8);
+    builder.store(call.callee, sample, WORD);
+}
+
+/// The signature of the continuations of a function with this result.
+pub(super) fn continuation_signature(types: &Types, result: Param) -> SignatureId {
+    types.signature(Signature { result, ..Signature::plain([Type::Ptr], Type::Void) })
+}
+
+/// The ways out of a function's loops, which share one call.
+struct Exits {
+    handover: Handover,
+    /// All allocas as one, so that one address tells a continuation where each is.
+    frame: Option<Value>,
+    buffer: Value,
+    allocas_moved: usize,
+    call: Option<Block>,
+    continuations: Vec<(Value, Block)>,
+}
+
+impl Exits {
+    fn new(builder: &mut Builder<'_>, handover: Handover) -> Self {
+        let frame =
+            (!handover.allocas.is_empty()).then(|| builder.temporary(handover.frame_size, handover.frame_align));
+        let buffer = builder.temporary(handover.buffer_size(builder.body, builder.types), WORD);
+        Self { handover, frame, buffer, allocas_moved: 0, call: None, continuations: Vec::new() }
+    }
+
+    fn move_to_frame(&mut self, builder: &mut Builder<'_>, value: Value) -> Rewritten {
+        match (self.frame, self.handover.allocas.get(self.allocas_moved)) {
+            (Some(frame), Some(&(alloca, offset))) if alloca == value => {
+                self.allocas_moved += 1;
+                Rewritten::Replace(builder.offset(frame, offset as i64))
+            }
+            _ if lifetime_marker(builder.body, value).is_some() => Rewritten::Remove,
+            _ => Rewritten::Keep,
+        }
+    }
+
+    fn leave(&mut self, builder: &mut Builder<'_>, continuation: Value, values: &[(Value, i64)], otherwise: Block) {
+        let call = *self.call.get_or_insert_with(|| cold_block(builder));
+        let (is_ready, save) = (builder.icmp_with(IntPredicate::Ne, continuation, 0), cold_block(builder));
+        builder.cond_br(is_ready, save, otherwise);
+        builder.switch_to(save);
+        for &(value, offset) in values {
+            let place = builder.offset(self.buffer, offset);
+            builder.store(value, place, WORD);
+        }
+        builder.br(call);
+        self.continuations.push((continuation, save));
+    }
+
+    fn finish(self, builder: &mut Builder<'_>, result: Param) {
+        let Some(call) = self.call else { return };
+        builder.switch_to(call);
+        let continuation = builder.phi(Type::Ptr, &self.continuations);
+        if let Some(frame) = self.frame {
+            builder.store(frame, self.buffer, WORD);
+        }
+        let signature = continuation_signature(builder.types, result);
+        let returned = builder.call(continuation, signature, &[self.buffer], Flags::empty());
+        builder.push(Op::Ret((result.ty != Type::Void).then_some(returned)), Type::Void);
+    }
+}
