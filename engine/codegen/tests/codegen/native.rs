@@ -113,6 +113,7 @@ fn write_artefact(text: &mut String, name: &str, artefact: &Artefact, module: &M
     for relocation in &artefact.relocations {
         let target = match relocation.target {
             Reference::TlsGetAddr => "__tls_get_addr".into(),
+            Reference::Own => name.into(),
             Reference::Slot(index) | Reference::Address(index) | Reference::ThreadLocal(index) => {
                 match &artefact.symbols[index as usize] {
                     &Symbol::Global(id) => module.display_name(id),
