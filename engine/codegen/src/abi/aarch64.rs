@@ -24,16 +24,16 @@ pub(super) fn vector_registers(lane: Type, lanes: u32) -> Option<VectorRegisters
 
 /// Gives a unit the next register of its bank, if there is one.
 fn take_register(transfer: &mut Transfer, index: usize) -> bool {
-    let (next, register, seat): (_, fn(u8) -> Register, fn(u8) -> Seat) = match transfer.units[index].bank {
-        Bank::Int => (&mut transfer.ints, Register::Int, Seat::Int),
-        _ => (&mut transfer.vectors, Register::Vector, Seat::Vector),
+    let (next, register, seat) = match (transfer.units[index].bank, transfer.ints, transfer.vectors) {
+        (Bank::Int, number, _) => (&mut transfer.ints, Register::Int(number), Seat::Int(number)),
+        (_, _, number) => (&mut transfer.vectors, Register::Vector(number), Seat::Vector(number)),
     };
-    let number = *next;
-    if number < REGISTERS {
+    let is_free = *next < REGISTERS;
+    if is_free {
         *next += 1;
-        transfer.seat(index, register(number), seat(number));
+        transfer.seat(index, register, seat);
     }
-    number < REGISTERS
+    is_free
 }
 
 /// Places a result's units; false if they do not fit, and the result goes to memory.
