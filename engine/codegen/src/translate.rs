@@ -143,6 +143,9 @@ impl Translator<'_> {
             self.switch_to(start);
             self.chain(block)?;
         }
+        if self.extras.returns_twice {
+            self.frame.unshare(self.cursor.func);
+        }
         self.frame.finish(self.cursor.func);
         self.fault.map_or(Ok(()), Err)
     }

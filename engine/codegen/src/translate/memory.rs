@@ -66,6 +66,21 @@ impl Frame {
         Ok(self.shared.insert(shared).0)
     }
 
+    /// Gives each access a `stack_addr` of its own. A few of Cranelift's lowerings do compute the shared one, and after
+    /// `longjmp` the spill slot that held it may hold something else.
+    pub(super) fn unshare(&self, function: &mut clif::Function) {
+        let mut cursor = FuncCursor::new(function);
+        while cursor.next_block().is_some() {
+            while let Some(access) = cursor.next_inst() {
+                let args = cursor.func.dfg.inst_args(access);
+                if let Some(position) = args.iter().position(|&arg| Some(arg) == self.start) {
+                    let start = cursor.ins().stack_addr(types::I64, self.slot, 0);
+                    cursor.func.dfg.inst_args_mut(access)[position] = start;
+                }
+            }
+        }
+    }
+
     pub(super) fn finish(&self, function: &mut clif::Function) {
         function.sized_stack_slots[self.slot].size = self.size as u32;
     }
