@@ -5,6 +5,7 @@
 //! registers to or from an *image* in memory.
 
 mod aarch64;
+mod win64;
 mod x86_64;
 
 use cranelift_codegen::ir::{self as clif, types};
@@ -259,6 +260,9 @@ impl Abi {
 
     /// Assigns registers and stack slots to a signature.
     pub(crate) fn plan(mut self, types: &Types, signature: &Signature) -> Result<Plan> {
+        if (signature.convention, self.architecture) == (CallConv::WIN64, Architecture::X86_64) {
+            return win64::plan(self, types, signature);
+        }
         let is_private = check_convention(signature.convention)?;
         if is_private {
             self.vector_bits = 128;

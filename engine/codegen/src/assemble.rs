@@ -32,6 +32,8 @@ pub(crate) struct Extras {
     pub(crate) is_translated: bool,
     /// Whether it makes a call that returns twice.
     pub(crate) returns_twice: bool,
+    /// Whether it may depend on the floating-point environment.
+    pub(crate) is_strict: bool,
     /// A buffer for unwind rules, kept for its capacity.
     rules: Blob,
 }
@@ -39,7 +41,8 @@ pub(crate) struct Extras {
 impl Extras {
     pub(crate) fn clear(&mut self) {
         self.names.clear();
-        (self.exceptions, self.entry, self.align, self.is_translated, self.returns_twice) = Default::default();
+        (self.exceptions, self.entry, self.align, self.is_translated, self.returns_twice, self.is_strict) =
+            Default::default();
     }
 }
 

@@ -161,8 +161,10 @@ impl Compiler {
                 Input::Clif(function) => adopt(function, &mut context.func, &mut extras.names),
             }
         })?;
-        // The optimiser would merge values across `setjmp`, and keep them in spill slots that are then reused.
-        let effort = if extras.returns_twice { options.effort.min(Effort::Plain) } else { options.effort };
+        // The optimiser would merge values across `setjmp`, and keep them in spill slots that are then reused. It
+        // would also fold floating-point arithmetic, and move it across a change of the rounding mode.
+        let effort =
+            if extras.returns_twice || extras.is_strict { options.effort.min(Effort::Plain) } else { options.effort };
         let isa = stopwatch.time("cranelift: set up", || target.isa(effort, options.verify))?;
         let clif = options.listing.then(|| context.func.display().to_string());
         context.set_disasm(options.listing);

@@ -9,11 +9,13 @@ mod calls;
 mod casts;
 mod division;
 mod entry;
+mod imports;
 mod intrinsics;
 mod landing_pads;
 mod memory;
 mod passing;
 mod switch;
+mod tail_calls;
 mod values;
 mod vectors;
 mod words;
@@ -23,11 +25,11 @@ use std::sync::Arc;
 use cranelift_codegen::cursor::{Cursor, FuncCursor};
 use cranelift_codegen::ir::{self as clif, InstBuilder, SourceLoc};
 use cranelift_entity::EntityRef;
-use hotlink_ir::{Architecture, Block, Body, Error, Function, Op, Result, Types, Value, print, subset};
+use hotlink_ir::{Architecture, Block, Body, Error, Function, FunctionFlags, Op, Result, Types, Value, print, subset};
 use smallvec::SmallVec;
 
 use self::branches::Graph;
-use self::calls::Imports;
+use self::imports::Imports;
 use self::memory::Frame;
 use self::values::{Address, Held};
 use crate::Effort;
@@ -97,6 +99,7 @@ pub(crate) fn translate(
     let abi = Abi::new(architecture, function.attributes.target_features.as_deref().unwrap_or_default());
     let plan = Arc::new(abi.plan(types, &types[function.signature])?);
     (extras.align, extras.is_translated) = (function.attributes.align.unwrap_or_default(), true);
+    extras.is_strict = function.attributes.flags.contains(FunctionFlags::STRICT_FP);
     scratch.reset(body);
     let (block, frame) = (output.dfg.make_block(), Frame::new(output));
     let cursor = FuncCursor::new(output);
@@ -192,7 +195,7 @@ impl Translator<'_> {
             Op::Load { address, align, ordering } => self.load(node, address, align, ordering)?,
             Op::Store { address, value, ordering, .. } => self.store(node, address, value, ordering)?,
             Op::AtomicRmw { op, address, value, .. } => self.atomic_rmw(op, address, value)?,
-            Op::CmpXchg { address, expected, new, .. } => self.compare_exchange(address, expected, new)?,
+            Op::CmpXchg { address, expected, new, .. } => self.compare_exchange(address, expected, new, node.ty)?,
             Op::Fence(ordering) => self.fence(ordering, node.flags),
             Op::ExtractValue { aggregate, path } => self.extract_value(aggregate, &body[path], node.ty)?,
             // Its pieces are gathered where it is used, which keeps a long chain of insertions linear.

@@ -1,81 +1,37 @@
-//! The caller's side of the ABI: calls, invokes and tail calls.
+//! The caller's side of the ABI: arguments and results of calls and invokes.
 
 use std::sync::Arc;
 
 use cranelift_codegen::ir::{self as clif, AbiParam, BlockArg, ExceptionTableData, InstBuilder, types};
-use cranelift_codegen::isa::CallConv;
-use hotlink_ir::{Block, Call, Error, Flags, FunctionFlags, Op, Result, SignatureId, Type, Value};
-use rustc_hash::FxHashMap;
+use hotlink_ir::{Block, Call, Flags, Result, Value};
 use smallvec::SmallVec;
 
-use super::entry::{STACK_ARGUMENTS, Seats};
+use super::entry::Seats;
+use super::imports::Form;
 use super::passing::{Memory, by_value};
-use super::values::{Address, Held};
+use super::values::Address;
 use super::{Flow, Translator, Values};
 use crate::abi::{Place, Plan};
 use crate::names::Name;
 use crate::routines::{Destination, Routine};
 
-type Arguments = SmallVec<[clif::Value; 16]>;
-
-/// What the function has imported so far. Cranelift works out the ABI of each signature that is imported.
-#[derive(Default)]
-pub(super) struct Imports {
-    plans: FxHashMap<SignatureId, Arc<Plan>>,
-    signatures: FxHashMap<Form, clif::SigRef>,
-    /// By the index of the callee's symbol.
-    callees: FxHashMap<(u32, clif::SigRef), clif::FuncRef>,
-    machine_code: FxHashMap<Box<[u8]>, Name>,
-}
-
-impl Imports {
-    pub(super) fn clear(&mut self) {
-        self.plans.clear();
-        self.signatures.clear();
-        self.callees.clear();
-        self.machine_code.clear();
-    }
-}
-
-/// All that decides a CLIF signature.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Form {
-    /// This many words in, and one out.
-    Words(usize),
-    Native {
-        signature: SignatureId,
-        carries_target: bool,
-        is_tail: bool,
-    },
-}
+pub(super) type Arguments = SmallVec<[clif::Value; 16]>;
 
 #[derive(Clone, Copy)]
-enum Callee {
+pub(super) enum Callee {
     Direct(clif::FuncRef),
     Indirect(clif::Value),
 }
 
 /// A call's arguments, as Cranelift is given them.
 #[derive(Default)]
-struct Outgoing {
-    seats: Seats<Option<clif::Value>>,
+pub(super) struct Outgoing {
+    pub(super) seats: Seats<Option<clif::Value>>,
     /// A word for each 8 bytes of stack arguments, but for padding.
     stack: SmallVec<[Option<clif::Value>; 8]>,
 }
 
 impl Translator<'_> {
-    fn plan_of(&mut self, signature: SignatureId) -> Result<Arc<Plan>> {
-        if signature == self.function.signature {
-            return Ok(Arc::clone(&self.plan));
-        }
-        if let Some(plan) = self.scratch.imports.plans.get(&signature) {
-            return Ok(Arc::clone(plan));
-        }
-        let plan = Arc::new(self.abi.plan(self.types, &self.types[signature])?);
-        self.scratch.imports.plans.insert(signature, Arc::clone(&plan));
-        Ok(plan)
-    }
-
     /// Translates a `call`, which `rest` follows in `block`.
     pub(super) fn call(&mut self, block: Block, value: Value, call: Call, rest: &[Value]) -> Result<Flow> {
         let (plan, flags) = (self.plan_of(call.signature)?, self.body[value].flags);
@@ -131,7 +87,7 @@ impl Translator<'_> {
     }
 
     /// Gathers the arguments for Cranelift. Those on the stack are written to `stack` instead, if there is one.
-    fn arguments(
+    pub(super) fn arguments(
         &mut self,
         call: Call,
         plan: &Plan,
@@ -171,7 +127,7 @@ impl Translator<'_> {
     }
 
     /// Decides what Cranelift calls: the callee itself, or a routine that jumps to it.
-    fn target(
+    pub(super) fn target(
         &mut self,
         call: Call,
         plan: &Plan,
@@ -234,26 +190,6 @@ impl Translator<'_> {
         (signature, args)
     }
 
-    fn signature(
-        &mut self,
-        form: Form,
-        describe: impl FnOnce(&Self) -> (Vec<AbiParam>, Vec<AbiParam>),
-    ) -> clif::SigRef {
-        if let Some(&signature) = self.scratch.imports.signatures.get(&form) {
-            return signature;
-        }
-        let (params, returns) = describe(self);
-        let signature =
-            self.cursor.func.import_signature(clif::Signature { params, returns, call_conv: CallConv::SystemV });
-        self.scratch.imports.signatures.insert(form, signature);
-        signature
-    }
-
-    fn word_signature(&mut self, count: usize) -> clif::SigRef {
-        let word = AbiParam::new(types::I64);
-        self.signature(Form::Words(count), |_| (vec![word; count], vec![word]))
-    }
-
     /// Emits a call and gives its results. After one that can unwind to a landing pad, a new block is current.
     fn emit_call(
         &mut self,
@@ -279,7 +215,7 @@ impl Translator<'_> {
         Ok(results)
     }
 
-    fn emit_plain_call(&mut self, callee: Callee, signature: clif::SigRef, args: &[clif::Value]) -> Values {
+    pub(super) fn emit_plain_call(&mut self, callee: Callee, signature: clif::SigRef, args: &[clif::Value]) -> Values {
         let call = match callee {
             Callee::Direct(callee) => self.ins().call(callee, args),
             Callee::Indirect(callee) => self.ins().call_indirect(signature, callee, args),
@@ -321,100 +257,5 @@ impl Translator<'_> {
             let source = self.address(self.body[call.args][copy.value as usize]);
             self.copy("memcpy", stack.plus(copy.offset), source, copy.size.into());
         }
-    }
-
-    /// Whether a call marked `tail` can be a jump, as LLVM would make it, if the function returns its result.
-    /// Programs come to rely on that, so it does not depend on the effort. The mark says that the frame is not used.
-    fn may_become_jump(&self, call: Call, plan: &Plan) -> bool {
-        let (own, callee) = (&self.types[self.function.signature], &self.types[call.signature]);
-        let is_guaranteed = own.convention == hotlink_ir::CallConv::TAIL && callee.convention == own.convention;
-        let is_cheap = !self.function.attributes.flags.contains(FunctionFlags::OPT_NONE) && plan.stack_size == 0;
-        let is_simple = |plan: &Plan| !plan.is_demoted && !plan.results.is_special && !plan.needs_entry_routine();
-        (is_cheap || is_guaranteed && plan.stack_size <= self.plan.stack_size)
-            && (own.result == callee.result || own.result.ty == Type::Void)
-            && self.plan.returned_pointer.is_none()
-            && is_simple(&self.plan)
-            && is_simple(plan)
-    }
-
-    /// Whether all that follows an instruction is a return of its result, or of nothing.
-    fn returns(&mut self, block: Block, value: Value, rest: &[Value]) -> bool {
-        let body = self.body;
-        let &[terminator] = rest else { return false };
-        let (phis, terminator) = match body.op(terminator) {
-            Op::Br(next) => (body.phis(next), body[next][body.phis(next).len()]),
-            _ => (&[][..], terminator),
-        };
-        let Op::Ret(result) = body.op(terminator) else { return false };
-        self.scratch.graph.choose_inputs(block);
-        result.is_none_or(|result| value == if phis == [result] { self.scratch.graph.input(result) } else { result })
-    }
-
-    /// Replaces the function's frame by the callee's. Stack arguments take the place of the function's own.
-    fn tail_call(&mut self, call: Call, plan: &Plan, is_demanded: bool) -> Result<()> {
-        if plan.stack_size > self.plan.stack_size {
-            return Err(Error::unsupported("a `musttail` call with more stack arguments than its caller has"));
-        }
-        if self.extras.entry.is_some() || plan.params.is_special {
-            return Err(Error::unsupported(
-                "`musttail` with `nest`, a vector over 128 bits or a preserving convention",
-            ));
-        }
-        let demoted = self.result_pointer.filter(|_| plan.is_demoted);
-        let demoted = demoted.map(|slot| Address::of(self.read(types::I64, slot)));
-        // A `byval` argument may be one of the function's own, so they are all read before any is overwritten.
-        let staging = (plan.stack_size > 0).then(|| self.frame.shared_temporary(plan.stack_size)).transpose()?;
-        let mut outgoing = self.arguments(call, plan, demoted, staging)?;
-        if let Some(staging) = staging {
-            self.copy("memcpy", STACK_ARGUMENTS, staging, plan.stack_size.into());
-        }
-        if let Some(area) = self.register_save_area.filter(|_| is_demanded) {
-            // A variadic function hands on its unnamed arguments.
-            for (seat, ty, offset) in self.variadic_registers() {
-                outgoing.seats.set(seat, Some(self.read(ty, area.plus(offset))));
-            }
-        }
-        let (callee, signature, args) = self.target(call, plan, outgoing, true);
-        self.emit_plain_call(callee, signature, &args);
-        Ok(())
-    }
-
-    /// An integer or pointer operand, extended to a word.
-    pub(super) fn word_argument(&mut self, value: Value) -> clif::Value {
-        let value = self.value(value);
-        self.resize(value, types::I64, false)
-    }
-
-    /// Calls a routine that takes words, and gives the word that it may return.
-    pub(super) fn call_with_words(&mut self, name: Name, args: &[clif::Value]) -> Values {
-        let signature = self.word_signature(args.len());
-        let callee = name.import(self.cursor.func, signature);
-        self.emit_plain_call(Callee::Direct(callee), signature, args)
-    }
-
-    /// Calls a library function that takes words.
-    pub(super) fn call_library(&mut self, name: &'static str, args: &[clif::Value]) {
-        let (symbol, signature) =
-            (self.extras.names.symbol(crate::Symbol::Library(name)), self.word_signature(args.len()));
-        let callee = self.scratch.imports.callees.entry((symbol, signature));
-        let callee = *callee.or_insert_with(|| Name::Slot(symbol).import(self.cursor.func, signature));
-        self.emit_plain_call(Callee::Direct(callee), signature, args);
-    }
-
-    /// Calls the machine code that inline assembly spells out.
-    pub(super) fn machine_code(&mut self, text: &[u8], args: &[Value], result: Type) -> Result<Held> {
-        let name = match self.scratch.imports.machine_code.get(text) {
-            Some(&name) => name,
-            None => {
-                let bytes =
-                    hotlink_ir::subset::machine_code(text).ok_or_else(|| Error::unsupported("this inline assembly"))?;
-                let name = self.extras.names.routine(Routine::Code(bytes.into()));
-                self.scratch.imports.machine_code.insert(text.into(), name);
-                name
-            }
-        };
-        let args: Arguments = args.iter().map(|&arg| self.word_argument(arg)).collect();
-        let word = self.call_with_words(name, &args);
-        Ok(if result == Type::Void { Held::Nothing } else { word[0].into() })
     }
 }

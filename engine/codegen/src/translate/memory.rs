@@ -272,11 +272,11 @@ impl Translator<'_> {
         Ok(self.exactly(true, |this| this.read(ty, slot)))
     }
 
-    pub(super) fn compare_exchange(&mut self, address: Value, expected: Value, new: Value) -> Result<Held> {
+    pub(super) fn compare_exchange(&mut self, address: Value, expected: Value, new: Value, pair: Type) -> Result<Held> {
         let (address, expected, new) = (self.value(address), self.compared_operand(expected)?, self.value(new));
         let old = self.ins().atomic_cas(ACCESS, address, expected, new);
         let exchanged = self.ins().icmp(IntCC::Equal, old, expected);
-        Ok(self.hold(Type::Void, &[old, exchanged]))
+        Ok(self.hold(pair, &[old, exchanged]))
     }
 
     pub(super) fn fence(&mut self, ordering: Ordering, flags: Flags) -> Held {
