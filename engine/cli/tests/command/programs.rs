@@ -1,4 +1,5 @@
-//! Runs each file in `tests/programs/`, lazily and with `--eager`. `ONLY=text` picks those with that in their name.
+//! Runs each file in `tests/programs/`, lazily, with `--eager`, and with every loop changing tier.
+//! `ONLY=text` picks those with that in their name.
 //!
 //! A `.ll` program must exit with 0 and print what its `prints:` lines say. A C, C++ or Rust program is built
 //! unoptimised and optimised, and must exit with 0 and print what its native build prints. Directives are comments:
@@ -48,7 +49,7 @@ impl Program {
 }
 
 fn expect(modules: &[PathBuf], link: &[String], expected: &str) {
-    for mode in [None, Some("--eager")] {
+    for mode in [&[][..], &["--eager"], &["--hot-after=2", "--workers=0"]] {
         let output = succeed(hotlink().arg("run").args(mode).args(modules).args(link));
         assert_eq!(text(&output.stdout), expected, "{modules:?} {mode:?}");
         assert!(!text(&output.stderr).contains("hotlink:"), "{}", text(&output.stderr));
