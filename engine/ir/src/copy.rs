@@ -37,6 +37,17 @@ impl Body {
         op
     }
 
+    /// A new node that is like `value`, is in no block, and has lists of operands of its own.
+    pub fn duplicate(&mut self, value: Value) -> Value {
+        let mut node = self[value];
+        node.op.value_fields(|field| {
+            if let Field::Many(list) = field {
+                *list = self.list(self[*list].to_vec());
+            }
+        });
+        self.add(node)
+    }
+
     fn copy_field<T: Element>(&mut self, source: &Self, field: Field<'_, T>, map: impl Fn(T) -> T) {
         match field {
             Field::One(item) => *item = map(*item),

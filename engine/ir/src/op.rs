@@ -377,6 +377,12 @@ bitflags::bitflags! {
         const LIKELY = 1 << 25;
         /// The same, for one that is nearly always false.
         const UNLIKELY = 1 << 26;
+        /// A load with `!invariant.load`.
+        const INVARIANT = 1 << 27;
+        /// A call that writes no memory that its caller can read.
+        const READ_ONLY = 1 << 28;
+        /// A `noalias` parameter.
+        const NO_ALIAS = 1 << 29;
     }
 }
 

@@ -10,6 +10,7 @@
 
 mod context;
 mod edit;
+mod initializers;
 mod inline;
 mod lanes;
 mod machine_code;
@@ -24,6 +25,7 @@ pub mod tiers;
 mod unwinding;
 
 pub use context::{Context, PassTimer};
+pub use initializers::read_constant;
 pub use optimise::{optimise, tidy};
 pub use pass::Pass;
 pub use simplify::{simplify, simplify_initializer};

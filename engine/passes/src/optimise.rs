@@ -1,26 +1,127 @@
-//! The optimisations that Cranelift lacks.
+//! The optimisations that Cranelift lacks, for functions that are hot.
+//!
+//! They run before [`simplify`](crate::simplify), so they meet every type and operation, and leave alone what they
+//! do not know. Their time counts against what they gain, so each is linear in the size of the function or nearly:
+//! searches are bounded, and a pipeline repeats a fixed number of times at most. None of them renumbers a block.
 
-use hotlink_ir::{Function, FunctionFlags, Needs, Result, cfg};
+mod alias;
+mod combine;
+mod constants;
+mod dead_code;
+mod dead_stores;
+mod effects;
+mod evaluate;
+mod facts;
+mod flow;
+mod graph;
+mod groups;
+mod hints;
+mod layout;
+mod promote;
+mod redundancies;
+mod reinterpret;
+mod selects;
+mod split;
+mod square_roots;
+mod ssa;
+mod threading;
+
+use hotlink_ir::{Function, FunctionFlags, Needs, Result};
 
 use crate::{Context, Pass};
 
-pub(crate) const PASSES: &[Pass] = &[Pass { name: "clean-flow", needs: Needs::empty(), transform: clean_flow }];
+/// How often `split-allocas` may uncover more to split: a pointer to one object is often kept in another.
+const MAX_SPLITS: usize = 4;
+/// How often threading may uncover more to thread.
+const MAX_THREADINGS: usize = 3;
 
-fn clean_flow(function: &mut Function, _: &Context<'_>) -> Result<()> {
-    let order = cfg::reverse_postorder(&function.body);
-    cfg::clear_unreachable(&mut function.body, &order);
+/// The lowerings that go first, because what they leave is easier to optimise.
+const PREPARATIONS: [&str; 3] = ["always-inline", "constant-expressions", "aggregates"];
+
+macro_rules! passes {
+    ($($constant:ident = $name:literal, $transform:path;)*) => {
+        $(const $constant: Pass = Pass { name: $name, needs: Needs::empty(), transform: $transform };)*
+
+        pub(crate) const PASSES: &[Pass] = &[$($constant),*];
+    };
+}
+
+passes! {
+    PROMOTE = "promote-allocas", promote::run;
+    SPLIT = "split-allocas", split::run;
+    EXPECTATIONS = "expectations", hints::apply_expectations;
+    COMBINE = "combine", combine::run;
+    FLOW = "clean-flow", flow::run;
+    DEAD_CODE = "dead-code", dead_code::run;
+    QUESTIONS = "is-constant", hints::answer_questions;
+    CONSTANTS = "constants", constants::run;
+    REDUNDANCIES = "redundancies", redundancies::run;
+    THREADING = "thread-jumps", threading::run;
+    SELECTS = "selects", selects::run;
+    DEAD_STORES = "dead-stores", dead_stores::run;
+    SQUARE_ROOTS = "square-roots", square_roots::run;
+    LAYOUT = "layout", layout::run;
+}
+
+/// The two pipelines, for running them by name.
+pub(crate) const PIPELINES: &[Pass] = &[
+    Pass { name: "tidy", needs: Needs::empty(), transform: tidy },
+    Pass { name: "optimise", needs: Needs::empty(), transform: optimise },
+];
+
+/// The cheap part of [`optimise`]: enough to judge a function's size and to see what it calls. It promotes allocas,
+/// folds constants and branches, and removes dead code. It may be run any number of times.
+pub fn tidy(function: &mut Function, context: &Context<'_>) -> Result<()> {
+    if is_left_alone(function) {
+        return Ok(());
+    }
+    PREPARATIONS.into_iter().filter_map(Pass::named).try_for_each(|pass| pass.run(function, context))?;
+    run(&[PROMOTE, EXPECTATIONS, COMBINE, FLOW, DEAD_CODE], function, context)?;
+    split_allocas(function, context)
+}
+
+/// Optimises a verified function, unless it is `optnone`. It comes after inlining and before
+/// [`simplify`](crate::simplify).
+pub fn optimise(function: &mut Function, context: &Context<'_>) -> Result<()> {
+    tidy(function, context)?;
+    if is_left_alone(function) {
+        return Ok(());
+    }
+    run(&[QUESTIONS, CONSTANTS, FLOW, REDUNDANCIES, COMBINE, FLOW], function, context)?;
+    for _ in 0..MAX_THREADINGS {
+        if !builds(&THREADING, function, context)? {
+            break;
+        }
+        run(&[COMBINE, DEAD_CODE, FLOW], function, context)?;
+    }
+    run(&[DEAD_CODE, SELECTS, FLOW, REDUNDANCIES, COMBINE, DEAD_STORES, DEAD_CODE, FLOW], function, context)?;
+    split_allocas(function, context)?;
+    run(&[SQUARE_ROOTS, LAYOUT], function, context)
+}
+
+/// GCC's own `setjmp` promises that locals keep their values.
+fn is_left_alone(function: &Function) -> bool {
+    function.attributes.flags.intersects(FunctionFlags::OPT_NONE | FunctionFlags::NAKED | FunctionFlags::COROUTINE)
+        || function.body.needs.contains(Needs::BUILTIN_SETJMP)
+}
+
+fn split_allocas(function: &mut Function, context: &Context<'_>) -> Result<()> {
+    for _ in 0..MAX_SPLITS {
+        if !builds(&SPLIT, function, context)? {
+            break;
+        }
+        run(&[PROMOTE, COMBINE, FLOW, DEAD_CODE], function, context)?;
+    }
     Ok(())
 }
 
-/// Optimises a verified function, unless it is `optnone`. It comes before [`simplify`](crate::simplify).
-pub fn optimise(function: &mut Function, context: &Context<'_>) -> Result<()> {
-    tidy(function, context)
+fn run(passes: &[Pass], function: &mut Function, context: &Context<'_>) -> Result<()> {
+    passes.iter().try_for_each(|pass| pass.run(function, context))
 }
 
-/// The cheap part of [`optimise`]: enough to judge a function's size, and to see what it calls.
-pub fn tidy(function: &mut Function, context: &Context<'_>) -> Result<()> {
-    if function.attributes.flags.contains(FunctionFlags::OPT_NONE) {
-        return Ok(());
-    }
-    PASSES.iter().try_for_each(|pass| pass.run(function, context))
+/// Runs a pass, and tells whether it made any value.
+fn builds(pass: &Pass, function: &mut Function, context: &Context<'_>) -> Result<bool> {
+    let before = function.body.values().len();
+    pass.run(function, context)?;
+    Ok(function.body.values().len() > before)
 }

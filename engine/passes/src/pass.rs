@@ -19,7 +19,7 @@ pub struct Pass {
 impl Pass {
     /// Every pass: the optimisations, and then the lowerings in the order in which they run.
     pub fn all() -> impl Iterator<Item = &'static Self> {
-        optimise::PASSES.iter().chain(simplify::PASSES)
+        optimise::PIPELINES.iter().chain(optimise::PASSES).chain(simplify::PASSES)
     }
 
     /// The pass with this name.
