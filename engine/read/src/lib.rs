@@ -11,6 +11,7 @@ mod bitcode;
 mod bytes;
 mod calls;
 mod elf;
+mod features;
 pub mod text;
 
 use std::path::Path;

@@ -189,7 +189,9 @@ impl Group {
     fn add_string(&mut self, key: Fields<'_>, value: Fields<'_>) {
         let is = |name: &str| key.0.iter().copied().eq(name.bytes().map(u64::from));
         if is("target-features") {
-            self.target_features = Some(String::from_utf8_lossy(&value.bytes()).into());
+            crate::features::add_features(&mut self.target_features, &value.bytes());
+        } else if is("target-cpu") {
+            crate::features::add_processor(&mut self.target_features, &value.bytes());
         } else if is("no-builtins") {
             self.flags |= FunctionFlags::NO_BUILTINS;
         } else if is("coroutine.presplit") {

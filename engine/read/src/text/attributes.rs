@@ -63,7 +63,8 @@ impl Tokens<'_> {
         if let Some(key) = self.eat_kind(Kind::String) {
             let value = if self.eat(b'=') { self.string()? } else { Default::default() };
             match key.text {
-                b"target-features" => attributes.target_features = Some(String::from_utf8_lossy(&value).into()),
+                b"target-features" => crate::features::add_features(&mut attributes.target_features, &value),
+                b"target-cpu" => crate::features::add_processor(&mut attributes.target_features, &value),
                 b"no-builtins" => attributes.flags |= FunctionFlags::NO_BUILTINS,
                 b"coroutine.presplit" => attributes.flags |= FunctionFlags::COROUTINE,
                 _ => {}
