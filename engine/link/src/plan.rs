@@ -6,7 +6,7 @@
 
 use std::sync::Arc;
 
-use hotlink_ir::Linkage;
+use hotlink_ir::{CallConv, Linkage};
 use hotlink_runtime::{Access, Stub, ThreadLocal};
 use rustc_hash::FxHashSet;
 use slotmap::Key;
@@ -63,7 +63,25 @@ impl<'a> Plan<'a> {
         }
         tables.tie(user, target.symbol);
         self.note(&tables, target.symbol);
-        Ok(Use { target, weak, is_function: item.kind == ItemKind::Function })
+        let is_function = item.kind == ItemKind::Function;
+        if is_function && tables.foreign_address(target.symbol).is_some() {
+            let source = Arc::clone(&tables.units[user.unit].source);
+            drop(tables);
+            self.require_native_convention(&*source, index)?;
+        }
+        Ok(Use { target, weak, is_function })
+    }
+
+    /// These conventions are compiled as C's. JIT functions agree on that among themselves, but native ones do not.
+    fn require_native_convention(&self, source: &dyn crate::Source, index: u32) -> Result<()> {
+        let convention = source.signature(index, &self.linker.pipeline).ok().flatten().map(|it| it.convention);
+        if matches!(convention, Some(CallConv::TAIL | CallConv::PRESERVE_NONE)) {
+            let name = demangle(&source.name(index));
+            let cause =
+                format_args!("`{name}` is native code with `tailcc` or `preserve_nonecc`, which is not supported");
+            return Err(Error::new(ErrorKind::Unsupported, cause));
+        }
+        Ok(())
     }
 
     /// Notes a symbol that no item stands for.
