@@ -5,13 +5,13 @@ use std::sync::{Arc, OnceLock};
 
 use crate::first_call::Handler;
 use crate::fork::{self, Lock};
-use crate::memory::{Block, Kind, MAX_ADDRESS_SPACE, Memory};
+use crate::memory::{Block, CodeBlock, Kind, MAX_ADDRESS_SPACE, Memory};
 use crate::relocate::Plan;
 use crate::stacks::Stacks;
 use crate::stubs::Stubs;
 use crate::thread_state::keeping_errno;
 use crate::tls::ThreadLocals;
-use crate::unwind::{FunctionMap, fold_fragment};
+use crate::unwind::{FunctionMap, SharedRules, fold_fragment};
 use crate::{Backing, Error, FirstCall, Located, Relocation, Result, Resume, Stub, Usage, arch};
 
 /// The settings of a [`Runtime`].
@@ -52,7 +52,7 @@ pub struct Function<'a> {
 
 /// A placed function.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Code(pub(crate) Block);
+pub struct Code(pub(crate) CodeBlock);
 
 impl Code {
     /// The address of its first byte.
@@ -110,6 +110,7 @@ pub(crate) struct Shared {
 
 pub(crate) struct State {
     stubs: Stubs,
+    shared_rules: SharedRules,
     /// Before `memory`, which holds their descriptors.
     pub(crate) thread_locals: ThreadLocals,
     pub(crate) memory: Memory,
@@ -142,7 +143,12 @@ impl Runtime {
         }
         let memory = Memory::reserve(options.address_space, options.backing, functions.clone())?;
         near.get_or_init(|| memory.near());
-        work(state.insert(State { stubs: Stubs::default(), thread_locals: ThreadLocals::default(), memory }))
+        work(state.insert(State {
+            stubs: Stubs::default(),
+            shared_rules: SharedRules::default(),
+            thread_locals: ThreadLocals::default(),
+            memory,
+        }))
     }
 
     /// For freeing, which implies that the state exists.
@@ -197,16 +203,19 @@ impl Runtime {
     /// Copies a function into executable memory, relocates it, and makes it known to the unwinder and to
     /// [`Self::locate`]. On return any thread can run it, and will see the data that was written before.
     pub fn place(&self, function: &Function) -> Result<Code> {
-        self.with_state(|State { memory, .. }| {
-            let plan = Plan::for_code(function.bytes, function.relocations, memory.near());
+        self.with_state(|State { memory, shared_rules, .. }| {
+            let shared = shared_rules.find(function, memory)?;
+            let bytes = &function.bytes[..shared.and(function.eh_frame).unwrap_or(function.bytes.len())];
+            let plan = Plan::for_code(bytes, function.relocations, memory.near());
             let (block, unwind) = memory.add_code(plan.len(), function.align, |address, bytes| {
                 plan.write(address, bytes)?;
-                function.eh_frame.map(|offset| fold_fragment(bytes, address, offset)).transpose()
+                let own = || function.eh_frame.map(|offset| fold_fragment(bytes, address, offset));
+                shared.map(Ok).or_else(own).transpose()
             })?;
             if let Some(table) = self.shared.functions.table_of(block.start) {
-                table.publish(Located { start: block.start, len: function.bytes.len(), token: function.token }, unwind);
+                table.publish(Located { start: block.start, len: bytes.len(), token: function.token }, unwind);
             }
-            Ok(Code(block))
+            Ok(Code(block.into()))
         })
     }
 
@@ -220,7 +229,7 @@ impl Runtime {
             if let Some(table) = self.shared.functions.table_of(code.address()) {
                 table.withdraw(code.address());
             }
-            state.memory.free(code.0);
+            state.memory.free(code.0.into());
         });
     }
 

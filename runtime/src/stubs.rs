@@ -2,6 +2,7 @@
 //!
 //! Stubs are made in groups, and a group's code is written once. From then on only slots change, and they are data.
 
+use std::num::NonZeroUsize;
 use std::sync::atomic::Ordering::{Relaxed, Release};
 use std::sync::atomic::{AtomicU64, AtomicUsize};
 
@@ -26,20 +27,27 @@ struct Record {
 
 /// A function's address for life, and the slot that it jumps through.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[repr(C, packed(4))]
 pub struct Stub {
-    record: usize,
-    address: usize,
+    address: NonZeroUsize,
+    /// From the address to the record. The linker keeps a stub for each function, so it is small.
+    to_record: i32,
 }
 
 impl Stub {
+    fn new(address: usize, record: usize) -> Self {
+        let to_record = record.wrapping_sub(address) as i32;
+        Self { address: NonZeroUsize::new(address).expect("a stub is in mapped memory"), to_record }
+    }
+
     /// The address that stands for the function. A call to it goes wherever the slot points.
     pub fn address(self) -> usize {
-        self.address
+        self.address.get()
     }
 
     /// The address of the slot, for [`Target::Slot`](crate::Target::Slot).
     pub fn slot(self) -> usize {
-        self.record
+        self.address().wrapping_add_signed(self.to_record as isize)
     }
 
     /// # Safety
@@ -47,12 +55,12 @@ impl Stub {
     /// The stub's runtime must be alive.
     pub(crate) unsafe fn point_at(self, code: usize) {
         // SAFETY: records stay mapped for as long as their runtime lives.
-        unsafe { &*(self.record as *const Record) }.slot.store(code, Release);
+        unsafe { &*(self.slot() as *const Record) }.slot.store(code, Release);
     }
 
     /// Where the slot points until the function is compiled.
     pub(crate) fn lazy_entry(self) -> usize {
-        self.address + arch::LAZY_ENTRY_OFFSET
+        self.address() + arch::LAZY_ENTRY_OFFSET
     }
 }
 
@@ -83,7 +91,7 @@ impl Stubs {
                 continue;
             };
             // SAFETY: the record belongs to a group of this runtime.
-            let record = unsafe { &*(stub.record as *const Record) };
+            let record = unsafe { &*(stub.slot() as *const Record) };
             record.token.store(token, Relaxed);
             record.slot.store(stub.lazy_entry(), Release);
             return Ok(stub);
@@ -97,16 +105,21 @@ impl Stubs {
     fn add_group(&mut self, owner: &Shared, memory: &mut Memory) -> Result<()> {
         let data = memory.allocate(Kind::Writable, GROUP_SIZE, GROUP_SIZE)?;
         let stubs = |code: usize| {
-            (0..STUBS_IN_GROUP).map(move |index| Stub {
-                record: data.start + size_of::<Header>() + index * size_of::<Record>(),
-                address: code + arch::THUNK_SIZE + index * arch::STUB_SIZE,
+            (0..STUBS_IN_GROUP).map(move |index| {
+                let record = data.start + size_of::<Header>() + index * size_of::<Record>();
+                Stub::new(code + arch::THUNK_SIZE + index * arch::STUB_SIZE, record)
             })
         };
         let code = memory.add_code(arch::THUNK_SIZE + STUBS_IN_GROUP * arch::STUB_SIZE, 16, |code, bytes| {
             let (thunk, rest) = bytes.split_at_mut(arch::THUNK_SIZE);
             thunk.copy_from_slice(&arch::thunk(data.start));
             for (stub, bytes) in stubs(code).zip(rest.chunks_exact_mut(arch::STUB_SIZE)) {
-                bytes.copy_from_slice(&arch::stub(stub.address, stub.record, (stub.record - data.start) as u16, code));
+                bytes.copy_from_slice(&arch::stub(
+                    stub.address(),
+                    stub.slot(),
+                    (stub.slot() - data.start) as u16,
+                    code,
+                ));
             }
             Ok(())
         });

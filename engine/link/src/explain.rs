@@ -52,7 +52,7 @@ impl Tables {
             module: module.unwrap_or_default(),
             tier: code.tier,
             cause: code.cause.clone(),
-            continuations: code.versions().filter(|version| version.entry.is_some()).count(),
+            continuations: code.versions().filter(|version| version.entry().is_some()).count(),
             inlined: Vec::new(),
         }
     }

@@ -48,36 +48,58 @@ pub(crate) struct PlacedFunction {
     pub(crate) uses: Box<[SymbolId]>,
     pub(crate) tier: Tier,
     pub(crate) cause: Cause,
+    pub(crate) tiering: Option<Box<Tiering>>,
+}
+
+/// What only a function with state or with several versions has. A host may keep a million that have neither.
+#[derive(Debug, Default)]
+pub(crate) struct Tiering {
     /// For a continuation, the loop that it starts at.
     pub(crate) entry: Option<u32>,
     /// The writable memory that belongs to it.
     pub(crate) state: Option<Data>,
     pub(crate) warmth: Option<Box<Warmth>>,
     /// The function's other versions, in which frames may be running.
-    pub(crate) next: Option<Box<Self>>,
+    pub(crate) next: Option<Box<PlacedFunction>>,
 }
 
 impl PlacedFunction {
+    pub(crate) fn tiering(&mut self) -> &mut Tiering {
+        self.tiering.get_or_insert_default()
+    }
+
+    pub(crate) fn entry(&self) -> Option<u32> {
+        self.tiering.as_ref()?.entry
+    }
+
+    pub(crate) fn state(&self) -> Option<Data> {
+        self.tiering.as_ref()?.state
+    }
+
+    pub(crate) fn warmth(&self) -> Option<&Warmth> {
+        self.tiering.as_ref()?.warmth.as_deref()
+    }
+
     pub(crate) fn versions(&self) -> impl Iterator<Item = &Self> {
-        std::iter::successors(Some(self), |version| version.next.as_deref())
+        std::iter::successors(Some(self), |version| version.tiering.as_ref()?.next.as_deref())
     }
 
     pub(crate) fn counting(&self) -> Option<&Self> {
-        self.versions().find(|version| version.warmth.is_some())
+        self.versions().find(|version| version.warmth().is_some())
     }
 
     pub(crate) fn is_counted_by(&self, warmth: &Warmth) -> bool {
-        self.versions().any(|version| version.warmth.as_deref().is_some_and(|own| std::ptr::eq(own, warmth)))
+        self.versions().any(|version| version.warmth().is_some_and(|own| std::ptr::eq(own, warmth)))
     }
 
     /// The address of the continuation of a loop.
     pub(crate) fn continuation(&self, entry: u32) -> Option<usize> {
-        self.versions().find(|version| version.entry == Some(entry))?.code.map(Code::address)
+        self.versions().find(|version| version.entry() == Some(entry))?.code.map(Code::address)
     }
 
     /// The words of its state, which running code may be changing.
     pub(crate) fn state_words(&self) -> &[AtomicU32] {
-        let Some(state) = self.state else { return &[] };
+        let Some(state) = self.state() else { return &[] };
         // SAFETY: the state is writable and aligned, and is freed together with this.
         unsafe { std::slice::from_raw_parts(std::ptr::with_exposed_provenance(state.address()), state.size() / 4) }
     }
@@ -98,9 +120,9 @@ impl PlacedFunction {
             // SAFETY: a version owns its handles, and the caller vouches for the rest.
             unsafe {
                 version.code.into_iter().for_each(|code| runtime.free_code(code));
-                version.state.into_iter().for_each(|state| runtime.free_data(state));
+                version.state().into_iter().for_each(|state| runtime.free_data(state));
             }
-            next = version.next.take();
+            next = version.tiering.take().and_then(|tiering| tiering.next);
         }
     }
 }

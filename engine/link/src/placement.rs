@@ -37,11 +37,14 @@ impl Linker {
             uses: Box::default(),
             tier: job.tier,
             cause,
-            entry: job.entry,
-            state: None,
-            warmth: (job.tier == Tier::Counting).then(|| Box::new(Warmth::new(self.this.clone(), symbol))),
-            next: None,
+            tiering: None,
         });
+        if job.entry.is_some() {
+            function.tiering().entry = job.entry;
+        }
+        if job.tier == Tier::Counting {
+            function.tiering().warmth = Some(Box::new(Warmth::new(self.this.clone(), symbol)));
+        }
         loop {
             let mut plan = Plan::new(self);
             let uses = artefact.symbols.iter().map(|used| self.plan_use(&mut plan, definition, source, used));
@@ -109,8 +112,12 @@ impl Linker {
         state_words: u32,
     ) -> Result<usize> {
         if state_words != 0 {
-            let state = *function.state.insert(self.runtime.new_data(state_words as usize * 4, 8, Access::Writable)?);
-            if let Some(warmth) = function.warmth.as_deref() {
+            let state = *function.tiering().state.insert(self.runtime.new_data(
+                state_words as usize * 4,
+                8,
+                Access::Writable,
+            )?);
+            if let Some(warmth) = function.warmth() {
                 let pointer = std::ptr::from_ref(warmth).expose_provenance().to_ne_bytes();
                 // SAFETY: the state is new.
                 unsafe { self.runtime.write_data(state, 0, &pointer, &[])? };
@@ -143,7 +150,7 @@ impl Linker {
         Ok(match reference {
             Reference::Slot(index) => Target::Slot(self.stub_of(tables, used(index)?.target)?.slot()),
             Reference::Address(index) => Target::Address(match uses.get(index as usize) {
-                Some(None) => function.state.ok_or_else(dangling)?.address(),
+                Some(None) => function.state().ok_or_else(dangling)?.address(),
                 _ => self.address_of(tables, used(index)?)?,
             }),
             Reference::ThreadLocal(index) => Target::ThreadLocal(self.thread_local_of(tables, used(index)?.target)?),
@@ -158,14 +165,14 @@ impl Tables {
     fn publish(&mut self, symbol: SymbolId, mut function: Box<PlacedFunction>) -> bool {
         let place = &mut self.symbols[symbol].place;
         match place {
-            Place::Code(current) if function.entry.is_some() => {
-                function.next = current.next.take();
-                current.next = Some(function);
+            Place::Code(current) if function.entry().is_some() => {
+                function.tiering().next = current.tiering().next.take();
+                current.tiering().next = Some(function);
                 false
             }
             _ => {
                 if let Place::Code(earlier) = std::mem::take(place) {
-                    function.next = Some(earlier);
+                    function.tiering().next = Some(earlier);
                 }
                 *place = Place::Code(function);
                 true

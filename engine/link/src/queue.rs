@@ -94,7 +94,7 @@ impl Linker {
 impl Tables {
     fn next_order(&mut self) -> Option<Order> {
         let reports = |order: &Order| {
-            let warmth = self.code(order.symbol).and_then(|code| code.counting()?.warmth.as_deref());
+            let warmth = self.code(order.symbol).and_then(|code| code.counting()?.warmth());
             warmth.map_or(u32::MAX, |warmth| warmth.reports.load(Relaxed))
         };
         let candidates = self.queue.orders.iter().take(CANDIDATES).enumerate().rev();

@@ -13,7 +13,7 @@ use crate::{Error, ErrorKind, Job, LibraryId, Pipeline, Result};
 
 /// The contents of a unit, as items numbered from 0. A source may gain items, but never renumbers them.
 ///
-/// The first six methods are called with the linker's lock held, so they must be quick and must not call the linker.
+/// The first seven methods are called with the linker's lock held, so they must be quick and must not call the linker.
 /// The others are called only for items of the matching kind, and with no lock held.
 pub trait Source: Any + Send + Sync {
     /// What messages call it: usually a file's name.
@@ -36,6 +36,11 @@ pub trait Source: Any + Send + Sync {
     /// Hears that an item's present definition is in memory. It is compiled again only if it is overridden and later
     /// prevails once more, and of a variable only the fixups matter from now on.
     fn placed(&self, _index: u32) {}
+
+    /// Whether a function that has been placed can be compiled once more.
+    fn can_recompile(&self, _index: u32) -> bool {
+        true
+    }
 
     /// Compiles a function.
     fn compile(&self, _index: u32, _job: &mut Job<'_>) -> Result<Compiled> {

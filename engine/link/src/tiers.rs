@@ -87,7 +87,7 @@ impl Linker {
         let current = tables.code(warmth.symbol).filter(|code| code.is_counted_by(warmth))?;
         let is_optimised = current.tier == Tier::Optimised;
         let continuation = entry.and_then(|entry| current.continuation(entry));
-        let has_continuations = current.versions().any(|version| version.entry.is_some());
+        let has_continuations = current.versions().any(|version| version.entry().is_some());
         let is_seldom_called = current.counting().is_some_and(|code| calls_counted(&code.read_state(3)) <= FEW_CALLS);
         let wanted = match (entry, continuation) {
             (_, Some(_)) => (warmth.served.fetch_add(1, Relaxed) > 0 && !is_optimised).then_some(None),
@@ -112,7 +112,7 @@ impl Linker {
         match self.promote(symbol, entry, cause) {
             Ok(()) => {
                 let tables = self.lock();
-                let warmth = tables.code(symbol).and_then(|code| code.counting()?.warmth.as_deref());
+                let warmth = tables.code(symbol).and_then(|code| code.counting()?.warmth());
                 warmth.inspect(|warmth| warmth.needs_attention.store(true, Relaxed));
             }
             // An inlined body can refer to what the counting code had no need of yet.
@@ -157,8 +157,14 @@ impl Held {
     pub fn pin_tier(&self, tier: Tier) -> Result<()> {
         let mut tables = self.linker().lock();
         let origin = tables.symbol(self.symbol)?.origin;
+        let replaced = tables.code(self.symbol).filter(|code| code.tier != tier).map(|code| code.definition);
+        if replaced.is_some_and(|definition| !tables.source(definition).can_recompile(definition.index)) {
+            return Err(
+                tables.mismatch(self.symbol, "is compiled and its body is gone; define it again for another tier")
+            );
+        }
         tables.symbols[self.symbol].pinned = Some(tier);
-        if tables.code(self.symbol).is_some_and(|code| code.tier != tier) {
+        if replaced.is_some() {
             self.linker().repoint(&mut tables, self.symbol, origin);
         }
         Ok(())

@@ -71,7 +71,12 @@ impl Chunk {
         self.prefaulted = (from + ahead).next_multiple_of(page_size()).min(self.pages.end);
         let writable = match &self.writer {
             Writer::InPlace => start,
-            Writer::View { view, .. } => view.range().start + (start - self.pages.start),
+            Writer::View { view, .. } => {
+                // Pages that are in both views count twice in the process's resident size.
+                let written = view.range().start..view.range().start + ((from - self.pages.start) & !(page_size() - 1));
+                mapping::hide_shared(written.start.max(written.end.saturating_sub(2 * PREFAULT.end))..written.end);
+                view.range().start + (start - self.pages.start)
+            }
             Writer::Swap => return,
         };
         mapping::prefault(writable..writable + (self.prefaulted - start));

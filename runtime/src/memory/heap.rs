@@ -15,7 +15,7 @@ use super::{Backing, Kind};
 use crate::unwind::{FunctionMap, FunctionTable};
 use crate::{Error, Result};
 
-/// A new chunk is as large as all that is in use, within these bounds. libgcc 12 walks a list of the code chunks.
+/// A new chunk is half as large as all that is in use, within these bounds. libgcc 12 walks a list of the code chunks.
 const CHUNK_SIZE: Range<usize> = 256 << 10..32 << 20;
 /// Data of this size gets a chunk to itself.
 const LARGE: usize = 128 << 10;
@@ -29,6 +29,28 @@ pub(crate) struct Block {
     align_log2: u8,
     pub(crate) kind: Kind,
     pub(crate) start: usize,
+}
+
+/// The block of a function, in less room.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct CodeBlock {
+    pub(crate) start: usize,
+    /// All code is in a range of under 2 GiB.
+    capacity: u32,
+    align_log2: u8,
+    kind: Kind,
+}
+
+impl From<Block> for CodeBlock {
+    fn from(Block { capacity, align_log2, kind, start }: Block) -> Self {
+        Self { start, capacity: capacity as u32, align_log2, kind }
+    }
+}
+
+impl From<CodeBlock> for Block {
+    fn from(CodeBlock { start, capacity, align_log2, kind }: CodeBlock) -> Self {
+        Self { capacity: capacity as usize, align_log2, kind, start }
+    }
 }
 
 /// A chunk and what the heap knows about it.
@@ -139,7 +161,7 @@ impl Heap {
     }
 
     fn add_region(&mut self, needed: usize, space: &mut Space, functions: &FunctionMap) -> Result<usize> {
-        let usual = self.bytes_in_use.clamp(CHUNK_SIZE.start, CHUNK_SIZE.end).min(space.free_bytes() / 4);
+        let usual = (self.bytes_in_use / 2).clamp(CHUNK_SIZE.start, CHUNK_SIZE.end).min(space.free_bytes() / 4);
         let len = usual.next_multiple_of(page_size()).max(needed);
         let table_len = if self.kind == Kind::Code { FunctionTable::size_for(self.expected_blocks(len)) } else { 0 };
         let pages = space.take(len + table_len)?;
@@ -157,11 +179,11 @@ impl Heap {
         Ok(pages.start)
     }
 
-    /// How many functions to make room for in `len` bytes: half as many again as the average so far suggests.
+    /// How many functions to make room for in `len` bytes: an eighth more than the average so far suggests.
     fn expected_blocks(&self, len: usize) -> usize {
         let blocks: usize = self.regions.values().map(|region| region.live_blocks).sum();
         let average = self.bytes_in_use.checked_div(blocks).unwrap_or(usize::MAX);
-        len / average.min(USUAL_FUNCTION_SIZE) * 3 / 2
+        len / average.min(USUAL_FUNCTION_SIZE) * 9 / 8
     }
 
     /// `block` must be live, and nothing may use it any more.

@@ -127,6 +127,12 @@ pub(crate) fn prefault(pages: Range<usize>) {
     unsafe { libc::madvise(pages.start as *mut c_void, pages.len(), libc::MADV_POPULATE_WRITE) };
 }
 
+/// Takes shared pages out of one view until it touches them again. They keep their contents.
+pub(super) fn hide_shared(pages: Range<usize>) {
+    // SAFETY: on shared pages this advice changes no contents.
+    unsafe { libc::madvise(pages.start as *mut c_void, pages.len(), libc::MADV_DONTNEED) };
+}
+
 unsafe fn map(start: usize, len: usize, protection: Protection, flags: c_int) -> Result<usize> {
     let flags = flags | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
     // SAFETY: the caller vouches for any fixed address.

@@ -12,7 +12,7 @@ use std::sync::Arc;
 use heap::Heap;
 use space::Space;
 
-pub(crate) use heap::Block;
+pub(crate) use heap::{Block, CodeBlock};
 pub(crate) use mapping::{Mapping, Protection, page_size, prefault, renew};
 pub(crate) use space::MAX_ADDRESS_SPACE;
 

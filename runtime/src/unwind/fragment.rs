@@ -17,10 +17,18 @@ pub(crate) struct Unwind {
 
 /// Folds the fragment at `offset` in a function's relocated bytes, which will run at `address`.
 pub(crate) fn fold_fragment(bytes: &mut [u8], address: usize, offset: usize) -> Result<Unwind> {
-    fold(bytes, address, offset).ok_or(Error::UnwindTable)
+    fold(bytes, address, address, offset).ok_or(Error::UnwindTable)
 }
 
-fn fold(bytes: &mut [u8], address: usize, cie: usize) -> Option<Unwind> {
+/// Folds a fragment that has been copied away from its function, in which it was at `offset`. Fails if it holds a pointer
+/// that would no longer be right: to a personality routine or an LSDA.
+pub(super) fn fold_detached(fragment: &mut [u8], offset: usize) -> Option<()> {
+    require(fragment.get(9..12)? == b"zR\0")?;
+    fold(fragment, offset, 0, 0).map(drop)
+}
+
+/// `bytes` lie at `address`, and the code at `code`.
+fn fold(bytes: &mut [u8], address: usize, code: usize, cie: usize) -> Option<Unwind> {
     let mut reader = Reader { bytes, position: cie };
     let fde = reader.record_end()?;
     let has_lsda = read_cie(&mut reader)?;
@@ -28,7 +36,7 @@ fn fold(bytes: &mut [u8], address: usize, cie: usize) -> Option<Unwind> {
 
     reader.position = fde;
     let end = reader.record_end()?;
-    require(reader.u32()? as usize == fde + 4 - cie && reader.pointer(address)? == Some(address))?;
+    require(reader.u32()? as usize == fde + 4 - cie && reader.pointer(address)? == Some(code))?;
     let _code_length = reader.u32()?;
     let instructions = reader.leb128()?.checked_add(reader.position).filter(|&start| start <= end)?;
     let lsda = if has_lsda { reader.pointer(address)? } else { None };

@@ -8,12 +8,14 @@
 //! [`Runtime::locate`]: crate::Runtime::locate
 
 mod fragment;
+mod shared;
 mod table;
 
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 pub(crate) use fragment::{Unwind, fold_fragment};
+pub(crate) use shared::SharedRules;
 pub(crate) use table::FunctionTable;
 
 use crate::Result;
@@ -23,7 +25,7 @@ use crate::Result;
 pub struct Located {
     /// Its first byte.
     pub start: usize,
-    /// The length of its bytes, tables included.
+    /// The length of its bytes, with the tables that are its own.
     pub len: usize,
     /// The token that it was placed with.
     pub token: u64,
