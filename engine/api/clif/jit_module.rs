@@ -181,7 +181,8 @@ impl JITModule {
                 let mut names = function.params.user_named_funcs().values();
                 // A reference in dead code does not count, and only Cranelift can tell what is dead.
                 names.try_for_each(|name| self.require_name(user, name.namespace, name.index)).or_else(|_| {
-                    let compiled = self.source.compile_function(user, function, self.library.linker.pipeline(), None);
+                    let (effort, pipeline) = (self.source.effort(user), self.library.linker.pipeline());
+                    let compiled = self.source.compile_function(function, effort, pipeline, None);
                     require_symbols(&compiled.map_err(backend)?.artefact.symbols)
                 })
             }

@@ -12,6 +12,7 @@ use cranelift_module::{
     DataDescription, DataId, FuncId, FuncOrDataId, Linkage, Module, ModuleDeclarations, ModuleReloc, ModuleRelocTarget,
     ModuleResult,
 };
+use hotlink_codegen::Effort;
 use hotlink_link::{Source, contain};
 use hotlink_runtime::defer_fork;
 
@@ -49,10 +50,11 @@ impl JITModule {
 
     /// Runs the verifier once, unless the flags turn it off. Cranelift would run it again after each of its passes.
     pub(super) fn verify(&self, function: &clif::Function) -> ModuleResult<()> {
+        let isa = self.source.target.isa(Effort::of(self.isa().flags()), false).map_err(backend)?;
         if !self.isa().flags().enable_verifier() {
             return Ok(());
         }
-        let verify = || contain(ErrorKind::Invalid, || Ok(verify_function(function, self.isa())));
+        let verify = || contain(ErrorKind::Invalid, || Ok(verify_function(function, &**isa)));
         let verdict = self.library.linker.pipeline().step("verify", verify).map_err(backend)?;
         Ok(verdict.map_err(CodegenError::Verifier)?)
     }
@@ -123,7 +125,12 @@ impl Module for JITModule {
             if !source.eager && !context.want_disasm {
                 return Ok(Contents::Clif(function));
             }
-            let compiled = source.compile_function(item, &function, module.library.linker.pipeline(), Some(context));
+            let compiled = source.compile_function(
+                &function,
+                source.effort(item),
+                module.library.linker.pipeline(),
+                Some(context),
+            );
             context.func = *function;
             let compiled = compiled.map_err(|error| backend((source as &dyn Source).blame(item, error)))?;
             Ok(Contents::Code(Box::new(compiled)))

@@ -30,7 +30,7 @@ pub(super) struct ModuleSource {
     /// The front end's, which it may compile with itself.
     pub(super) isa: OwnedTargetIsa,
     /// The same under Hotlink's code model.
-    target: Target,
+    pub(super) target: Target,
     pub(super) eager: bool,
     libcall_names: LibcallNames,
     host: Mutex<HostSymbols>,
@@ -108,19 +108,25 @@ impl ModuleSource {
         contain(ErrorKind::Callback, || Ok(self.host.lock().find(name)))
     }
 
-    /// Compiles a verified function at the effort that the flags ask for. With a `context`, that gets Cranelift's results.
+    /// The effort that the flags ask for, unless the function is `optnone`.
+    pub(super) fn effort(&self, item: u32) -> Effort {
+        let optnone = self.with_table(|table| table.entry(item).marks.contains(Marks::OPT_NONE));
+        if optnone { Effort::Fast } else { Effort::of(self.isa.flags()) }
+    }
+
+    /// Compiles a verified function. With a `context`, that gets Cranelift's results.
     pub(super) fn compile_function(
         &self,
-        item: u32,
         function: &clif::Function,
+        effort: Effort,
         pipeline: &Pipeline,
         context: Option<&mut Context>,
     ) -> Result<Compiled> {
-        let optnone = self.with_table(|table| table.entry(item).marks.contains(Marks::OPT_NONE));
-        let effort = if optnone { Effort::Fast } else { Effort::of(self.isa.flags()) };
         let listing = context.as_ref().is_some_and(|context| context.want_disasm);
         let options = codegen::Options { listing, ..pipeline.options(effort) };
-        Ok(pipeline.compile_clif(&self.target, function, options, context)?)
+        let mut compiled = pipeline.compile_clif(&self.target, function, options, context)?;
+        compiled.artefact.drop_unused_symbols();
+        Ok(compiled)
     }
 
     /// Has the front end build a function, which then takes the place of `contents`.
@@ -160,16 +166,24 @@ impl ModuleSource {
         }
     }
 
-    fn compile_contents(&self, item: u32, contents: &Arc<Contents>, pipeline: &Pipeline) -> Result<Compiled> {
+    fn compile_contents(&self, item: u32, contents: &Arc<Contents>, job: &mut Job<'_>) -> Result<Compiled> {
+        let effort = settle_effort(job, self.effort(item));
         match &**contents {
-            Contents::Clif(function) => self.compile_function(item, function, pipeline, None),
+            Contents::Clif(function) => self.compile_function(function, effort, job.pipeline(), None),
             Contents::Generator(generator) => {
-                self.compile_contents(item, &self.generate_body(item, contents, generator)?, pipeline)
+                self.compile_contents(item, &self.generate_body(item, contents, generator)?, job)
             }
             Contents::Code(compiled) => Ok(Compiled::clone(compiled)),
             Contents::Data(_) => Err(Error::new(ErrorKind::Mismatch, "it is no function")),
         }
     }
+}
+
+/// CLIF has no counting tier. It is compiled once, as its flags say, unless the job asks for the fast path.
+pub(super) fn settle_effort(job: &mut Job<'_>, by_flags: Effort) -> Effort {
+    let effort = if job.tier == Tier::Fast { Effort::Fast } else { by_flags };
+    job.tier = if effort == Effort::Fast { Tier::Fast } else { Tier::Optimised };
+    effort
 }
 
 impl Source for ModuleSource {
@@ -207,10 +221,12 @@ impl Source for ModuleSource {
         });
     }
 
+    fn can_recompile(&self, index: u32) -> bool {
+        self.with_table(|table| !matches!(table.entry(index).state, State::Placed))
+    }
+
     fn compile(&self, index: u32, job: &mut Job<'_>) -> Result<Compiled> {
-        let optnone = self.with_table(|table| table.entry(index).marks.contains(Marks::OPT_NONE));
-        job.tier = if optnone { Tier::Fast } else { Tier::Optimised };
-        let mut compiled = self.compile_contents(index, &self.contents(index)?, job.pipeline())?;
+        let mut compiled = self.compile_contents(index, &self.contents(index)?, job)?;
         for symbol in &mut compiled.artefact.symbols {
             self.redirect_libcall(symbol)?;
             self.index_of(symbol).map_or(Ok(()), |item| self.offer_to_host(item))?;

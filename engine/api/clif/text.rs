@@ -13,11 +13,12 @@ use cranelift_codegen::verify_function;
 use cranelift_reader::{Details, ParseOptions, parse_test};
 use hotlink_codegen::{self as codegen, Compiled, Effort, Symbol, Target};
 use hotlink_ir::{self as ir, Linkage};
-use hotlink_link::{Item, ItemKind, Job, Pipeline, Source, Tier, contain};
+use hotlink_link::{Item, ItemKind, Job, Pipeline, Source, contain};
 use rustc_hash::FxHashMap;
 
 use self::prepare::{Prepared, error_at};
 use super::signature;
+use super::source::settle_effort;
 use crate::{Error, ErrorKind, Form, Result, demangle};
 
 pub(crate) struct TextSource {
@@ -72,8 +73,8 @@ impl TextSource {
         });
     }
 
-    fn compile_function(&self, index: u32, pipeline: &Pipeline, listing: bool) -> Result<Compiled> {
-        let options = codegen::Options { listing, ..pipeline.options(self.effort) };
+    fn compile_function(&self, index: u32, effort: Effort, pipeline: &Pipeline, listing: bool) -> Result<Compiled> {
+        let options = codegen::Options { listing, ..pipeline.options(effort) };
         Ok(pipeline.compile_clif(&self.target, &self.functions[index as usize], options, None)?)
     }
 
@@ -93,7 +94,7 @@ impl TextSource {
         match form {
             Form::Read | Form::Clif => Ok(self.functions[index as usize].display().to_string()),
             Form::Assembly => {
-                let Compiled { artefact, listing, .. } = self.compile_function(index, pipeline, true)?;
+                let Compiled { artefact, listing, .. } = self.compile_function(index, self.effort, pipeline, true)?;
                 let mut text = format!("; {}\n", demangle(&self.name(index)));
                 for (number, symbol) in artefact.symbols.iter().enumerate() {
                     let _ = writeln!(text, ";   u0:{number} is {}", demangle(&name_of(symbol)));
@@ -177,8 +178,9 @@ impl Source for TextSource {
     }
 
     fn compile(&self, index: u32, job: &mut Job<'_>) -> Result<Compiled> {
-        job.tier = Tier::Optimised;
-        self.compile_function(index, job.pipeline(), false)
+        let mut compiled = self.compile_function(index, settle_effort(job, self.effort), job.pipeline(), false)?;
+        compiled.artefact.drop_unused_symbols();
+        Ok(compiled)
     }
 
     fn index_of(&self, symbol: &Symbol) -> Option<u32> {

@@ -23,6 +23,24 @@ pub struct Artefact {
     pub sites: Sites,
 }
 
+impl Artefact {
+    /// Drops the symbols that no relocation refers to, as when only dead code did. The rest are renumbered.
+    pub fn drop_unused_symbols(&mut self) {
+        let (declared, kept) = (std::mem::take(&mut self.symbols), &mut self.symbols);
+        let mut numbers = vec![None; declared.len()];
+        for relocation in &mut self.relocations {
+            if let Reference::Slot(index) | Reference::Address(index) | Reference::ThreadLocal(index) =
+                &mut relocation.target
+            {
+                *index = *numbers[*index as usize].get_or_insert_with(|| {
+                    kept.push(declared[*index as usize].clone());
+                    kept.len() as u32 - 1
+                });
+            }
+        }
+    }
+}
+
 /// Something that an [`Artefact`] refers to.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Symbol {

@@ -1,0 +1,3 @@
+//! The public API, as a host uses it.
+
+mod clif;
