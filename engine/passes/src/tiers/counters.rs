@@ -13,6 +13,9 @@ pub(super) const SAMPLES: u32 = 4;
 /// An indirect call has a counter, a word of padding and its samples.
 pub(super) const WORDS_PER_CALL: u32 = 2 + 2 * SAMPLES;
 
+/// The most instructions of a block that is not worth a counter.
+const MAX_DETOUR: usize = 6;
+
 /// Where some recent calls through a pointer went.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct IndirectCall {
@@ -45,6 +48,8 @@ enum Split {
     All(Block),
     /// The first has a counter and no other way in, and the second gets the rest.
     Measured(Block, Block),
+    /// Both ways do little and meet again, so it is not worth knowing which is taken.
+    Even(Block, Block),
     Unknown,
 }
 
@@ -69,7 +74,7 @@ impl Layout {
                 layout.count(block);
             }
             match layout.split(body, block) {
-                Split::All(_) => {}
+                Split::All(_) | Split::Even(..) => {}
                 Split::Measured(measured, _) => layout.count(measured),
                 Split::Unknown => body.for_each_successor(block, |to| {
                     if !is_dead_end(body, to) {
@@ -112,11 +117,26 @@ impl Layout {
                 if let Some((_, other)) = ways.into_iter().find(|&(way, _)| is_dead_end(body, way)) {
                     return Split::All(other);
                 }
+                if after_detour(body, then) == after_detour(body, otherwise) {
+                    return Split::Even(then, otherwise);
+                }
                 let private = ways.into_iter().find(|&(way, _)| self.blocks[way].incoming == 1);
                 private.map_or(Split::Unknown, |(way, other)| Split::Measured(way, other))
             }
             _ => Split::Unknown,
         }
+    }
+}
+
+/// Where control is after `block` if that is a few instructions without a call, and otherwise `block` itself.
+fn after_detour(body: &Body, block: Block) -> Block {
+    match body.terminator(block).map(|last| body.op(last)) {
+        Some(Op::Br(next))
+            if body[block].len() <= MAX_DETOUR && body[block].iter().all(|&it| body[it].op.call().is_none()) =>
+        {
+            next
+        }
+        _ => block,
     }
 }
 
@@ -150,6 +170,10 @@ pub fn annotate(function: &mut Function, state: &[u32]) -> Vec<IndirectCall> {
             Split::All(to) => inflow[to] = inflow[to].saturating_add(heat),
             Split::Measured(measured, rest) => {
                 inflow[rest] = inflow[rest].saturating_add(heat.saturating_sub(counted(measured).unwrap_or(0)));
+            }
+            Split::Even(first, second) => {
+                inflow[first] = inflow[first].saturating_add(heat.div_ceil(2));
+                inflow[second] = inflow[second].saturating_add((heat / 2).max(heat.min(1)));
             }
             Split::Unknown => {}
         }

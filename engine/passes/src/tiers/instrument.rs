@@ -9,6 +9,7 @@ use hotlink_ir::{
 use super::counters::{Layout, SAMPLES};
 use super::live::{Handover, WORD, lifetime_marker};
 use crate::Context;
+use crate::edit::params;
 
 /// The function that instrumented code calls: `ptr (ptr state, i32 loop)`, which does not unwind.
 ///
@@ -43,10 +44,15 @@ pub fn instrument(function: &mut Function, context: &Context<'_>, thresholds: Th
         }
     }
     let mut builder = Builder::new(body, context.types);
-    let (state, mut calls) = (builder.address(Symbol::State), layout.indirect_calls.iter().peekable());
+    let (mut state, mut calls) = (builder.address(Symbol::State), layout.indirect_calls.iter().peekable());
     let mut exits = handover.map(|handover| Exits::new(&mut builder, handover));
     rewrite(body, context.types, |builder, value| {
+        exits.iter_mut().for_each(|exits| exits.store_shared(builder, value));
         if let Some(block) = probes[value] {
+            // One address in a register costs less to compile than a relocation for each counter.
+            if block == Block::ENTRY {
+                state = builder.push(Op::Freeze(state), Type::Ptr);
+            }
             probe(builder, state, block, &layout, thresholds, exits.as_mut());
         }
         if let Some(&(_, word)) = calls.next_if(|&&(site, _)| site == value) {
@@ -128,21 +134,36 @@ struct Exits {
     allocas_moved: usize,
     call: Option<Block>,
     continuations: Vec<(Value, Block)>,
+    /// The shared values that are defined and not yet stored.
+    unstored: Vec<Value>,
 }
 
 impl Exits {
     fn new(builder: &mut Builder<'_>, handover: Handover) -> Self {
         let frame =
             (!handover.allocas.is_empty()).then(|| builder.temporary(handover.frame_size, handover.frame_align));
-        let buffer = builder.temporary(handover.buffer_size(builder.body, builder.types), WORD);
-        Self { handover, frame, buffer, allocas_moved: 0, call: None, continuations: Vec::new() }
+        let buffer = builder.temporary(handover.buffer_size, WORD);
+        let unstored = params(builder.body).filter(|&param| handover.shared_offset(param).is_some()).collect();
+        Self { handover, frame, buffer, allocas_moved: 0, call: None, continuations: Vec::new(), unstored }
+    }
+
+    /// Stores the shared values that are defined before the instruction `next`, if something can go there.
+    fn store_shared(&mut self, builder: &mut Builder<'_>, next: Value) {
+        if !self.unstored.is_empty() && !matches!(builder.body[next].op, Op::Phi { .. } | Op::LandingPad { .. }) {
+            for value in self.unstored.drain(..) {
+                let place = builder.offset(self.buffer, self.handover.shared_offset(value).unwrap_or(0));
+                builder.store(value, place, WORD);
+            }
+        }
+        self.unstored.extend(self.handover.shared_offset(next).map(|_| next));
     }
 
     fn move_to_frame(&mut self, builder: &mut Builder<'_>, value: Value) -> Rewritten {
         match (self.frame, self.handover.allocas.get(self.allocas_moved)) {
             (Some(frame), Some(&(alloca, offset))) if alloca == value => {
                 self.allocas_moved += 1;
-                Rewritten::Replace(builder.offset(frame, offset as i64))
+                builder.body.set_op(value, Op::Offset { base: frame, bytes: offset as i64 });
+                Rewritten::Keep
             }
             _ if lifetime_marker(builder.body, value).is_some() => Rewritten::Remove,
             _ => Rewritten::Keep,
@@ -154,7 +175,7 @@ impl Exits {
         let (is_ready, save) = (builder.icmp_with(IntPredicate::Ne, continuation, 0), cold_block(builder));
         builder.cond_br(is_ready, save, otherwise);
         builder.switch_to(save);
-        for &(value, offset) in values {
+        for &(value, offset) in values.iter().filter(|&&(value, _)| self.handover.shared_offset(value).is_none()) {
             let place = builder.offset(self.buffer, offset);
             builder.store(value, place, WORD);
         }

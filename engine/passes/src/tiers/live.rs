@@ -3,58 +3,87 @@
 use cranelift_entity::{EntityRef, SecondaryMap};
 use hotlink_ir::dominators::Predecessors;
 use hotlink_ir::{Align, Block, Body, Flags, Function, Intrinsic, Op, Type, Types, Value};
-use rustc_hash::FxHashMap;
 
 use super::counters::Layout;
 use crate::edit::params;
 
 /// Liveness can be quadratic. A function that takes more steps than this for each value keeps its loops.
 const STEPS_PER_VALUE: usize = 64;
+/// Offsets in a frame have 32 bits.
+const MAX_SIZE: u64 = i32::MAX as u64;
 /// Values in the buffer are aligned to this and no more.
 pub(super) const WORD: Align = Align::covering(8);
 
+/// The buffer that is handed over starts with the frame's address. Then come the values that several loops need, each
+/// stored where it is defined so that it is stored only once, and then those of the loop that is being left.
 pub(super) struct Handover {
     /// Each static alloca, with its offset in the frame.
     pub(super) allocas: Vec<(Value, u64)>,
     pub(super) frame_size: u64,
     pub(super) frame_align: Align,
+    pub(super) buffer_size: u64,
     /// For each loop header that can be resumed: its phis and the other values that are live there, but no allocas.
-    live: FxHashMap<Block, Vec<Value>>,
+    live: SecondaryMap<Block, Option<Vec<Value>>>,
+    /// The offset of each value that is stored where it is defined, and 0 for the others.
+    shared: SecondaryMap<Value, u32>,
+    shared_end: u64,
 }
 
 impl Handover {
     /// `None` if no loop of the function can be resumed.
     pub(super) fn of(function: &Function, layout: &Layout, types: &Types) -> Option<Self> {
         let body = &function.body;
-        let is_resumable = |block: &Block| {
-            layout.is_loop_header(*block)
-                && !matches!(body[body[*block][body.phis(*block).len()]].op, Op::LandingPad { .. })
-        };
-        let live: FxHashMap<_, _> = layout
-            .order
-            .iter()
-            .copied()
-            .filter(is_resumable)
-            .map(|header| (header, body.phis(header).to_vec()))
-            .collect();
-        if live.is_empty()
-            || layout.order.iter().any(|&block| body[block].iter().any(|&it| needs_own_frame(body, block, it)))
-        {
+        let is_pad = |block: Block| matches!(body[body[block][body.phis(block).len()]].op, Op::LandingPad { .. });
+        let headers: Vec<Block> =
+            layout.order.iter().copied().filter(|&block| layout.is_loop_header(block) && !is_pad(block)).collect();
+        let is_tied = |&block: &Block| body[block].iter().any(|&value| needs_own_frame(body, block, value));
+        if headers.is_empty() || layout.order.iter().any(is_tied) {
             return None;
         }
-        let mut handover = Self { allocas: Vec::new(), frame_size: 0, frame_align: Align::ONE, live };
+        let (allocas, live, shared) = Default::default();
+        let mut handover =
+            Self { allocas, frame_size: 0, frame_align: Align::ONE, buffer_size: 0, live, shared, shared_end: 0 };
+        headers.iter().for_each(|&header| handover.live[header] = Some(body.phis(header).to_vec()));
+        handover.lay_out_frame(body)?;
+        handover.add_live_values(body, layout)?;
+        handover.lay_out_buffer(body, types, &headers)?;
+        Some(handover)
+    }
+
+    fn lay_out_frame(&mut self, body: &Body) -> Option<()> {
         for &value in &body[Block::ENTRY] {
             if let Op::Alloca { size, count: None, align } = body.op(value) {
-                let offset = handover.frame_size.checked_next_multiple_of(align.bytes())?;
-                handover.allocas.push((value, offset));
-                handover.frame_size = offset.checked_add(size.max(1))?;
-                handover.frame_align = handover.frame_align.max(align);
+                let offset = self.frame_size.next_multiple_of(align.bytes());
+                self.allocas.push((value, offset));
+                self.frame_size = offset.checked_add(size.max(1)).filter(|&size| size <= MAX_SIZE)?;
+                self.frame_align = self.frame_align.max(align);
             }
         }
-        handover.add_live_values(body, layout)?;
-        handover.live.retain(|_, values| values.iter().all(|&value| body.ty(value).is_sized()));
-        (handover.frame_size <= i32::MAX as u64 && handover.buffer_size(body, types) <= i32::MAX as u64)
-            .then_some(handover)
+        Some(())
+    }
+
+    fn lay_out_buffer(&mut self, body: &Body, types: &Types, headers: &[Block]) -> Option<()> {
+        let grow =
+            |end: u64, value: Value| end.checked_add(room_for(body.ty(value), types)).filter(|&end| end <= MAX_SIZE);
+        let mut is_needed = vec![false; body.values().len()];
+        self.shared_end = WORD.bytes();
+        for &header in headers {
+            self.live[header].take_if(|values| values.iter().any(|&value| !body.ty(value).is_sized()));
+            for &value in self.live[header].iter().flatten() {
+                // Nothing can follow an `invoke` in its block.
+                let is_shared =
+                    std::mem::replace(&mut is_needed[value.index()], true) && !body[value].op.is_terminator();
+                if is_shared && self.shared[value] == 0 {
+                    self.shared[value] = self.shared_end as u32;
+                    self.shared_end = grow(self.shared_end, value)?;
+                }
+            }
+        }
+        for &header in headers {
+            let mut own = self.live[header].iter().flatten().copied().filter(|&value| self.shared[value] == 0);
+            self.buffer_size = self.buffer_size.max(own.try_fold(self.shared_end, grow)?);
+        }
+        Some(())
     }
 
     /// Walks back from the uses of each value to its definition.
@@ -88,7 +117,7 @@ impl Handover {
                 steps = steps.checked_sub(1)?;
                 if homes[value] != Some(block) && visited_for[block.index()].replace(value) != Some(value) {
                     if layout.is_loop_header(block) {
-                        self.live.entry(block).and_modify(|values| values.push(value));
+                        self.live[block].iter_mut().for_each(|values| values.push(value));
                     }
                     pending.extend(&predecessors[block]);
                 }
@@ -97,21 +126,21 @@ impl Handover {
         Some(())
     }
 
-    /// The values that go into the buffer at `header`, with their offsets. The frame's address is at offset 0.
-    pub(super) fn buffer(&self, body: &Body, types: &Types, header: Block) -> Option<Vec<(Value, i64)>> {
-        let mut end = WORD.bytes();
-        let mut place = |&value: &Value| {
-            let offset = end;
-            end = end.saturating_add(room_for(body.ty(value), types));
-            (value, offset as i64)
-        };
-        Some(self.live.get(&header)?.iter().map(&mut place).collect())
+    /// The offset of a value that is stored where it is defined.
+    pub(super) fn shared_offset(&self, value: Value) -> Option<i64> {
+        Some(self.shared[value].into()).filter(|&offset| offset != 0)
     }
 
-    pub(super) fn buffer_size(&self, body: &Body, types: &Types) -> u64 {
-        let room = |&value: &Value| room_for(body.ty(value), types);
-        let sizes = self.live.values().map(|values| values.iter().map(room).fold(WORD.bytes(), u64::saturating_add));
-        sizes.max().unwrap_or(0)
+    /// The values that are in the buffer when the loop at `header` is left, its phis first, with their offsets.
+    pub(super) fn buffer(&self, body: &Body, types: &Types, header: Block) -> Option<Vec<(Value, i64)>> {
+        let mut end = self.shared_end;
+        let mut append = |value| {
+            let offset = end;
+            end += room_for(body.ty(value), types);
+            offset as i64
+        };
+        let values = self.live[header].as_ref()?.iter();
+        Some(values.map(|&value| (value, self.shared_offset(value).unwrap_or_else(|| append(value)))).collect())
     }
 }
 
