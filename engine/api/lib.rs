@@ -41,6 +41,7 @@ pub use hotlink_link::{
     Cause, Error, ErrorKind, Explanation, Location, PassTime, Pin, Preparation, Recovery, Result, Statistics, Supplied,
     Tier, demangle,
 };
+pub use hotlink_passes::tiers::Thresholds;
 pub use hotlink_runtime::Backing;
 pub use library::{Library, ModuleHandle};
 pub use lookup::Symbol;

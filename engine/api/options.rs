@@ -74,10 +74,9 @@ impl Options {
         self
     }
 
-    /// After how many calls, or turns of one of its loops, a function is hot. Each is rounded up to a power of two. The
-    /// defaults are 512 and 4,096.
-    pub fn thresholds(mut self, calls: u32, loop_turns: u32) -> Self {
-        self.linker.thresholds = Thresholds { calls, loop_turns };
+    /// When a function is hot.
+    pub fn thresholds(mut self, thresholds: Thresholds) -> Self {
+        self.linker.thresholds = thresholds;
         self
     }
 

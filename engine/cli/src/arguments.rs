@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use clap::builder::PossibleValuesParser;
 use clap::{Args, Parser, Subcommand, ValueEnum};
-use hotlink::{Form, Options, Tier, Triple};
+use hotlink::{Form, Options, Thresholds, Tier, Triple};
 
 /// Runs LLVM bitcode and text, compiling each function when it is first called.
 #[derive(Parser)]
@@ -107,9 +107,12 @@ pub(crate) struct Tiers {
     /// The tier that functions start in, unless they are optnone
     #[arg(long, value_enum, default_value = "counting")]
     tier: TierName,
-    /// Optimise a function after this many calls or turns of a loop [default: 512 calls, 4096 turns]
-    #[arg(long, value_name = "N")]
-    hot_after: Option<u32>,
+    /// Optimise a function after this many calls
+    #[arg(long, value_name = "N", default_value_t = Thresholds::default().calls)]
+    hot_calls: u32,
+    /// Optimise a loop, while it runs, after this many turns
+    #[arg(long, value_name = "N", default_value_t = Thresholds::default().loop_turns)]
+    hot_loops: u32,
     /// Threads that compile in the background; 0 for none [default: one fewer than there are cores]
     #[arg(long, value_name = "N")]
     workers: Option<usize>,
@@ -128,14 +131,12 @@ enum TierName {
 
 impl Tiers {
     pub(crate) fn apply(&self, options: Options) -> Options {
-        let mut options = options.tier(match self.tier {
+        let thresholds = Thresholds { calls: self.hot_calls, loop_turns: self.hot_loops };
+        let options = options.thresholds(thresholds).tier(match self.tier {
             TierName::Fast => Tier::Fast,
             TierName::Counting => Tier::Counting,
             TierName::Optimised => Tier::Optimised,
         });
-        if let Some(count) = self.hot_after {
-            options = options.thresholds(count, count);
-        }
         self.workers.into_iter().fold(options, Options::worker_threads)
     }
 }

@@ -60,7 +60,7 @@ impl Default for Options {
             verify: cfg!(debug_assertions),
             time_passes: false,
             tier: Tier::Counting,
-            thresholds: Thresholds { calls: 512, loop_turns: 4096 },
+            thresholds: Thresholds::default(),
             worker_threads: None,
             sealed: false,
             runtime: hotlink_runtime::Options::default(),

@@ -49,7 +49,7 @@ impl Program {
 }
 
 fn expect(modules: &[PathBuf], link: &[String], expected: &str) {
-    for mode in [&[][..], &["--eager"], &["--hot-after=2", "--workers=0"]] {
+    for mode in [&[][..], &["--eager"], &["--hot-calls=2", "--hot-loops=2", "--workers=0"]] {
         let output = succeed(hotlink().arg("run").args(mode).args(modules).args(link));
         assert_eq!(text(&output.stdout), expected, "{modules:?} {mode:?}");
         assert!(!text(&output.stderr).contains("hotlink:"), "{}", text(&output.stderr));

@@ -19,13 +19,19 @@ pub const HOOK: &str = "__hotlink_tier_up";
 
 const COUNTER: Align = Align::covering(4);
 
-/// How often the [`HOOK`] is called. Each is rounded up to a power of two.
+/// When a function is hot. Each number is rounded up to a power of two.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Thresholds {
-    /// Once in this many calls.
+    /// After this many calls: by default 512.
     pub calls: u32,
-    /// Once in this many turns of a loop.
+    /// After this many turns of one of its loops: by default 4,096.
     pub loop_turns: u32,
+}
+
+impl Default for Thresholds {
+    fn default() -> Self {
+        Self { calls: 512, loop_turns: 4096 }
+    }
 }
 
 /// Instruments a [prepared](super::prepare) function, and gives the size of its state in 32-bit words.
