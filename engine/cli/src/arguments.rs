@@ -27,7 +27,7 @@ pub(crate) enum Command {
 
 #[derive(Args)]
 pub(crate) struct Run {
-    /// Bitcode, LLVM text, objects with embedded bitcode, and archives of them
+    /// Bitcode, LLVM text, CLIF text, objects with embedded bitcode, and archives of them
     #[arg(required = true, value_name = "FILE")]
     pub(crate) files: Vec<PathBuf>,
     /// Compile every function before `main` starts

@@ -1,10 +1,10 @@
 //! Runs each file in `tests/programs/`, lazily, with `--eager`, and with every loop changing tier.
 //! `ONLY=text` picks those with that in their name.
 //!
-//! A `.ll` program must exit with 0 and print what its `prints:` lines say. A C, C++ or Rust program is built
+//! A `.ll` or `.clif` program must exit with 0 and print what its `prints:` lines say. A C, C++ or Rust program is built
 //! unoptimised and optimised, and must exit with 0 and print what its native build prints. Directives are comments:
 //!
-//! - `prints: TEXT`: a line of stdout (`.ll` only).
+//! - `prints: TEXT`: a line of stdout (text only).
 //! - `with: FILE…`: further modules, from `tests/programs/parts/`.
 //! - `native: FILE…`: C or C++ sources there, which become a native shared library that the program links with.
 //! - `flags: FLAG…`: for the compiler.
@@ -171,8 +171,8 @@ fn check_all(extensions: &[&str], check: fn(&Program)) {
 }
 
 #[test]
-fn llvm_text_programs() {
-    check_all(&["ll"], check_text);
+fn text_programs() {
+    check_all(&["ll", "clif"], check_text);
 }
 
 #[test]
