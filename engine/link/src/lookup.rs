@@ -158,9 +158,9 @@ impl Linker {
             plan.complete()?;
             let mut tables = self.lock();
             if plan.commit(&mut tables)? {
-                let address = match tables.symbols[used.target.symbol].place {
+                let address = match &tables.symbols[used.target.symbol].place {
                     // SAFETY: the variable is live, since its symbol has it.
-                    Place::ThreadLocal(variable) => unsafe { self.runtime.thread_local_address(variable)? },
+                    Place::ThreadLocal(variable) => unsafe { self.runtime.thread_local_address(**variable)? },
                     _ => self.address_of(&mut tables, used)?,
                 };
                 return Ok((used.target.symbol, address));

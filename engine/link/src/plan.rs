@@ -201,7 +201,7 @@ impl Linker {
         let Variable { size, align, writable, .. } = planned.variable;
         let (size, align) = (size as usize, align.bytes() as usize);
         tables.symbols[planned.symbol].place = if tables.item(planned.definition).kind == ItemKind::ThreadLocal {
-            Place::ThreadLocal(self.runtime.new_thread_local(size, align)?)
+            Place::ThreadLocal(Box::new(self.runtime.new_thread_local(size, align)?))
         } else {
             let access = if writable { Access::Writable } else { Access::ReadOnly };
             Place::Data(Box::new(self.runtime.new_data(size, align, access)?))
@@ -221,7 +221,7 @@ impl Linker {
             // SAFETY: the variable is new, and nothing can run that knows its address.
             Place::Data(data) => unsafe { self.runtime.write_data(**data, 0, bytes, &[])? },
             // SAFETY: as above.
-            Place::ThreadLocal(variable) => unsafe { self.runtime.set_thread_local_image(*variable, bytes, &[])? },
+            Place::ThreadLocal(variable) => unsafe { self.runtime.set_thread_local_image(**variable, bytes, &[])? },
             _ => {}
         }
         Ok(())
@@ -282,11 +282,11 @@ impl Linker {
         let id = target.symbol;
         match (&tables.symbols[id].place, tables.foreign_address(id)) {
             _ if target.offset != 0 => Err(tables.mismatch(id, "has an alias into its middle, and is thread-local")),
-            (Place::ThreadLocal(variable), _) => Ok(*variable),
+            (Place::ThreadLocal(variable), _) => Ok(**variable),
             (Place::Nowhere, Some(address)) => {
                 let variable = self.runtime.host_thread_local(address);
                 let variable = variable.map_err(|_| tables.mismatch(id, "is used as a thread-local, but is none"))?;
-                tables.symbols[id].place = Place::ThreadLocal(variable);
+                tables.symbols[id].place = Place::ThreadLocal(Box::new(variable));
                 Ok(variable)
             }
             _ => Err(tables.mismatch(id, "is used as a thread-local, but is none")),

@@ -159,7 +159,7 @@ impl Linker {
                 Place::Code(function) => function.free(&self.runtime),
                 Place::Forwarded(target) => self.release(tables, target),
                 Place::Data(data) => self.runtime.free_data(*data),
-                Place::ThreadLocal(variable) => self.runtime.free_thread_local(variable),
+                Place::ThreadLocal(variable) => self.runtime.free_thread_local(*variable),
             }
         }
     }

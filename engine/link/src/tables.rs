@@ -104,6 +104,9 @@ pub(crate) struct Symbol {
     pub(crate) pinned: Option<Tier>,
 }
 
+// There is one for every function, and a small function takes under 400 bytes in all.
+const _: () = assert!(size_of::<Symbol>() <= 80);
+
 /// Where a symbol's meaning comes from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Origin {
@@ -130,7 +133,7 @@ pub(crate) enum Place {
     /// The slot points to the stub of another symbol, of which this one is a user.
     Forwarded(SymbolId),
     Data(Box<Data>),
-    ThreadLocal(ThreadLocal),
+    ThreadLocal(Box<ThreadLocal>),
 }
 
 impl Unit {

@@ -15,7 +15,8 @@ use super::{Backing, Kind};
 use crate::unwind::{FunctionMap, FunctionTable};
 use crate::{Error, Result};
 
-/// A new chunk is half as large as all that is in use, within these bounds. libgcc 12 walks a list of the code chunks.
+/// A new chunk is a quarter of all that is in use, within these bounds. libgcc 12 walks a list of the code chunks, but
+/// the table of a large one takes its memory at once.
 const CHUNK_SIZE: Range<usize> = 256 << 10..32 << 20;
 /// Data of this size gets a chunk to itself.
 const LARGE: usize = 128 << 10;
@@ -161,7 +162,7 @@ impl Heap {
     }
 
     fn add_region(&mut self, needed: usize, space: &mut Space, functions: &FunctionMap) -> Result<usize> {
-        let usual = (self.bytes_in_use / 2).clamp(CHUNK_SIZE.start, CHUNK_SIZE.end).min(space.free_bytes() / 4);
+        let usual = (self.bytes_in_use / 4).clamp(CHUNK_SIZE.start, CHUNK_SIZE.end).min(space.free_bytes() / 4);
         let len = usual.next_multiple_of(page_size()).max(needed);
         let table_len = if self.kind == Kind::Code { FunctionTable::size_for(self.expected_blocks(len)) } else { 0 };
         let pages = space.take(len + table_len)?;
