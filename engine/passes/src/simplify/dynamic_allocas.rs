@@ -1,8 +1,9 @@
-//! Moves dynamic allocas to the side stack, because a Cranelift frame has a fixed size.
+//! Finds room for dynamic allocas, because a Cranelift frame has a fixed size.
 //!
-//! The function gets a record in its frame, to which `support/side_stack.ll` chains the blocks that it hands out.
-//! What `llvm.stacksave` gives is the length of that chain. The chain is cut back by `llvm.stackrestore`, when a call
-//! returns for the second time, and when the function returns or unwinds.
+//! The function gets a small area in its frame, which serves most allocas in a few instructions. For the rest it gets a
+//! record, to which `support/side_stack.ll` chains the blocks that it hands out. What `llvm.stacksave` gives is how much
+//! of both is in use. Both are cut back by `llvm.stackrestore`, when a call returns for the second time, and when the
+//! function returns or unwinds.
 
 use hotlink_ir::{
     Align, BinaryOp, Block, Body, Builder, CastOp, Flags, Function, FunctionFlags, IntPredicate, Intrinsic, Op, Result,
@@ -18,6 +19,10 @@ const RECORD_SIZE: u64 = 24;
 const WORD: Align = Align::covering(8);
 /// The alignment of the support code's blocks.
 const BLOCK_ALIGN: u64 = 16;
+/// The size of the area in the frame. More would spare few calls, and cost every level of a recursion.
+const AREA_SIZE: u64 = 256;
+/// A mark holds the bytes in use of that area in this many low bits, and the length of the chain above them.
+const AREA_BITS: i64 = 16;
 
 pub(super) fn lower(function: &mut Function, context: &Context<'_>) -> Result<()> {
     let body = &function.body;
@@ -78,6 +83,9 @@ fn stop_every_exception(function: &mut Function, types: &Types) -> Result<()> {
 /// The function's part of the side stack.
 struct Frame {
     record: Value,
+    area: Value,
+    /// How many bytes of the area are in use: a multiple of [`BLOCK_ALIGN`].
+    used: Value,
     /// The destinations of the invokes that return twice, and the marks from before them.
     second_returns: Vec<(Block, Value)>,
     /// Whether the next `ret` follows a `musttail` call, before which all was released.
@@ -90,9 +98,12 @@ impl Frame {
         let entry = std::mem::take(&mut builder.body[Block::ENTRY]);
         builder.switch_to(Block::ENTRY);
         let (record, empty) = (builder.temporary(RECORD_SIZE, WORD), builder.zero(Type::I64));
+        let (area, used) =
+            (builder.temporary(AREA_SIZE, Align::covering(BLOCK_ALIGN as u32)), builder.temporary(8, WORD));
         builder.store(empty, record, WORD);
+        builder.store(empty, used, WORD);
         builder.body[Block::ENTRY].extend(entry);
-        Self { record, second_returns: Vec::new(), in_tail_call: false }
+        Self { record, area, used, second_returns: Vec::new(), in_tail_call: false }
     }
 
     fn lower(&mut self, builder: &mut Builder<'_>, value: Value) -> Rewritten {
@@ -105,7 +116,8 @@ impl Frame {
             }
             Op::Intrinsic { id: Intrinsic::StackRestore, args } if args.len() == 1 => {
                 let mark = builder.cast(CastOp::PtrToInt, builder.body[args][0], Type::I64);
-                self.release(builder, mark);
+                let length = self.rewind(builder, mark);
+                self.shorten_chain(builder, length);
                 return Rewritten::Remove;
             }
             Op::Call(_) if flags.contains(Flags::MUST_TAIL) => {
@@ -138,26 +150,61 @@ impl Frame {
         if slack > 0 {
             bytes = builder.binary_with(BinaryOp::Add, bytes, slack as i64);
         }
-        let block = builder.call_library("__hotlink_stack_allocate", &[self.record, bytes], Type::Ptr);
+        let used = builder.load(Type::I64, self.used, WORD);
+        let capacity = builder.bits(Type::I64, AREA_SIZE);
+        let free = builder.binary(BinaryOp::Sub, capacity, used);
+        let fits = builder.icmp(IntPredicate::Ule, bytes, free);
+        let [in_frame, on_side_stack, done] = [(); 3].map(|()| builder.body.add_block());
+        builder.cond_br(fits, in_frame, on_side_stack);
+
+        builder.switch_to(in_frame);
+        let near = builder.index(self.area, used, 1);
+        let end = builder.binary(BinaryOp::Add, used, bytes);
+        let end = builder.binary_with(BinaryOp::Add, end, BLOCK_ALIGN as i64 - 1);
+        let end = builder.binary_with(BinaryOp::And, end, -(BLOCK_ALIGN as i64));
+        builder.store(end, self.used, WORD);
+        builder.br(done);
+
+        builder.switch_to(on_side_stack);
+        let far = builder.call_library("__hotlink_stack_allocate", &[self.record, bytes], Type::Ptr);
+        builder.br(done);
+
+        builder.switch_to(done);
+        let block = builder.phi(Type::Ptr, &[(near, in_frame), (far, on_side_stack)]);
         if slack > 0 { align_up(builder, block, align.bytes()) } else { block }
     }
 
     fn mark(&self, builder: &mut Builder<'_>) -> Value {
-        builder.load(Type::I64, self.record, WORD)
+        let (length, used) = (builder.load(Type::I64, self.record, WORD), builder.load(Type::I64, self.used, WORD));
+        let length = builder.binary_with(BinaryOp::Shl, length, AREA_BITS);
+        builder.binary(BinaryOp::Or, length, used)
+    }
+
+    /// Cuts the area back to a mark, and gives the length that the chain had then.
+    fn rewind(&self, builder: &mut Builder<'_>, mark: Value) -> Value {
+        let used = builder.binary_with(BinaryOp::And, mark, (1 << AREA_BITS) - 1);
+        builder.store(used, self.used, WORD);
+        builder.binary_with(BinaryOp::LShr, mark, AREA_BITS)
     }
 
     fn release(&self, builder: &mut Builder<'_>, mark: Value) {
-        builder.call_library("__hotlink_stack_release", &[self.record, mark], Type::Void);
+        let length = self.rewind(builder, mark);
+        builder.call_library("__hotlink_stack_release", &[self.record, length], Type::Void);
     }
 
-    /// Releases all. A function that allocates only on a rare path makes no call on the others.
     fn close(&self, builder: &mut Builder<'_>) {
-        let (length, empty) = (self.mark(builder), builder.zero(Type::I64));
-        let holds_blocks = builder.icmp(IntPredicate::Ne, length, empty);
+        let empty = builder.zero(Type::I64);
+        self.shorten_chain(builder, empty);
+    }
+
+    /// Makes no call if the chain is no longer than `length`, as when everything was in the frame.
+    fn shorten_chain(&self, builder: &mut Builder<'_>, length: Value) {
+        let present = builder.load(Type::I64, self.record, WORD);
+        let is_longer = builder.icmp(IntPredicate::Ne, present, length);
         let (release, done) = (builder.body.add_block(), builder.body.add_block());
-        builder.cond_br(holds_blocks, release, done);
+        builder.cond_br(is_longer, release, done);
         builder.switch_to(release);
-        self.release(builder, empty);
+        builder.call_library("__hotlink_stack_release", &[self.record, length], Type::Void);
         builder.br(done);
         builder.switch_to(done);
     }

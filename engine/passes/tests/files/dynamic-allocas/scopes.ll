@@ -48,61 +48,135 @@ declare void @llvm.stackrestore.p0(ptr)
 ; entry:
 ;   %1 = alloca [8 x i8], align 8
 ;   %2 = alloca [24 x i8], align 8
+;   %3 = alloca [256 x i8], align 16
+;   %4 = alloca [8 x i8], align 8
 ;   store i64 0, ptr %2, align 8
+;   store i64 0, ptr %4, align 8
 ;   br label %block1
 ;
 ; block1:
-;   %3 = phi i32 [ 1, %entry ], [ %17, %block1 ]
-;   %4 = load i64, ptr %2, align 8
-;   %5 = inttoptr i64 %4 to ptr
-;   %6 = zext i32 %3 to i64
-;   %7 = mul i64 %6, 4
-;   %8 = call ptr @__hotlink_stack_allocate(ptr %2, i64 %7) nounwind
-;   %9 = add i64 8, 240
-;   %10 = call ptr @__hotlink_stack_allocate(ptr %2, i64 %9) nounwind
-;   %11 = ptrtoint ptr %10 to i64
-;   %12 = sub i64 0, %11
-;   %13 = and i64 %12, 255
-;   %14 = getelementptr i8, ptr %10, i64 %13
-;   store i32 %3, ptr %8, align 4
-;   %15 = ptrtoint ptr %14 to i64
-;   %16 = ptrtoint ptr %5 to i64
-;   call void @__hotlink_stack_release(ptr %2, i64 %16) nounwind
-;   %17 = add i32 %3, 1
-;   %18 = icmp eq i32 %3, %0
-;   br i1 %18, label %block2, label %block1
+;   %5 = phi i32 [ 1, %entry ], [ %42, %block9 ]
+;   %6 = load i64, ptr %2, align 8
+;   %7 = load i64, ptr %4, align 8
+;   %8 = shl i64 %6, 16
+;   %9 = or i64 %8, %7
+;   %10 = inttoptr i64 %9 to ptr
+;   %11 = zext i32 %5 to i64
+;   %12 = mul i64 %11, 4
+;   %13 = load i64, ptr %4, align 8
+;   %14 = sub i64 256, %13
+;   %15 = icmp ule i64 %12, %14
+;   br i1 %15, label %block2, label %block3
 ;
 ; block2:
-;   %19 = and i64 %15, 255
-;   %20 = load i64, ptr %2, align 8
-;   %21 = icmp ne i64 %20, 0
-;   br i1 %21, label %block3, label %block4
+;   %16 = getelementptr i8, ptr %3, i64 %13
+;   %17 = add i64 %13, %12
+;   %18 = add i64 %17, 15
+;   %19 = and i64 %18, -16
+;   store i64 %19, ptr %4, align 8
+;   br label %block4
 ;
 ; block3:
-;   call void @__hotlink_stack_release(ptr %2, i64 0) nounwind
+;   %20 = call ptr @__hotlink_stack_allocate(ptr %2, i64 %12) nounwind
 ;   br label %block4
 ;
 ; block4:
-;   ret i64 %19
+;   %21 = phi ptr [ %16, %block2 ], [ %20, %block3 ]
+;   %22 = add i64 8, 240
+;   %23 = load i64, ptr %4, align 8
+;   %24 = sub i64 256, %23
+;   %25 = icmp ule i64 %22, %24
+;   br i1 %25, label %block5, label %block6
+;
+; block5:
+;   %26 = getelementptr i8, ptr %3, i64 %23
+;   %27 = add i64 %23, %22
+;   %28 = add i64 %27, 15
+;   %29 = and i64 %28, -16
+;   store i64 %29, ptr %4, align 8
+;   br label %block7
+;
+; block6:
+;   %30 = call ptr @__hotlink_stack_allocate(ptr %2, i64 %22) nounwind
+;   br label %block7
+;
+; block7:
+;   %31 = phi ptr [ %26, %block5 ], [ %30, %block6 ]
+;   %32 = ptrtoint ptr %31 to i64
+;   %33 = sub i64 0, %32
+;   %34 = and i64 %33, 255
+;   %35 = getelementptr i8, ptr %31, i64 %34
+;   store i32 %5, ptr %21, align 4
+;   %36 = ptrtoint ptr %35 to i64
+;   %37 = ptrtoint ptr %10 to i64
+;   %38 = and i64 %37, 65535
+;   store i64 %38, ptr %4, align 8
+;   %39 = lshr i64 %37, 16
+;   %40 = load i64, ptr %2, align 8
+;   %41 = icmp ne i64 %40, %39
+;   br i1 %41, label %block8, label %block9
+;
+; block8:
+;   call void @__hotlink_stack_release(ptr %2, i64 %39) nounwind
+;   br label %block9
+;
+; block9:
+;   %42 = add i32 %5, 1
+;   %43 = icmp eq i32 %5, %0
+;   br i1 %43, label %block10, label %block1
+;
+; block10:
+;   %44 = and i64 %36, 255
+;   %45 = load i64, ptr %2, align 8
+;   %46 = icmp ne i64 %45, 0
+;   br i1 %46, label %block11, label %block12
+;
+; block11:
+;   call void @__hotlink_stack_release(ptr %2, i64 0) nounwind
+;   br label %block12
+;
+; block12:
+;   ret i64 %44
 ; }
 ;
 ; define i64 @before_a_tail_call(i32 %0) nounwind {
 ; entry:
 ;   %1 = alloca [24 x i8], align 8
+;   %2 = alloca [256 x i8], align 16
+;   %3 = alloca [8 x i8], align 8
 ;   store i64 0, ptr %1, align 8
-;   %2 = zext i32 %0 to i64
-;   %3 = call ptr @__hotlink_stack_allocate(ptr %1, i64 %2) nounwind
-;   %4 = load i64, ptr %1, align 8
-;   %5 = icmp ne i64 %4, 0
-;   br i1 %5, label %block1, label %block2
+;   store i64 0, ptr %3, align 8
+;   %4 = zext i32 %0 to i64
+;   %5 = load i64, ptr %3, align 8
+;   %6 = sub i64 256, %5
+;   %7 = icmp ule i64 %4, %6
+;   br i1 %7, label %block1, label %block2
 ;
 ; block1:
-;   call void @__hotlink_stack_release(ptr %1, i64 0) nounwind
-;   br label %block2
+;   %8 = getelementptr i8, ptr %2, i64 %5
+;   %9 = add i64 %5, %4
+;   %10 = add i64 %9, 15
+;   %11 = and i64 %10, -16
+;   store i64 %11, ptr %3, align 8
+;   br label %block3
 ;
 ; block2:
-;   %6 = musttail call i64 @in_a_loop(i32 %0) nounwind
-;   ret i64 %6
+;   %12 = call ptr @__hotlink_stack_allocate(ptr %1, i64 %4) nounwind
+;   br label %block3
+;
+; block3:
+;   %13 = phi ptr [ %8, %block1 ], [ %12, %block2 ]
+;   %14 = load i64, ptr %1, align 8
+;   %15 = icmp ne i64 %14, 0
+;   br i1 %15, label %block4, label %block5
+;
+; block4:
+;   call void @__hotlink_stack_release(ptr %1, i64 0) nounwind
+;   br label %block5
+;
+; block5:
+;   %16 = musttail call i64 @in_a_loop(i32 %0) nounwind
+;   ret i64 %16
 ; }
 ;
 ; define void @nothing_to_release() nounwind {
