@@ -30,7 +30,10 @@ keywords! {
         FakeUse = "fake.use", SsaCopy = "ssa.copy", ArithmeticFence = "arithmetic.fence", PseudoProbe = "pseudoprobe",
         Annotation = "annotation", PtrAnnotation = "ptr.annotation", VarAnnotation = "var.annotation",
         AllowRuntimeCheck = "allow.runtime.check", AllowUbsanCheck = "allow.ubsan.check",
+
+        // Control-flow integrity.
         TypeTest = "type.test", PublicTypeTest = "public.type.test",
+        TypeCheckedLoad = "type.checked.load", TypeCheckedLoadRelative = "type.checked.load.relative",
 
         // Integers.
         Abs = "abs", SMax = "smax", SMin = "smin", UMax = "umax", UMin = "umin", SCmp = "scmp", UCmp = "ucmp",

@@ -34,6 +34,7 @@ pub mod print;
 mod rewrite;
 mod signature;
 pub mod subset;
+pub mod type_ids;
 mod types;
 mod verify;
 

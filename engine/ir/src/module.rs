@@ -7,6 +7,7 @@ use cranelift_entity::{PrimaryMap, entity_impl};
 use target_lexicon::Triple;
 
 use crate::op::keywords;
+use crate::type_ids::TypeMember;
 use crate::{Align, Attributes, Error, Function, Initializer, Result, SignatureId, Symbol, Type, Types};
 
 /// A function, variable, alias or ifunc of one module.
@@ -151,6 +152,9 @@ pub trait Contents: Send + Sync {
 
     /// The type of a variable, defined or declared; `None` if it is opaque.
     fn variable_type(&self, module: &Module, types: &Types, id: GlobalId) -> Result<Option<Type>>;
+
+    /// The types that a global has for control-flow integrity.
+    fn type_members(&self, module: &Module, types: &Types, id: GlobalId) -> Result<Vec<TypeMember<'_>>>;
 
     /// The section that a global asks to be in.
     fn section(&self, id: GlobalId) -> Option<&[u8]>;

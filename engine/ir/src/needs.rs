@@ -37,6 +37,8 @@ bitflags::bitflags! {
         const RETURNS_TWICE = 1 << 12;
         /// `llvm.eh.sjlj.setjmp` or `llvm.eh.sjlj.longjmp`.
         const BUILTIN_SETJMP = 1 << 13;
+        /// `llvm.type.test`, `llvm.type.checked.load` or one of their relatives.
+        const TYPE_TESTS = 1 << 14;
     }
 }
 
@@ -102,6 +104,10 @@ impl Needs {
             Op::Alloca { count: Some(_), .. }
             | Op::Intrinsic { id: Intrinsic::StackSave | Intrinsic::StackRestore, .. } => Self::DYNAMIC_ALLOCAS,
             Op::Intrinsic { id: Intrinsic::SjLjSetjmp | Intrinsic::SjLjLongjmp, .. } => Self::BUILTIN_SETJMP,
+            Op::Intrinsic { id: Intrinsic::TypeTest | Intrinsic::PublicTypeTest, .. }
+            | Op::Intrinsic { id: Intrinsic::TypeCheckedLoad | Intrinsic::TypeCheckedLoadRelative, .. } => {
+                Self::TYPE_TESTS
+            }
             Op::Intrinsic { .. } | Op::Binary(BinaryOp::FRem, ..) => Self::INTRINSICS,
             Op::NamedIntrinsic { .. } | Op::Asm { .. } => Self::TARGET_CODE,
             Op::AtomicRmw { .. }

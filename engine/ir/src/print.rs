@@ -23,7 +23,7 @@ pub fn function(function: &Function, id: GlobalId, module: &Module, types: &Type
     let (mut names, type_names) = (Names::as_they_are(Some(module)), TypeNames::new(types));
     names.layouts.insert(id, Layout::of(&function.body));
     let printer = BodyPrinter::new(&function.body, &names, &type_names);
-    let definition = printer.definition(function, id, module.globals[id], "");
+    let definition = printer.definition(function, id, module.globals[id], "", "");
     modules::paragraphs([type_names.definitions(), definition])
 }
 

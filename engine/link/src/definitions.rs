@@ -118,6 +118,7 @@ impl Linker {
             self.initialisation.announce();
         }
         drop(tables);
+        self.read_stale_types();
         self.pipeline.counters.modules_added.add(1);
         self.pipeline.counters.functions_defined.add(functions);
         tracing::debug!(module = source.label(), functions, "added");
@@ -182,6 +183,7 @@ impl Linker {
     /// Gives a symbol a new meaning, and retires what existed of the old one.
     pub(crate) fn repoint(&self, tables: &mut Tables, id: SymbolId, origin: Origin) {
         tables.claims.outdate(id);
+        tables.type_members.iter_mut().for_each(|members| members.outdate(id));
         let symbol = &mut tables.symbols[id];
         let (old, place) = (symbol.definition(), std::mem::take(&mut symbol.place));
         symbol.origin = origin;

@@ -37,6 +37,7 @@ mod source;
 mod statistics;
 mod tables;
 mod tiers;
+mod type_members;
 mod workers;
 
 pub use constructors::Arguments;

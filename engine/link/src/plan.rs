@@ -32,6 +32,8 @@ pub(crate) struct Plan<'a> {
     decoded: Vec<PlannedVariable>,
     /// What each symbol meant when it was looked at.
     assumed: Vec<(SymbolId, Origin)>,
+    /// How many of those were looked at while types were being kept.
+    watched: usize,
 }
 
 struct PlannedVariable {
@@ -44,7 +46,14 @@ struct PlannedVariable {
 
 impl<'a> Plan<'a> {
     pub(crate) fn new(linker: &'a Linker) -> Self {
-        Self { linker, seen: FxHashSet::default(), undecoded: Vec::new(), decoded: Vec::new(), assumed: Vec::new() }
+        Self {
+            linker,
+            seen: FxHashSet::default(),
+            undecoded: Vec::new(),
+            decoded: Vec::new(),
+            assumed: Vec::new(),
+            watched: 0,
+        }
     }
 
     /// Notes that `user` refers to the item `index` of its own unit.
@@ -62,7 +71,7 @@ impl<'a> Plan<'a> {
             tables.hold(user.unit, target.symbol);
         }
         tables.tie(user, target.symbol);
-        self.note(&tables, target.symbol);
+        self.note(&mut tables, target.symbol, (target.offset == 0).then_some(Definition { index, ..user }));
         let is_function = item.kind == ItemKind::Function;
         if is_function && tables.foreign_address(target.symbol).is_some() {
             let source = Arc::clone(&tables.units[user.unit].source);
@@ -87,13 +96,14 @@ impl<'a> Plan<'a> {
     /// Notes a symbol that no item stands for.
     pub(crate) fn use_symbol(&mut self, symbol: SymbolId) -> Result<Use> {
         let target = self.linker.follow(symbol)?;
-        let tables = self.linker.lock();
+        let mut tables = self.linker.lock();
         tables.symbol(target.symbol)?;
-        self.note(&tables, target.symbol);
+        self.note(&mut tables, target.symbol, None);
         Ok(Use { target, weak: false, is_function: false })
     }
 
-    fn note(&mut self, tables: &Tables, id: SymbolId) {
+    fn note(&mut self, tables: &mut Tables, id: SymbolId, item: Option<Definition>) {
+        self.watched += usize::from(tables.watch_types(id, item));
         let symbol = &tables.symbols[id];
         self.assumed.push((id, symbol.origin));
         if let (Some(definition), Place::Nowhere) = (symbol.definition(), &symbol.place)
@@ -114,6 +124,9 @@ impl<'a> Plan<'a> {
                 targets.push([resolve(fixup.plus)?, resolve(fixup.minus)?]);
             }
             self.decoded.push(PlannedVariable { symbol, definition, variable, targets });
+        }
+        if self.watched != 0 {
+            self.linker.read_stale_types();
         }
         Ok(())
     }
@@ -141,7 +154,10 @@ impl<'a> Plan<'a> {
     /// Places the variables. Gives `false`, having done nothing, if a symbol has changed meaning meanwhile.
     pub(crate) fn commit(mut self, tables: &mut Tables) -> Result<bool> {
         let holds = |&(id, origin): &(SymbolId, Origin)| tables.symbols.get(id).is_some_and(|now| now.origin == origin);
-        if !self.assumed.iter().all(holds) {
+        let lacks_types = tables.type_members.as_ref().is_some_and(|members| {
+            self.watched != self.assumed.len() || !self.assumed.iter().all(|&(id, _)| members.knows(id))
+        });
+        if lacks_types || !self.assumed.iter().all(holds) {
             return Ok(false);
         }
         self.decoded.retain(|planned| !tables.symbols[planned.symbol].place.is_data());
@@ -164,6 +180,7 @@ impl<'a> Plan<'a> {
             tables.source(*definition).placed(definition.index);
         }
         linker.pipeline.counters.variables_initialised.add(self.decoded.len());
+        self.assumed[..self.watched].iter().try_for_each(|&(id, _)| linker.enter_member(tables, id))?;
         Ok(true)
     }
 }

@@ -39,6 +39,7 @@ impl Linker {
         let mut tables = self.lock();
         group.iter().rev().for_each(|&member| self.retire(&mut tables, member));
         drop(tables);
+        self.read_stale_types();
         tracing::debug!(?unit, "removed");
         outcome
     }
@@ -92,6 +93,7 @@ impl Linker {
             }
         }
         tables.library_mut(library).archives.retain(|&(archive, _)| archive != id);
+        tables.outdate_types_of(id);
         tables.uninitialised.retain(|&other| other != id);
         tables.finalisable.retain(|&other| other != id);
         tables.retired.units.push((self.epochs.current(), id));

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use hotlink_ir::Linkage;
 use hotlink_passes::tiers::HOOK;
+use hotlink_passes::type_table;
 use hotlink_runtime::{ExitHandlers, is_host_thread_local};
 use smallvec::SmallVec;
 
@@ -72,6 +73,8 @@ impl Linker {
         };
         if library == LibraryId::SUPPORT && name == HOOK.as_bytes() {
             return self.import(library, name, tiers::hook as *const () as usize).map(Some);
+        } else if library == LibraryId::SUPPORT && name == type_table::ROOT.as_bytes() {
+            return self.import(library, name, self.start_type_table()).map(Some);
         } else if library == LibraryId::SUPPORT {
             self.add_support_code(name)?;
         } else if has_archives {

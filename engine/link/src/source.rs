@@ -7,6 +7,7 @@ use std::any::Any;
 use std::borrow::Cow;
 
 use hotlink_codegen::{self as codegen, Compiled};
+use hotlink_ir::type_ids::TypeMember;
 use hotlink_ir::{Align, Linkage, Signature};
 
 use crate::{Error, ErrorKind, Job, LibraryId, Pipeline, Result};
@@ -65,6 +66,11 @@ pub trait Source: Any + Send + Sync {
     /// What an alias stands for, or the resolver of an ifunc.
     fn forward(&self, _index: u32, _pipeline: &Pipeline) -> Result<Forward> {
         Err(wrong_kind("alias"))
+    }
+
+    /// The types that it gives an item of any kind, defined or not, for control-flow integrity.
+    fn type_members(&self, _index: u32, _pipeline: &Pipeline) -> Result<Vec<TypeMember<'_>>> {
+        Ok(Vec::new())
     }
 
     /// Has a lazy item's name defined, through the linker.

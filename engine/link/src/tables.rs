@@ -14,6 +14,7 @@ use crate::claims::Claims;
 use crate::placed::PlacedFunction;
 use crate::queue::Queue;
 use crate::removal::Retired;
+use crate::type_members::TypeMembers;
 use crate::{Arguments, Error, Fallback, Item, Result, Source, Tier};
 
 /// A namespace of symbols in one linker.
@@ -52,6 +53,8 @@ pub(crate) struct Tables {
     pub(crate) retired: Retired,
     pub(crate) claims: Claims,
     pub(crate) queue: Queue,
+    /// `None` until a type test is linked.
+    pub(crate) type_members: Option<Box<TypeMembers>>,
     /// Whether the linker has shut down.
     pub(crate) ended: bool,
 }
@@ -217,6 +220,7 @@ impl Tables {
     /// Takes a symbol out of the tables.
     pub(crate) fn forget(&mut self, id: SymbolId) -> Option<Symbol> {
         let symbol = self.symbols.remove(id)?;
+        self.type_members.iter_mut().for_each(|members| members.forget(id));
         if let Ok(entry) = self.library_mut(symbol.library).symbols.find_entry(hash(&symbol.name), |&other| other == id)
         {
             entry.remove();

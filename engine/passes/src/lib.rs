@@ -22,6 +22,7 @@ mod stored;
 mod support;
 mod symbols;
 pub mod tiers;
+pub mod type_table;
 mod unwinding;
 
 pub use context::{Context, PassTimer};

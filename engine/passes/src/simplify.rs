@@ -19,6 +19,7 @@ mod odd_phis;
 mod returns_twice;
 mod rules;
 mod target_code;
+mod type_tests;
 mod varargs;
 mod vectors;
 mod wide_conversions;
@@ -39,6 +40,7 @@ pub(crate) const PASSES: &[Pass] = &[
     Pass { name: "indirect-branches", needs: Needs::INDIRECT_BRANCHES, transform: indirect_branches::lower },
     Pass { name: "builtin-setjmp", needs: Needs::BUILTIN_SETJMP, transform: builtin_setjmp::lower },
     Pass { name: "dynamic-allocas", needs: Needs::DYNAMIC_ALLOCAS, transform: dynamic_allocas::lower },
+    Pass { name: "type-tests", needs: Needs::TYPE_TESTS, transform: type_tests::lower },
     Pass { name: "atomics", needs: Needs::ATOMICS, transform: atomics::lower },
     Pass { name: "aggregates", needs: Needs::AGGREGATES, transform: aggregates::lower },
     Pass { name: "vectors", needs: Needs::VECTORS, transform: vectors::lower },

@@ -1,9 +1,9 @@
 //! Writes a whole module in the simplified subset, as text that needs nothing of Hotlink's to compile and run.
 
 use hotlink_ir::print::{Definition, ModulePrinter};
-use hotlink_ir::{Module, Result, Types, subset, verify, verify_initializer, verify_subset};
+use hotlink_ir::{Error, Module, Result, Symbol, Types, subset, verify, verify_initializer, verify_subset};
 
-use crate::{Context, SupportCode, simplify, simplify_initializer, support_code};
+use crate::{Context, SupportCode, simplify, simplify_initializer, support_code, type_table};
 
 /// Reads a module from LLVM's text. This crate has no reader, so its caller lends one for the support code.
 pub type Parse = fn(&[u8], &Types) -> Result<Module>;
@@ -18,6 +18,9 @@ pub fn write_subset(context: &Context<'_>, parse: Parse) -> Result<String> {
         Definition::Function(module, function) => {
             verify(function, context.types)?;
             simplify(function, &Context { module, ..*context })?;
+            if function.body.symbols().values().any(|&symbol| symbol == Symbol::Library(type_table::ROOT)) {
+                return Err(Error::unsupported("storing a type test, whose answer depends on the whole program,"));
+            }
             verify_subset(function, context.types)
         }
         Definition::Initializer(_, initializer) => {

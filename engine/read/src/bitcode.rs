@@ -6,6 +6,7 @@
 //! | anything is first decoded | where each type and constant is; the attributes | `types`, `constants`, `attributes` |
 //! | a body or an initialiser is decoded | it, and the types and constants that it uses | `function`, `values` |
 //! | a metadata argument is first met | where the metadata's strings are | `metadata` |
+//! | a type test needs a global's types | its attachments | `type_members` |
 //!
 //! Everything else, debug information included, is skipped by its length. `stream`, `record`, `abbreviations` and
 //! `bits` hold the container format, and `codes` and `operators` the numbers that LLVM gives to things.
@@ -22,12 +23,15 @@ mod operators;
 mod record;
 mod stream;
 mod symbols;
+mod type_members;
 mod types;
 mod unit;
 mod values;
 
 use std::fmt::Display;
+use std::sync::OnceLock;
 
+use hotlink_ir::type_ids::TypeMember;
 use hotlink_ir::{
     Attributes, Contents, Error, Function, GlobalId, GlobalKind, Initializer, Module, Result, SignatureId, Type, Types,
 };
@@ -54,7 +58,8 @@ pub(crate) fn open(bytes: Bytes) -> Result<Module> {
         units.iter_mut().flat_map(|unit| &mut unit.globals).for_each(|id| *id = renumbered[*id]);
     }
     let Symbols { globals, details, comdats } = symbols;
-    Ok(Module { architecture, globals, comdats, contents: Box::new(Bitcode { bytes, units, details, assembly }) })
+    let contents = Box::new(Bitcode { bytes, units, details, assembly, hash: OnceLock::new() });
+    Ok(Module { architecture, globals, comdats, contents })
 }
 
 struct Bitcode {
@@ -62,6 +67,8 @@ struct Bitcode {
     units: Vec<Unit>,
     details: cranelift_entity::PrimaryMap<GlobalId, Details>,
     assembly: Vec<u8>,
+    /// What tells its local type identifiers from those of other files.
+    hash: OnceLock<u64>,
 }
 
 /// All that decoding a global needs: the file, and the tables of the unit that the global is in.
@@ -142,6 +149,10 @@ impl Contents for Bitcode {
             let ty = details.ty.into();
             if scope.tables.types.is_opaque(ty) { Ok(None) } else { scope.ty(ty).map(Some) }
         })
+    }
+
+    fn type_members(&self, module: &Module, types: &Types, id: GlobalId) -> Result<Vec<TypeMember<'_>>> {
+        self.decode(module, types, id, |scope, _| type_members::read(scope, &self.bytes, id))
     }
 
     fn section(&self, id: GlobalId) -> Option<&[u8]> {

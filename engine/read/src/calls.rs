@@ -5,8 +5,8 @@
 //! that no later stage looks beyond the instruction. Older forms of intrinsics become those of LLVM 22.
 
 use hotlink_ir::{
-    Block, Body, Builder, Call, CastOp, Error, Flags, FunctionFlags, Intrinsic, Op, Param, Passing, Result,
-    SignatureId, Type, Types, Value, cfg,
+    Block, Body, Builder, Call, CastOp, Constant, Error, Flags, FunctionFlags, Intrinsic, Op, Param, Passing, Result,
+    SignatureId, Symbol, Type, Types, Value, cfg, type_ids,
 };
 
 /// Intrinsics that LLVM has renamed, by their old stems.
@@ -54,6 +54,17 @@ pub(crate) fn check_bundle(tag: &[u8], callee: Callee<'_>) -> Result<()> {
         (_, Callee::Intrinsic { kind: IntrinsicKind::Listed(Intrinsic::Assume), .. }) => Ok(()),
         _ => Err(Error::unsupported(format_args!("the operand bundle \"{}\"", tag.escape_ascii()))),
     }
+}
+
+/// What an indirect call with the bundle `"kcfi"(ty)` reaches: `target` if it has that type, and otherwise a trap.
+pub(crate) fn with_kcfi_check(builder: &mut Builder<'_>, target: Value, ty: Option<Value>) -> Result<Value> {
+    let number = ty.and_then(|ty| builder.body.bits(ty));
+    let number = number.ok_or_else(|| Error::invalid("the operand bundle \"kcfi\" needs a number"))?;
+    let id = builder.body.list(type_ids::kcfi(number as u32));
+    let id = builder.constant(Constant::Metadata(id), Type::Metadata);
+    let has_type = builder.intrinsic(Intrinsic::TypeTest, &[target, id], Type::I1);
+    let trap = builder.address(Symbol::Library("__hotlink_type_mismatch"));
+    Ok(builder.select(has_type, target, trap))
 }
 
 /// What a call names.

@@ -18,6 +18,7 @@ mod numbers;
 mod outline;
 mod parser;
 mod tokens;
+mod type_members;
 mod types;
 mod validate;
 

@@ -56,7 +56,14 @@ impl<'a> BodyPrinter<'a> {
     }
 
     /// The whole `define`. `placement` is its section and comdat.
-    pub(super) fn definition(&self, function: &Function, id: GlobalId, global: Global, placement: &str) -> String {
+    pub(super) fn definition(
+        &self,
+        function: &Function,
+        id: GlobalId,
+        global: Global,
+        placement: &str,
+        attachments: &str,
+    ) -> String {
         let signature = &self.types.types[function.signature];
         let text = fmt::from_fn(|f| {
             write!(f, "define {}{} {}", qualifiers(global), self.types.result(signature), self.names.global(id))?;
@@ -68,7 +75,7 @@ impl<'a> BodyPrinter<'a> {
             if let Some(personality) = function.personality {
                 write!(f, " personality {}", self.typed(personality))?;
             }
-            f.write_str(" {")?;
+            write!(f, "{attachments} {{")?;
             self.layout.order.iter().try_for_each(|&block| self.basic_block(block, signature.fixed.is_some(), f))?;
             f.write_str("}\n")
         });

@@ -40,6 +40,8 @@ impl Decoded {
 struct Part<'a> {
     module: Box<dyn Borrow<Module> + 'a>,
     globals: Vec<Decoded>,
+    /// The `!type` attachments of each global.
+    attachments: Vec<Vec<String>>,
 }
 
 impl Part<'_> {
@@ -84,12 +86,14 @@ impl<'a> ModulePrinter<'a> {
     ) -> Result<()> {
         let borrowed = module.borrow();
         let mut globals = Vec::with_capacity(borrowed.globals.len());
+        let mut attachments = Vec::with_capacity(borrowed.globals.len());
         for id in borrowed.globals.keys() {
+            attachments.push(type_attachments(borrowed, self.types, id).map_err(|error| blame(borrowed, id, &error))?);
             let decoded = self.decode(borrowed, id, &mut transform).map_err(|error| blame(borrowed, id, &error))?;
             decoded.body().into_iter().for_each(|body| self.note_library_symbols(body));
             globals.push(decoded);
         }
-        self.parts.push(Part { module: Box::new(module), globals });
+        self.parts.push(Part { module: Box::new(module), globals, attachments });
         Ok(())
     }
 
@@ -158,7 +162,7 @@ impl<'a> ModulePrinter<'a> {
                     Global { linkage: if is_shared { Linkage::LinkOnceOdr } else { global.linkage }, ..*global };
                 let name = module.text(global.name);
                 if global.defined || name.is_empty() || !name.starts_with(b"llvm.") && declared.insert(name) {
-                    writer.global(id, global, decoded);
+                    writer.global(id, global, decoded, &part.attachments[id.as_u32() as usize]);
                 }
             }
         }
@@ -192,6 +196,11 @@ impl<'a> ModulePrinter<'a> {
         }
         text
     }
+}
+
+fn type_attachments(module: &Module, types: &Types, id: GlobalId) -> Result<Vec<String>> {
+    let members = module.contents.type_members(module, types, id)?;
+    Ok(members.iter().map(|member| format!("!type !{{i64 {}, !{}}}", member.offset, quoted(&member.id))).collect())
 }
 
 fn blame(module: &Module, id: GlobalId, error: &Error) -> Error {
@@ -264,29 +273,31 @@ impl PartWriter<'_> {
         section.into_iter().chain(comdat.map(|name| format!("{separator}comdat({})", identifier('$', name)))).collect()
     }
 
-    fn global(&mut self, id: GlobalId, global: Global, decoded: &Decoded) {
+    fn global(&mut self, id: GlobalId, global: Global, decoded: &Decoded, attachments: &[String]) {
+        let attached = |separator: &str| attachments.iter().flat_map(|it| [separator, it]).collect::<String>();
         let (name, prefix) = (self.names.global(id).to_string(), qualifiers(global).to_string());
         match decoded {
             Decoded::Function(function) => {
                 let printer = BodyPrinter::new(&function.body, self.names, self.types);
-                let definition = printer.definition(function, id, global, &self.placement(id, " "));
+                let definition = printer.definition(function, id, global, &self.placement(id, " "), &attached(" "));
                 self.sections.functions.push(definition);
             }
             Decoded::Declaration if global.kind == GlobalKind::Function => {
                 let (signature, attributes) = self.module.declaration(self.types.types, id).ok().unzip();
                 let attributes = attributes.unwrap_or_default();
+                let prefix = attachments.iter().flat_map(|it| [it, " "]).collect::<String>() + &prefix;
                 self.sections.declarations += &declaration(self.types, &prefix, &name, signature, &attributes);
             }
             Decoded::Declaration => {
                 let ty = self.module.variable_type(self.types.types, id).ok().flatten().unwrap_or(Type::I8);
                 let external = if global.linkage == Linkage::External { "external " } else { "" };
                 let rest = self.data(id, global, &self.types.ty(ty).to_string());
-                _ = writeln!(self.sections.data, "{name} = {external}{prefix}{rest}");
+                _ = writeln!(self.sections.data, "{name} = {external}{prefix}{rest}{}", attached(", "));
             }
             Decoded::Initializer(Initializer { body, root }) => {
                 let value = BodyPrinter::new(body, self.names, self.types).typed(*root).to_string();
                 let rest = self.data(id, global, &value);
-                _ = writeln!(self.sections.data, "{name} = {prefix}{rest}");
+                _ = writeln!(self.sections.data, "{name} = {prefix}{rest}{}", attached(", "));
             }
         }
     }

@@ -92,6 +92,7 @@ fn pattern(id: Intrinsic) -> Option<(Class, Slot, &'static [Slot])> {
         AllowRuntimeCheck => (Any, I1, &[METADATA]),
         AllowUbsanCheck => (Any, I1, &[IMM8]),
         TypeTest | PublicTypeTest => (Any, I1, &[PTR, METADATA]),
+        TypeCheckedLoad | TypeCheckedLoadRelative => (Any, Pair(&PTR, &I1), &[PTR, I32, METADATA]),
 
         BitReverse | BSwap | CtPop => (INTS, T, &[T]),
         Abs | Ctlz | Cttz => (INTS, T, &[T, FLAG]),

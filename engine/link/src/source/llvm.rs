@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use hotlink_codegen::{self as codegen, Compiled};
+use hotlink_ir::type_ids::TypeMember;
 use hotlink_ir::{
     self as ir, Body, Builder, GlobalId, GlobalKind, Initializer, Linkage, Module, Signature, SymbolId, Value,
     Visibility, image,
@@ -192,6 +193,11 @@ impl Source for LlvmSource {
             (Some(item), None) => Ok(Forward::Item(item, sum.addend)),
             _ => Err(Error::new(ErrorKind::Invalid, "an alias or an ifunc must name a global")),
         }
+    }
+
+    fn type_members(&self, index: u32, pipeline: &Pipeline) -> Result<Vec<TypeMember<'_>>> {
+        let (module, id) = (&self.module, GlobalId::from_u32(index));
+        Ok(pipeline.step("decode types", || module.contents.type_members(module, &pipeline.types, id))?)
     }
 
     fn has_routines(&self) -> bool {

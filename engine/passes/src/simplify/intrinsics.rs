@@ -163,7 +163,7 @@ fn hint(builder: &mut Builder<'_>, id: Intrinsic, args: &[Value], ty: Type) -> O
         }
         (LaunderInvariantGroup | StripInvariantGroup, &[pointer]) => pointer,
         (InvariantStart, _) => builder.zero(ty),
-        (AllowRuntimeCheck | AllowUbsanCheck | TypeTest | PublicTypeTest, _) => builder.bits(Type::I1, 1),
+        (AllowRuntimeCheck | AllowUbsanCheck, _) => builder.bits(Type::I1, 1),
         (IsConstant, &[value]) => {
             let is_literal = matches!(builder.body.op(value), Op::Const(Constant::Bits(_) | Constant::WideBits(_)));
             builder.bits(Type::I1, is_literal.into())

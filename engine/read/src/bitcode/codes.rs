@@ -11,6 +11,7 @@ pub(super) mod block {
     pub(crate) const IDENTIFICATION: u64 = 13;
     pub(crate) const VALUE_SYMBOLS: u64 = 14;
     pub(crate) const METADATA: u64 = 15;
+    pub(crate) const METADATA_ATTACHMENTS: u64 = 16;
     pub(crate) const TYPES: u64 = 17;
     pub(crate) const BUNDLE_TAGS: u64 = 21;
     pub(crate) const STRINGS: u64 = 23;
@@ -178,14 +179,20 @@ pub(super) mod instruction {
 
 /// Records of a metadata block.
 pub(super) mod metadata {
+    pub(crate) const VALUE: u64 = 2;
     pub(crate) const NODE: u64 = 3;
     pub(crate) const NAME: u64 = 4;
     pub(crate) const DISTINCT_NODE: u64 = 5;
     pub(crate) const KIND: u64 = 6;
     pub(crate) const NAMED_NODE: u64 = 10;
+    pub(crate) const ATTACHMENT: u64 = 11;
     pub(crate) const STRINGS: u64 = 35;
     pub(crate) const GLOBAL_ATTACHMENT: u64 = 36;
     pub(crate) const INDEX_OFFSET: u64 = 38;
     pub(crate) const INDEX: u64 = 39;
     pub(crate) const LAST: u64 = 49;
+
+    /// Kinds of attachment whose numbers LLVM fixes.
+    pub(crate) const TYPE_KIND: u64 = 19;
+    pub(crate) const KCFI_TYPE_KIND: u64 = 36;
 }

@@ -28,7 +28,7 @@ pub(super) fn read(scope: Scope<'_>, id: GlobalId, details: &Details) -> Result<
     let extent = extent(scope, id)?;
     let (signature, attributes) = scope.declaration(id, details)?;
     let mut function = Function::new(scope.types, signature, attributes, extent.max_entries() / ENTRIES_PER_VALUE + 4);
-    let mut decoder = Decoder::new(Values::new(scope, &mut function.body, extent.max_entries()));
+    let mut decoder = Decoder::new(Values::new(scope, &mut function.body, extent.max_entries()), id);
     function.personality = details.constant().map(|id| decoder.values.constant(id)).transpose()?;
     decoder.read_records(extent)?;
     let Decoder { values, calls, .. } = decoder;
@@ -47,7 +47,7 @@ pub(super) fn block_count(scope: Scope<'_>, id: GlobalId) -> Result<u32> {
     }
 }
 
-fn extent(scope: Scope<'_>, id: GlobalId) -> Result<Extent> {
+pub(super) fn extent(scope: Scope<'_>, id: GlobalId) -> Result<Extent> {
     let global = &scope.module.globals[id];
     if global.kind != GlobalKind::Function || !global.defined {
         return Err(Error::invalid("the global is not a function with a body"));
@@ -64,13 +64,14 @@ fn declared_blocks(mut fields: Fields<'_>, extent: Extent) -> Result<u32> {
 
 struct Decoder<'a> {
     values: Values<'a>,
+    function: GlobalId,
     calls: Calls,
     block_count: usize,
     /// The block of the last instruction, and where what it built starts there.
     last_instruction: Option<(Block, usize)>,
     last_line: u32,
-    /// The tags of the operand bundles for the next call.
-    bundles: Vec<u64>,
+    /// The tag and the first operand of each operand bundle for the next call.
+    bundles: Vec<[u64; 2]>,
     metadata_blocks: Vec<Extent>,
     metadata: Option<Metadata>,
     /// Buffers that one instruction after another uses.
@@ -79,9 +80,10 @@ struct Decoder<'a> {
 }
 
 impl<'a> Decoder<'a> {
-    fn new(values: Values<'a>) -> Self {
+    fn new(values: Values<'a>, function: GlobalId) -> Self {
         Self {
             values,
+            function,
             calls: Calls::default(),
             block_count: 0,
             last_instruction: None,
@@ -159,7 +161,7 @@ impl<'a> Decoder<'a> {
             code::DECLARE_BLOCKS => self.declare_blocks(declared_blocks(fields, extent)?)?,
             code::LOCATION => self.set_line(fields.next()? as u32),
             code::SAME_LOCATION => self.set_line(self.last_line),
-            code::OPERAND_BUNDLE => self.bundles.push(fields.next()?),
+            code::OPERAND_BUNDLE => self.bundles.push([fields.next()?, fields.optional()]),
             code::BLOCK_ADDRESS_USERS | code::FIRST_DEBUG_RECORD..=code::LAST_DEBUG_RECORD => {}
             code::CALL_BR => return Err(Error::unsupported("`callbr` (`asm goto`)")),
             code::CLEANUP_RET..=code::CATCH_SWITCH => return Err(Error::unsupported("Windows exception handling")),

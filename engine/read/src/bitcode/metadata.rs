@@ -1,50 +1,96 @@
-//! Finds the text of a metadata argument, such as a rounding mode or a register's name.
+//! Finds the text of a metadata argument, such as a rounding mode or a register's name, and what `!type`
+//! is attached to.
 //!
-//! Few programs have one, and only for them is a metadata block ever entered.
+//! Few programs need either, and only for them is a metadata block ever entered.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
-use hotlink_ir::Result;
+use hotlink_ir::{GlobalId, Result, type_ids};
+use rustc_hash::FxHashMap;
 
 use super::bits::Bits;
 use super::codes::metadata as code;
 use super::record::Record;
 use super::stream::Reader;
-use super::{damaged, unknown};
+use super::{Bitcode, Scope, damaged, unknown};
 
 /// The items of a module's or a function's metadata, by number. A function's follow its module's.
 #[derive(Default)]
-pub(super) struct Metadata(Vec<Item>);
+pub(super) struct Metadata {
+    items: Vec<Item>,
+    attachments: FxHashMap<GlobalId, Vec<Attachment>>,
+}
 
 #[derive(Clone)]
-enum Item {
+pub(super) enum Item {
     /// A string, by its place in the file.
     Text(Range<u32>),
     /// A node that holds just this item.
     Wrapper(u32),
+    /// A node that holds these two.
+    Pair(u32, u32),
+    /// `distinct !{}`
+    Unique,
+    /// The constant with this number.
+    Constant(u32),
     Other,
 }
 
+/// A `!type` or a `!kcfi_type`.
+pub(super) struct Attachment {
+    pub(super) kind: u64,
+    pub(super) node: u32,
+}
+
+impl Attachment {
+    /// Picks them from pairs of a kind and a node.
+    pub(super) fn all(pairs: &[u64]) -> impl Iterator<Item = Self> {
+        let all = pairs.as_chunks().0.iter().map(|&[kind, node]| Self { kind, node: node as u32 });
+        all.filter(|attachment| matches!(attachment.kind, code::TYPE_KIND | code::KCFI_TYPE_KIND))
+    }
+}
+
 impl Metadata {
-    pub(super) fn read<'a>(data: &[u8], blocks: impl Iterator<Item = Reader<'a>>) -> Result<Self> {
+    pub(super) fn read<'a>(
+        data: &[u8],
+        globals: &[GlobalId],
+        blocks: impl Iterator<Item = Reader<'a>>,
+    ) -> Result<Self> {
         let (mut metadata, mut record) = (Self::default(), Record::default());
-        let wanted = |code| matches!(code, code::STRINGS | code::NODE | code::DISTINCT_NODE);
+        let wanted = |code| {
+            matches!(code, code::STRINGS | code::NODE | code::DISTINCT_NODE | code::VALUE | code::GLOBAL_ATTACHMENT)
+        };
         for mut reader in blocks {
             while let Some(code) = reader.next_record_if(&mut record, wanted)? {
                 match code {
                     code::STRINGS => metadata.add_strings(data, &record)?,
-                    code::NODE | code::DISTINCT_NODE => metadata.0.push(match *record.fields().0 {
+                    code::NODE | code::DISTINCT_NODE => metadata.items.push(match *record.fields().0 {
                         [only] if only != 0 => Item::Wrapper((only - 1) as u32),
+                        [first, second] if first != 0 && second != 0 => {
+                            Item::Pair((first - 1) as u32, (second - 1) as u32)
+                        }
+                        [] if code == code::DISTINCT_NODE => Item::Unique,
                         _ => Item::Other,
                     }),
+                    code::VALUE => metadata.items.push(Item::Constant(record.fields().padded::<2>()[1] as u32)),
+                    code::GLOBAL_ATTACHMENT => metadata.attach(globals, record.fields().0),
                     code::NAME | code::KIND | code::NAMED_NODE => {}
-                    code::GLOBAL_ATTACHMENT | code::INDEX_OFFSET | code::INDEX => {}
-                    ..=code::LAST => metadata.0.push(Item::Other),
+                    code::INDEX_OFFSET | code::INDEX => {}
+                    ..=code::LAST => metadata.items.push(Item::Other),
                     _ => return Err(unknown("kind of metadata", code)),
                 }
             }
         }
         Ok(metadata)
+    }
+
+    fn attach(&mut self, globals: &[GlobalId], fields: &[u64]) {
+        if let [global, pairs @ ..] = fields
+            && let Some(&id) = globals.get(*global as usize)
+        {
+            Attachment::all(pairs).for_each(|attachment| self.attachments.entry(id).or_default().push(attachment));
+        }
     }
 
     /// The record's blob holds all the lengths, and then all the characters.
@@ -58,22 +104,59 @@ impl Metadata {
         let (mut lengths, mut start) = (Bits { data, position: record.blob.start * 8 }, blob_start + offset);
         for _ in 0..count {
             let end = start.checked_add(lengths.vbr(6)).filter(|&end| end <= blob_end).ok_or_else(malformed)?;
-            self.0.push(Item::Text(start as u32..end as u32));
+            self.items.push(Item::Text(start as u32..end as u32));
             start = end;
         }
         Ok(())
     }
 
-    /// The text of a string or of a node that holds one string, and otherwise nothing.
-    pub(super) fn text<'a>(&self, of_function: &Self, data: &'a [u8], id: u32) -> &'a [u8] {
-        let item = |id: u32| self.0.get(id as usize).or_else(|| of_function.0.get(id as usize - self.0.len()));
-        let unwrapped = match item(id) {
-            Some(&Item::Wrapper(inner)) => item(inner),
+    /// The types of a variable or a declared function.
+    pub(super) fn attachments(&self, id: GlobalId) -> &[Attachment] {
+        self.attachments.get(&id).map_or(&[], Vec::as_slice)
+    }
+}
+
+/// All the items that one global can name.
+pub(super) struct Numbering<'data, 'a> {
+    data: &'data [u8],
+    file: &'a Bitcode,
+    shared: &'a [Item],
+    own: &'a [Item],
+    global: GlobalId,
+}
+
+impl<'data, 'a> Numbering<'data, 'a> {
+    /// `data` is the scope's, which may outlive it.
+    pub(super) fn new(scope: Scope<'a>, data: &'data [u8], own: &'a Metadata, global: GlobalId) -> Result<Self> {
+        Ok(Self { data, file: scope.file, shared: &scope.unit.metadata(data)?.items, own: &own.items, global })
+    }
+
+    pub(super) fn get(&self, id: u32) -> Option<&Item> {
+        self.shared.get(id as usize).or_else(|| self.own.get(id as usize - self.shared.len()))
+    }
+
+    /// The text of a string or of a node that holds one string, the name of a local type, and otherwise nothing.
+    pub(super) fn text(&self, id: u32) -> Cow<'data, [u8]> {
+        let unwrapped = match self.get(id) {
+            Some(&Item::Wrapper(inner)) => self.get(inner).filter(|item| matches!(item, Item::Text(_))),
             other => other,
         };
         match unwrapped {
-            Some(Item::Text(range)) => data.get(range.start as usize..range.end as usize).unwrap_or_default(),
-            _ => &[],
+            Some(Item::Text(range)) => {
+                self.data.get(range.start as usize..range.end as usize).unwrap_or_default().into()
+            }
+            Some(Item::Unique) => self.local_type(id).into(),
+            _ => Cow::default(),
+        }
+    }
+
+    /// Each unit of a file, and each function, numbers its items anew.
+    fn local_type(&self, id: u32) -> Vec<u8> {
+        let file = *self.file.hash.get_or_init(|| type_ids::hash(self.data));
+        if (id as usize) < self.shared.len() {
+            type_ids::local(file, format_args!("{}.{id}", self.file.details[self.global].unit))
+        } else {
+            type_ids::local(file, format_args!("{}.{id}", self.global))
         }
     }
 }

@@ -156,6 +156,17 @@ impl<'a> Reader<'a> {
         self.next_entry(record, |_| Want::Fields)
     }
 
+    /// The next nested block, whatever records come before it; `None` at the end.
+    pub(super) fn next_block(&mut self, record: &mut Record) -> Result<Option<Extent>> {
+        loop {
+            match self.next_entry(record, |_| Want::Nothing)? {
+                Entry::End => return Ok(None),
+                Entry::Block(extent) => return Ok(Some(extent)),
+                Entry::Record(_) => {}
+            }
+        }
+    }
+
     /// The code of the next record, whatever blocks come before it; `None` at the end.
     pub(super) fn next_record(&mut self, record: &mut Record) -> Result<Option<u64>> {
         self.next_record_if(record, |_| true)

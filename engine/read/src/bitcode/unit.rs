@@ -179,7 +179,7 @@ impl Unit {
     }
 
     pub(super) fn metadata(&self, data: &[u8]) -> Result<&Metadata> {
-        let read = || Metadata::read(data, self.blocks(data, block::METADATA));
+        let read = || Metadata::read(data, &self.globals, self.blocks(data, block::METADATA));
         self.metadata.get_or_init(read).as_ref().map_err(Error::clone)
     }
 

@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 use super::lexer::Kind;
 use super::parser::Parser;
 use super::types::{FunctionType, Written};
-use crate::calls::{CallSite, Callee, IntrinsicKind, check_bundle};
+use crate::calls::{CallSite, Callee, IntrinsicKind, check_bundle, with_kcfi_check};
 
 /// A [`Callee`] that owns any text that had escapes in it.
 enum Target<'a> {
@@ -40,7 +40,7 @@ impl<'a> Parser<'a> {
         let result = self.param_attributes(Type::Void)?;
         self.tokens.default_address_space()?;
         let (ty, stated) = self.call_type()?;
-        let target = self.target()?;
+        let mut target = self.target()?;
         let is_ignored = matches!(target, Target::Intrinsic(IntrinsicKind::Ignored, _)) && self.tokens.at(b'(');
         let (Arguments { params, values }, stated) = if is_ignored {
             self.tokens.skip_group()?;
@@ -54,7 +54,7 @@ impl<'a> Parser<'a> {
 
         let mut attributes = Attributes::default();
         self.function_attributes(&mut attributes)?;
-        self.bundles(&target)?;
+        self.bundles(&mut target)?;
         let edges = (first == "invoke").then(|| self.invoke_edges()).transpose()?;
         let flags = tail | fast_math | attributes.flags.at_call();
         let site = CallSite { callee: self.callee(&target), signature, args: &values, flags, edges };
@@ -140,7 +140,7 @@ impl<'a> Parser<'a> {
         Ok(arguments)
     }
 
-    fn bundles(&mut self, target: &Target<'_>) -> Result<()> {
+    fn bundles(&mut self, target: &mut Target<'_>) -> Result<()> {
         if !self.tokens.eat(b'[') {
             return Ok(());
         }
@@ -148,7 +148,10 @@ impl<'a> Parser<'a> {
         while self.tokens.has_item(b']', std::mem::take(&mut is_first))? {
             let tag = self.tokens.string()?;
             check_bundle(&tag, self.callee(target))?;
-            self.arguments()?;
+            let operand = self.arguments()?.values.first().copied();
+            if let (b"kcfi", Callee::Indirect(pointer)) = (&*tag, self.callee(target)) {
+                *target = Target::Pointer(with_kcfi_check(&mut self.builder, pointer, operand)?);
+            }
         }
         Ok(())
     }

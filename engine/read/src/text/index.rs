@@ -3,9 +3,12 @@
 //! A prompt adds modules of one function by the hundred thousand, so such a module holds little but its text.
 
 use std::hash::BuildHasher;
+use std::ops::Range;
+use std::sync::LazyLock;
 
 use cranelift_entity::{EntityRef, PrimaryMap};
 use hashbrown::HashTable;
+use hotlink_ir::type_ids::TypeMember;
 use hotlink_ir::{
     Attributes, Block, Body, ComdatId, Contents, Error, Function, FunctionFlags, Global, GlobalId, GlobalKind,
     Initializer, Module, Result, SignatureId, Span, Type, Types,
@@ -17,6 +20,7 @@ use super::lexer::Name;
 use super::metadata::Metadata;
 use super::parser::Parser;
 use super::tokens::{Text, Tokens};
+use super::type_members;
 use super::types::Written;
 
 /// Up to this many globals are searched one by one, which saves their table.
@@ -116,6 +120,11 @@ pub(super) struct Index {
 }
 
 impl Index {
+    fn range_of(&self, id: GlobalId) -> Range<usize> {
+        let end = self.entries.get(id.index() + 1).map_or(self.strings.len(), |next| next.start as usize);
+        self.entries[id.index()].start as usize..end
+    }
+
     /// Reads a global's text again.
     fn read<T>(
         &self,
@@ -127,10 +136,8 @@ impl Index {
         let empty = Tables::default();
         let tables = self.tables.as_deref().unwrap_or(&empty);
         let scope = Scope { globals: &module.globals, entries: &self.entries, strings: &self.strings, tables };
-        let start = self.entries[id.index()].start as usize;
-        let end = self.entries.get(id.index() + 1).map_or(self.strings.len(), |next| next.start as usize);
         let text = Text::new(&self.strings);
-        let result = read(&mut Parser::new(Tokens::new(&text, start..end), scope, &mut Body::default(), types));
+        let result = read(&mut Parser::new(Tokens::new(&text, self.range_of(id)), scope, &mut Body::default(), types));
         // The first reading failed in the same way, and knew the position in the file.
         result.map_err(|error| tables.refusals.get(&id).cloned().unwrap_or(error))
     }
@@ -176,6 +183,12 @@ impl Contents for Index {
     fn variable_type(&self, module: &Module, types: &Types, id: GlobalId) -> Result<Option<Type>> {
         require(module.globals[id].kind == GlobalKind::Variable, module, id, "a variable")?;
         self.read(module, types, id, |parser| parser.variable_type())
+    }
+
+    fn type_members(&self, _: &Module, _: &Types, id: GlobalId) -> Result<Vec<TypeMember<'_>>> {
+        static NONE: LazyLock<Metadata> = LazyLock::new(Metadata::default);
+        let metadata = self.tables.as_ref().map_or(&*NONE, |tables| &tables.metadata);
+        Ok(type_members::read(Tokens::new(&Text::new(&self.strings), self.range_of(id)), metadata))
     }
 
     fn section(&self, id: GlobalId) -> Option<&[u8]> {

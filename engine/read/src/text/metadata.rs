@@ -1,21 +1,25 @@
-//! Metadata, which is skipped but for the lines of locations and the strings that intrinsics take.
+//! Metadata, which is skipped but for the lines of locations, the strings that intrinsics take, and types.
 
 use std::borrow::Cow;
 
-use hotlink_ir::{Constant, Error, ErrorKind, Result, Type, Value, subset};
+use hotlink_ir::{Constant, Error, ErrorKind, Result, Type, Value, subset, type_ids};
 use rustc_hash::FxHashMap;
 
 use super::lexer::Kind;
 use super::parser::Parser;
 use super::tokens::Tokens;
+use super::type_members::TypeNode;
 
 /// The numbered nodes of a module.
 #[derive(Default)]
 pub(super) struct Metadata {
     /// Has every node, with 0 for those that are not locations.
     lines: FxHashMap<u32, u32>,
-    /// The nodes that hold just one string.
-    strings: FxHashMap<u32, Box<[u8]>>,
+    /// The nodes that hold just one string, and the names of those that may be local type identifiers.
+    pub(super) strings: FxHashMap<u32, Box<[u8]>>,
+    pub(super) type_nodes: FxHashMap<u32, TypeNode>,
+    /// What tells its local type identifiers from those of other files.
+    hash: Option<u64>,
 }
 
 /// What matters of a node.
@@ -35,10 +39,16 @@ impl Metadata {
         let name = tokens.advance();
         check_subset_version(name.text)?;
         tokens.expect(b'=')?;
+        let start = *tokens;
         let Summary { line, string } = literal(tokens)?;
         let Some(number) = name.number().and_then(|number| u32::try_from(number).ok()) else { return Ok(()) };
         if !string.is_empty() {
             self.strings.insert(number, string.into());
+        } else if let Some(node) = TypeNode::of(start) {
+            self.type_nodes.insert(number, node);
+        } else if is_unique(start) {
+            let file = *self.hash.get_or_insert_with(|| type_ids::hash(tokens.source()));
+            self.strings.insert(number, type_ids::local(file, number).into());
         }
         match self.lines.insert(number, line) {
             Some(_) => Err(tokens.blame(name.start, "is defined twice")),
@@ -93,6 +103,11 @@ fn literal<'a>(tokens: &mut Tokens<'a>) -> Result<Summary<'a>> {
     }
     tokens.skip_group()?;
     Ok(summary)
+}
+
+/// `distinct !{}`
+fn is_unique(mut node: Tokens<'_>) -> bool {
+    node.eat_word("distinct") && node.eat(b'!') && node.eat(b'{') && node.at(b'}')
 }
 
 fn line_field(mut fields: Tokens<'_>) -> Result<u32> {

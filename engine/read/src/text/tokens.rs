@@ -76,6 +76,11 @@ impl<'a> Tokens<'a> {
         std::mem::replace(&mut self.token, self.lexer.next())
     }
 
+    /// All of the text that these tokens are a part of.
+    pub(super) fn source(&self) -> &'a [u8] {
+        self.text.bytes
+    }
+
     /// How many bytes are left to read.
     pub(super) fn remaining(&self) -> usize {
         self.lexer.source.len() - self.token.start

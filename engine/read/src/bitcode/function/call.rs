@@ -4,11 +4,11 @@ use hotlink_ir::{Block, CallConv, Constant, Error, Flags, GlobalId, GlobalKind, 
 use smallvec::SmallVec;
 
 use super::Decoder;
-use crate::bitcode::metadata::Metadata;
+use crate::bitcode::metadata::{Metadata, Numbering};
 use crate::bitcode::record::Fields;
 use crate::bitcode::symbols::Target;
 use crate::bitcode::{Scope, damaged, operators};
-use crate::calls::{CallSite, Callee, IntrinsicKind, check_bundle};
+use crate::calls::{CallSite, Callee, IntrinsicKind, check_bundle, with_kcfi_check};
 
 const TAIL: u64 = 1 << 0;
 const MUST_TAIL: u64 = 1 << 14;
@@ -46,7 +46,7 @@ impl<'a> Decoder<'a> {
         let scope = self.values.scope;
         let function_type = fields.next()?;
         let asm = self.values.asm(self.values.absolute({ fields }.next()?))?;
-        let callee = match &asm {
+        let mut callee = match &asm {
             Some(asm) => {
                 fields.next()?;
                 self.values.repeat(asm.text.len() + asm.constraints.len())?;
@@ -55,7 +55,7 @@ impl<'a> Decoder<'a> {
             None => self.callee(&mut fields)?,
         };
         if !self.bundles.is_empty() {
-            self.check_bundles(callee)?;
+            callee = self.apply_bundles(callee)?;
         }
 
         self.operands.clear();
@@ -124,18 +124,26 @@ impl<'a> Decoder<'a> {
             Some(own) => own,
             unread => {
                 let blocks = self.metadata_blocks.iter().map(|&extent| unit.info.enter(data, extent));
-                unread.insert(Metadata::read(data, blocks)?)
+                unread.insert(Metadata::read(data, &[], blocks)?)
             }
         };
-        let text = unit.metadata(data)?.text(own, data, self.values.absolute(relative));
+        let text = Numbering::new(self.values.scope, data, own, self.function)?.text(self.values.absolute(relative));
         self.values.repeat(text.len())?;
         let text = self.values.builder.body.list(text.iter().copied());
         Ok(self.values.builder.constant(Constant::Metadata(text), Type::Metadata))
     }
 
-    fn check_bundles(&mut self, callee: Callee<'_>) -> Result<()> {
+    fn apply_bundles<'c>(&mut self, mut callee: Callee<'c>) -> Result<Callee<'c>> {
         let Scope { unit, data, .. } = self.values.scope;
-        self.bundles.drain(..).try_for_each(|tag| check_bundle(unit.bundle_tag(data, tag)?, callee))
+        for [tag, operand] in self.bundles.drain(..) {
+            let tag = unit.bundle_tag(data, tag)?;
+            check_bundle(tag, callee)?;
+            if let (b"kcfi", Callee::Indirect(target)) = (tag, callee) {
+                let ty = self.values.operand_of(Type::I32, operand)?;
+                callee = Callee::Indirect(with_kcfi_check(&mut self.values.builder, target, Some(ty))?);
+            }
+        }
+        Ok(callee)
     }
 }
 

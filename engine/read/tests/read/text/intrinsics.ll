@@ -55,6 +55,8 @@ define void @all(ptr %p, i32 %i, i64 %l, float %f, <4 x i32> %v, <4 x float> %w,
   call i1 @llvm.allow.ubsan.check(i8 1)
   call i1 @llvm.type.test(ptr %p, metadata !"type")
   call i1 @llvm.public.type.test(ptr %p, metadata !"type")
+  call { ptr, i1 } @llvm.type.checked.load(ptr %p, i32 8, metadata !"type")
+  call { ptr, i1 } @llvm.type.checked.load.relative(ptr %p, i32 4, metadata !"type")
   call i32 @llvm.abs(i32 %i, i1 false)
   call i32 @llvm.ctlz(i32 %i, i1 false)
   call i32 @llvm.cttz(i32 %i, i1 false)
