@@ -91,7 +91,7 @@ fn function_text(source: &LlvmSource, id: GlobalId, form: Form<'_>, linker: &Lin
     let (module, pipeline) = (source.module(), linker.pipeline());
     let text = match form {
         Form::Clif | Form::Assembly => listing(module, id, form, linker),
-        _ => pipeline.read(module, id).and_then(|mut function| {
+        _ => pipeline.read_with_hints(module, id).and_then(|mut function| {
             transform(module, &mut function, form, pipeline)?;
             Ok(print::function(&function, id, module, &pipeline.types))
         }),

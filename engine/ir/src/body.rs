@@ -108,6 +108,20 @@ impl Body {
         self.needs |= Needs::of(&self.nodes[value]) | Needs::of_operand(&op, &self.nodes);
     }
 
+    /// Gives an instruction or a parameter the hints among `hints` that suit it.
+    pub fn add_hints(&mut self, value: Value, hints: Flags) {
+        let node = &mut self.nodes[value];
+        let suitable = match node.op {
+            Op::CondBr { .. } if !node.flags.intersects(Flags::LIKELY | Flags::UNLIKELY) => {
+                Flags::LIKELY | Flags::UNLIKELY
+            }
+            Op::Load { .. } => Flags::INVARIANT,
+            Op::Param(_) if node.ty == Type::Ptr => Flags::NO_ALIAS,
+            _ => Flags::empty(),
+        };
+        node.flags |= hints & suitable;
+    }
+
     /// Adds an empty block.
     pub fn add_block(&mut self) -> Block {
         self.blocks.push(Vec::new())

@@ -73,6 +73,8 @@ bitflags::bitflags! {
         const STRICT_FP = 1 << 13;
         /// `presplitcoroutine`
         const COROUTINE = 1 << 14;
+        /// `memory(read)`, or any other `memory` that writes nothing.
+        const READ_ONLY = 1 << 15;
     }
 }
 
@@ -94,6 +96,7 @@ impl FunctionFlags {
         (Self::NAKED, "naked"),
         (Self::STRICT_FP, "strictfp"),
         (Self::COROUTINE, "presplitcoroutine"),
+        (Self::READ_ONLY, "memory(read)"),
     ];
 
     /// The flags that also apply to a call, and what they are called there.
@@ -105,6 +108,7 @@ impl FunctionFlags {
         (Self::NO_INLINE, Flags::NO_INLINE),
         (Self::NO_BUILTIN, Flags::NO_BUILTIN),
         (Self::COLD, Flags::COLD),
+        (Self::READ_ONLY, Flags::READ_ONLY),
     ];
 
     /// What these attributes, on a call or on its callee, say about the call.

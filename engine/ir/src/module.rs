@@ -147,6 +147,10 @@ pub trait Contents: Send + Sync {
     /// The body of a defined function. It is not yet verified.
     fn function(&self, module: &Module, types: &Types, id: GlobalId) -> Result<Function>;
 
+    /// The same body, with the hints that only optimising needs: [`Flags::LIKELY`](crate::Flags::LIKELY) and the flags
+    /// after it. They cost time to read. Values and blocks have the same numbers as without them.
+    fn function_with_hints(&self, module: &Module, types: &Types, id: GlobalId) -> Result<Function>;
+
     /// The initial value of a defined variable, the target of an alias or the resolver of an ifunc.
     fn initializer(&self, module: &Module, types: &Types, id: GlobalId) -> Result<Initializer>;
 
@@ -211,6 +215,11 @@ impl Module {
     /// See [`Contents::function`].
     pub fn function(&self, types: &Types, id: GlobalId) -> Result<Function> {
         self.contents.function(self, types, id)
+    }
+
+    /// See [`Contents::function_with_hints`].
+    pub fn function_with_hints(&self, types: &Types, id: GlobalId) -> Result<Function> {
+        self.contents.function_with_hints(self, types, id)
     }
 
     /// See [`Contents::initializer`].

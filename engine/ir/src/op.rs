@@ -374,6 +374,7 @@ bitflags::bitflags! {
         const COLD = 1 << 24;
 
         /// A conditional branch whose condition is nearly always true, by its `!prof` weights or by `llvm.expect`.
+        /// Once blocks are laid out, these two only say which successor should come next.
         const LIKELY = 1 << 25;
         /// The same, for one that is nearly always false.
         const UNLIKELY = 1 << 26;
@@ -403,6 +404,16 @@ impl Flags {
         (Self::CONTRACT, "contract"),
         (Self::APPROXIMATE, "afn"),
     ];
+
+    /// The hint for a conditional branch whose two ways have these `!prof` weights.
+    pub fn of_branch_weights(then: u64, otherwise: u64) -> Self {
+        const LOPSIDED: u64 = 100;
+        match (then / LOPSIDED > otherwise, otherwise / LOPSIDED > then) {
+            (true, _) => Self::LIKELY,
+            (_, true) => Self::UNLIKELY,
+            _ => Self::empty(),
+        }
+    }
 
     /// The flag that one of [`Flags::KEYWORDS`] stands for.
     #[inline]

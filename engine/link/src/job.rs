@@ -35,7 +35,8 @@ impl<'a> Job<'a> {
     /// Takes a function of `module` all the way. One that is `optnone` takes the fast path, whatever the tier.
     pub fn compile(&mut self, module: &Module, id: GlobalId) -> ir::Result<Compiled> {
         let pipeline = self.pipeline();
-        let mut function = pipeline.read(module, id)?;
+        let read = if self.tier == Tier::Optimised { Pipeline::read_with_hints } else { Pipeline::read };
+        let mut function = read(pipeline, module, id)?;
         if function.attributes.flags.contains(FunctionFlags::OPT_NONE) {
             self.tier = Tier::Fast;
         }

@@ -43,7 +43,15 @@ impl Pipeline {
 
     /// Decodes and verifies a function.
     pub fn read(&self, module: &Module, id: GlobalId) -> ir::Result<Function> {
-        let function = self.step("decode", || module.function(&self.types, id))?;
+        self.verified(module, self.step("decode", || module.function(&self.types, id))?)
+    }
+
+    /// Decodes and verifies a function that is to be optimised.
+    pub fn read_with_hints(&self, module: &Module, id: GlobalId) -> ir::Result<Function> {
+        self.verified(module, self.step("decode", || module.function_with_hints(&self.types, id))?)
+    }
+
+    fn verified(&self, module: &Module, function: Function) -> ir::Result<Function> {
         self.counters.functions_decoded.add(1);
         self.step("verify", || ir::verify_in(&function, module, &self.types))?;
         Ok(function)

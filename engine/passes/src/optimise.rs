@@ -17,6 +17,7 @@ mod graph;
 mod groups;
 mod hints;
 mod layout;
+mod loops;
 mod promote;
 mod redundancies;
 mod reinterpret;

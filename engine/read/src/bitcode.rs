@@ -5,7 +5,7 @@
 //! | a file is opened | its symbols, and where each body is | `container`, `unit`, `symbols` |
 //! | anything is first decoded | where each type and constant is; the attributes | `types`, `constants`, `attributes` |
 //! | a body or an initialiser is decoded | it, and the types and constants that it uses | `function`, `values` |
-//! | a metadata argument is first met | where the metadata's strings are | `metadata` |
+//! | a metadata argument or a branch weight is first wanted | the metadata's strings and weights | `metadata` |
 //! | a type test needs a global's types | its attachments | `type_members` |
 //!
 //! Everything else, debug information included, is skipped by its length. `stream`, `record`, `abbreviations` and
@@ -125,7 +125,11 @@ impl Contents for Bitcode {
     }
 
     fn function(&self, module: &Module, types: &Types, id: GlobalId) -> Result<Function> {
-        self.decode(module, types, id, |scope, details| function::read(scope, id, details))
+        self.decode(module, types, id, |scope, details| function::read(scope, id, details, false))
+    }
+
+    fn function_with_hints(&self, module: &Module, types: &Types, id: GlobalId) -> Result<Function> {
+        self.decode(module, types, id, |scope, details| function::read(scope, id, details, true))
     }
 
     fn initializer(&self, module: &Module, types: &Types, id: GlobalId) -> Result<Initializer> {

@@ -1,10 +1,12 @@
 //! Blocks, the edges between them, and the values that phis take along an edge.
 
-use cranelift_codegen::ir::{self as clif, BlockArg, InstBuilder, TrapCode, types};
+use cranelift_codegen::ir::condcodes::{CondCode, IntCC};
+use cranelift_codegen::ir::{self as clif, BlockArg, InstBuilder, InstructionData, TrapCode, types};
 use cranelift_entity::EntityRef;
-use hotlink_ir::{BinaryOp, Block, Body, Op, Result, Value};
+use hotlink_ir::{BinaryOp, Block, Body, Flags, Op, Result, Value};
 use smallvec::SmallVec;
 
+use super::values::Test;
 use super::{Flow, Translator};
 use crate::Effort;
 use crate::pieces::clif_type;
@@ -107,7 +109,8 @@ impl Translator<'_> {
                 None => {
                     let (then, otherwise) =
                         (self.conditional_edge(block, then), self.conditional_edge(block, otherwise));
-                    self.branch(condition, &then, &otherwise, 0);
+                    let then_follows = !self.body[terminator].flags.contains(Flags::UNLIKELY);
+                    self.branch(condition, &then, &otherwise, then_follows, 0);
                     Flow::End
                 }
             },
@@ -163,6 +166,9 @@ impl Translator<'_> {
             return start;
         }
         let start = if state.predecessors == 1 { self.successor() } else { self.dfg().make_block() };
+        if body.is_cold(block) {
+            self.cursor.func.layout.set_cold(start);
+        }
         for &value in &body[block] {
             match body.op(value) {
                 Op::Phi { .. } => {
@@ -216,7 +222,7 @@ impl Translator<'_> {
     }
 
     /// Branches on a condition. Two comparisons and two branches are shorter than combining their flags.
-    fn branch(&mut self, condition: Value, then: &Edge, otherwise: &Edge, depth: u32) {
+    fn branch(&mut self, condition: Value, then: &Edge, otherwise: &Edge, then_follows: bool, depth: u32) {
         if depth < MAX_CONDITION_DEPTH
             && self.effort > Effort::Fast
             && let Some((op, first, second)) = self.as_logic(self.body.op(condition))
@@ -225,15 +231,30 @@ impl Translator<'_> {
         {
             let undecided = (self.successor(), SmallVec::new());
             match op {
-                BinaryOp::And => self.branch(first, &undecided, otherwise, depth + 1),
-                _ => self.branch(first, then, &undecided, depth + 1),
+                BinaryOp::And => self.branch(first, &undecided, otherwise, true, depth + 1),
+                _ => self.branch(first, then, &undecided, false, depth + 1),
             }
             self.switch_to(undecided.0);
-            return self.branch(second, then, otherwise, depth + 1);
+            return self.branch(second, then, otherwise, then_follows, depth + 1);
         }
-        let test = self.test(condition);
+        let mut test = self.test(condition);
+        // Cranelift orders blocks by itself, and puts a branch's second target next.
+        if self.effort > Effort::Fast && test.negated != then_follows {
+            test = self.opposite(test);
+        }
         let (taken, not_taken) = test.order(then, otherwise);
         self.ins().brif(test.value, taken.0, &taken.1, not_taken.0, &not_taken.1);
+    }
+
+    /// The same condition, tested by a value that is zero when the original is not. Floats stay as they are.
+    fn opposite(&mut self, test: Test) -> Test {
+        let dfg = &self.cursor.func.dfg;
+        let value = match dfg.value_def(test.value).inst().map(|inst| dfg.insts[inst]) {
+            Some(InstructionData::FloatCompare { .. }) => return test,
+            Some(InstructionData::IntCompare { cond, args: [a, b], .. }) => self.ins().icmp(cond.complement(), a, b),
+            _ => self.ins().icmp_imm_u(IntCC::Equal, test.value, 0),
+        };
+        Test { value, negated: !test.negated }
     }
 
     fn is_comparison(&self, value: Value) -> bool {

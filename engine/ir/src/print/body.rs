@@ -8,12 +8,21 @@ use cranelift_entity::SecondaryMap;
 use super::names::{Layout, Names, quoted};
 use super::obsolete;
 use super::types::{TypeNames, parameters};
-use crate::{Attributes, Block, Body, Function, FunctionFlags, Global, GlobalId, Linkage, Op, Type, Value, Visibility};
+use crate::{
+    Attributes, Block, Body, Flags, Function, FunctionFlags, Global, GlobalId, Linkage, Op, Type, Value, Visibility,
+};
 
 /// Constants share their parts, so writing one out can take exponential space, or for ever if it is not valid.
 const MAX_CONSTANT_PARTS: u32 = 1 << 26;
 const MAX_PARTS_IN_MESSAGE: u32 = 32;
 const MAX_MESSAGE_CHARACTERS: usize = 400;
+
+/// The flags that LLVM writes as metadata.
+const ATTACHMENTS: &[(Flags, &str)] = &[
+    (Flags::LIKELY, r#"!prof !{!"branch_weights", i32 2000, i32 1}"#),
+    (Flags::UNLIKELY, r#"!prof !{!"branch_weights", i32 1, i32 2000}"#),
+    (Flags::INVARIANT, "!invariant.load !{}"),
+];
 
 pub(super) struct BodyPrinter<'a> {
     pub(super) body: &'a Body,
@@ -67,7 +76,10 @@ impl<'a> BodyPrinter<'a> {
         let signature = &self.types.types[function.signature];
         let text = fmt::from_fn(|f| {
             write!(f, "define {}{} {}", qualifiers(global), self.types.result(signature), self.names.global(id))?;
-            let params = parameters(signature, |index, param| format!("{} %{index}", self.types.param(param)));
+            let params = parameters(signature, |index, param| {
+                let is_unaliased = self.body[Value::param(index)].flags.contains(Flags::NO_ALIAS);
+                format!("{}{} %{index}", self.types.param(param), if is_unaliased { " noalias" } else { "" })
+            });
             write!(f, "{params}{}{placement}", attributes(&function.attributes))?;
             if let Some(align) = function.attributes.align {
                 write!(f, " align {}", align.bytes())?;
@@ -95,7 +107,9 @@ impl<'a> BodyPrinter<'a> {
         if let Some(number) = self.value_numbers[value] {
             write!(f, "%{number} = ")?;
         }
-        self.instruction(value, in_variadic, f)
+        self.instruction(value, in_variadic, f)?;
+        let mut hints = ATTACHMENTS.iter().filter(|&&(flag, _)| self.body[value].flags.contains(flag));
+        hints.try_for_each(|(_, attachment)| write!(f, ", {attachment}"))
     }
 }
 

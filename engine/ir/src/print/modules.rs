@@ -106,7 +106,7 @@ impl<'a> ModulePrinter<'a> {
         Ok(match module.globals[id] {
             Global { defined: false, .. } => Decoded::Declaration,
             Global { kind: GlobalKind::Function, .. } => {
-                let mut function = module.function(self.types, id)?;
+                let mut function = module.function_with_hints(self.types, id)?;
                 transform(Definition::Function(module, &mut function))?;
                 Decoded::Function(function)
             }

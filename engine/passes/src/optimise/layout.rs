@@ -1,25 +1,29 @@
-//! Marks the blocks that seldom run, and the way that each branch mostly goes, for the code generator to lay out.
+//! Marks the blocks that seldom run, and the successor that should follow each branch, for the code generator to lay out.
 //!
 //! Counts decide where there are any. Otherwise a block is cold if it is only reached by unlikely edges or by
 //! unwinding, or if it is bound for a call of a `cold` function or for one that does not return.
+//! A loop is kept in one piece, which is also how the register allocator recognises it.
 
 use cranelift_entity::SecondaryMap;
+use hotlink_ir::dominators::Predecessors;
 use hotlink_ir::{Block, Body, Flags, Function, Op, Result};
 
 use super::graph::{self, exit};
+use super::loops;
 use crate::Context;
 
-/// A block that runs less than once in this many calls is cold.
-const RARE: u64 = 200;
+/// A block is cold if it runs less than once for this many runs of the function, or of the branch that leads to it.
+const RARE: u64 = 100;
 
 pub(super) fn run(function: &mut Function, _: &Context<'_>) -> Result<()> {
     let body = &mut function.body;
     let order = graph::reachable(body);
+    let predecessors = Predecessors::new(body);
+    let depths = loops::depths(&predecessors, &order);
     let (doomed, expected) = (bound_for_cold_code(body, &order), reached_by_likely_edges(body, &order));
-    let calls = body.heat(Block::ENTRY).unwrap_or(0);
     for &block in &order[1..] {
         let is_cold = match body.heat(block) {
-            Some(heat) => heat <= calls / RARE,
+            Some(heat) => is_rare(body, block, heat, &predecessors[block], &depths),
             None => !expected[block] || (doomed[block] && !doomed[Block::ENTRY]),
         };
         if is_cold {
@@ -27,13 +31,31 @@ pub(super) fn run(function: &mut Function, _: &Context<'_>) -> Result<()> {
         }
     }
     for &block in &order {
-        if let (Op::CondBr { then, otherwise, .. }, Some(branch)) = (exit(body, block), body.terminator(block))
-            && let Some(hint) = bias(body, block, then, otherwise)
-        {
-            body[branch].flags = hint;
+        if let (Op::CondBr { then, otherwise, .. }, Some(branch)) = (exit(body, block), body.terminator(block)) {
+            let leaves = |target| depths[target] < depths[block];
+            let prefers_then = match (body.is_cold(then), body.is_cold(otherwise), leaves(then), leaves(otherwise)) {
+                (true, false, ..) => Some(false),
+                (false, true, ..) | (.., false, true) => Some(true),
+                (.., true, false) => Some(false),
+                _ => prefers_by_heat(body, block, then, otherwise),
+            };
+            if let Some(prefers_then) = prefers_then {
+                body[branch].flags = if prefers_then { Flags::LIKELY } else { Flags::UNLIKELY };
+            }
         }
     }
     Ok(())
+}
+
+/// Whether a block that has run `heat` times is cold. Those before it in reverse postorder have been judged.
+fn is_rare(body: &Body, block: Block, heat: u64, sources: &[Block], depths: &SecondaryMap<Block, u32>) -> bool {
+    let is_dwarfed_by = |other| heat <= body.heat(other).unwrap_or(0) / RARE;
+    // Leaving a long loop is rare too, but what follows it need not be.
+    let is_side_road = |&from: &Block| {
+        body.is_cold(from) && heat / 2 <= body.heat(from).unwrap_or(0)
+            || (matches!(exit(body, from), Op::CondBr { .. }) && depths[from] == depths[block] && is_dwarfed_by(from))
+    };
+    is_dwarfed_by(Block::ENTRY) || sources.iter().all(is_side_road)
 }
 
 fn bound_for_cold_code(body: &Body, order: &[Block]) -> SecondaryMap<Block, bool> {
@@ -63,14 +85,9 @@ fn reached_by_likely_edges(body: &Body, order: &[Block]) -> SecondaryMap<Block, 
     expected
 }
 
-/// The hint for a branch, if it clearly prefers one way.
-fn bias(body: &Body, block: Block, then: Block, otherwise: Block) -> Option<Flags> {
-    let prefers_then = match (body.heat(block), body.heat(then), body.heat(otherwise)) {
-        _ if body.is_cold(then) != body.is_cold(otherwise) => body.is_cold(otherwise),
-        // A successor's count includes its other predecessors', so only a low one says anything.
-        (Some(all), Some(taken), _) if taken < all / 3 => false,
-        (Some(all), _, Some(other)) if other < all / 3 => true,
-        _ => return None,
-    };
-    Some(if prefers_then { Flags::LIKELY } else { Flags::UNLIKELY })
+/// A successor's count includes what its other predecessors bring, so only a low one says anything.
+fn prefers_by_heat(body: &Body, block: Block, then: Block, otherwise: Block) -> Option<bool> {
+    let half = body.heat(block)? / 2;
+    let is_low = |target| body.heat(target).is_some_and(|heat| heat < half);
+    (is_low(then) != is_low(otherwise)).then(|| is_low(otherwise))
 }

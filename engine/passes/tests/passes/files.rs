@@ -137,7 +137,7 @@ impl Test {
     /// What a function becomes; empty if it stays as it is.
     fn outcome(&self, id: GlobalId, context: &Context<'_>) -> Result<String, String> {
         let text = |function: &Function| print::function(function, id, &self.module, &self.types);
-        let mut function = self.module.function(&self.types, id).map_err(|error| error.to_string())?;
+        let mut function = self.module.function_with_hints(&self.types, id).map_err(|error| error.to_string())?;
         verify(&function, &self.types).map_err(|error| format!("the input is not valid: {error}"))?;
         let before = text(&function);
         match self.lower(&mut function, context) {

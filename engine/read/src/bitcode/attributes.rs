@@ -28,6 +28,8 @@ const FUNCTION_FLAGS: &[(u64, FunctionFlags)] = &[
     (kind::NAKED, FunctionFlags::NAKED),
     (kind::STRICT_FP, FunctionFlags::STRICT_FP),
     (kind::PRESPLIT_COROUTINE, FunctionFlags::COROUTINE),
+    (kind::READ_NONE, FunctionFlags::READ_ONLY),
+    (kind::READ_ONLY, FunctionFlags::READ_ONLY),
 ];
 
 /// Attributes that change how an argument travels, in ways that Hotlink does not follow.
@@ -42,6 +44,9 @@ const UNSUPPORTED: &[(u64, &str)] = &[
 /// A group's position is 0 for the result, counts parameters from 1, and is this for the function.
 const FUNCTION_POSITION: u64 = u32::MAX as u64;
 
+/// `memory` has two bits for each kind of memory, and the higher one allows writing.
+const MEMORY_WRITES: u64 = 0xaaaa_aaaa_aaaa_aaaa;
+
 pub(super) struct AttributeTable {
     /// A list that cannot be used fails only what uses it. The first is empty.
     lists: Vec<Result<AttributeList>>,
@@ -55,6 +60,8 @@ pub(super) struct AttributeTable {
 pub(super) struct AttributeList {
     pub(super) flags: FunctionFlags,
     pub(super) target_features: Option<Arc<str>>,
+    /// One bit for each of the first parameters: whether it is `noalias`.
+    pub(super) unaliased: u32,
     /// An index into [`AttributeTable::abis`].
     abi: u32,
 }
@@ -74,6 +81,7 @@ struct Abi {
 struct Group {
     flags: FunctionFlags,
     target_features: Option<Arc<str>>,
+    no_alias: bool,
     abi: Abi,
 }
 
@@ -111,7 +119,10 @@ impl AttributeTable {
         let (mut list, mut abis) = (AttributeList::default(), Vec::new());
         for id in members.0 {
             let group = groups.get(id).ok_or_else(|| damaged("an attribute group does not exist"))?;
-            let Group { flags, target_features, abi } = group.as_ref().map_err(Error::clone)?;
+            let Group { flags, target_features, no_alias, abi } = group.as_ref().map_err(Error::clone)?;
+            if *no_alias && (1..=u32::BITS.into()).contains(&abi.position) {
+                list.unaliased |= 1 << (abi.position - 1);
+            }
             if abi.position == FUNCTION_POSITION {
                 (list.flags, list.target_features) = (*flags, target_features.clone());
             } else if abi.passing.is_some() || abi.by_value.is_some() || abi.stack_align.is_some() {
@@ -172,6 +183,8 @@ impl Group {
             kind::SIGN_EXT => self.abi.passing = Some(Passing::SignExtended),
             kind::STRUCT_RET => self.abi.passing = Some(Passing::StructReturn),
             kind::NEST => self.abi.passing = Some(Passing::Nest),
+            kind::NO_ALIAS => self.no_alias = true,
+            kind::MEMORY => self.flags.set(FunctionFlags::READ_ONLY, value()? & MEMORY_WRITES == 0),
             kind::BY_VAL | kind::ELEMENT_TYPE => self.abi.by_value = Some(value()?),
             kind::ALIGN => self.abi.align = Some(Align::from_bytes(value()?)?),
             kind::ALIGN_STACK => self.abi.stack_align = Some(Align::from_bytes(value()?)?),

@@ -74,11 +74,14 @@ pub(super) mod attribute {
     pub(crate) const MIN_SIZE: u64 = 6;
     pub(crate) const NAKED: u64 = 7;
     pub(crate) const NEST: u64 = 8;
+    pub(crate) const NO_ALIAS: u64 = 9;
     pub(crate) const NO_BUILTIN: u64 = 10;
     pub(crate) const NO_INLINE: u64 = 14;
     pub(crate) const NO_RETURN: u64 = 17;
     pub(crate) const NO_UNWIND: u64 = 18;
     pub(crate) const OPT_SIZE: u64 = 19;
+    pub(crate) const READ_NONE: u64 = 20;
+    pub(crate) const READ_ONLY: u64 = 21;
     pub(crate) const RETURNS_TWICE: u64 = 23;
     pub(crate) const SIGN_EXT: u64 = 24;
     pub(crate) const ALIGN_STACK: u64 = 25;
@@ -94,6 +97,7 @@ pub(super) mod attribute {
     pub(crate) const SWIFT_ASYNC: u64 = 75;
     pub(crate) const ELEMENT_TYPE: u64 = 77;
     pub(crate) const PRESPLIT_COROUTINE: u64 = 83;
+    pub(crate) const MEMORY: u64 = 86;
     pub(crate) const LAST: u64 = 105;
 }
 

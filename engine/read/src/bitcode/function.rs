@@ -3,13 +3,14 @@
 mod arithmetic;
 mod call;
 mod control;
+mod hints;
 mod memory;
 
 use cranelift_entity::EntityRef;
 use hotlink_ir::{Block, Error, Function, GlobalId, GlobalKind, Op, Result, Type, Value};
 
 use super::codes::{block, instruction as code};
-use super::metadata::Metadata;
+use super::metadata::{Metadata, Numbering};
 use super::record::{Fields, Record};
 use super::stream::{Entry, Extent};
 use super::symbols::Details;
@@ -20,7 +21,7 @@ use crate::calls::Calls;
 /// Real code has about one value for this many of the shortest possible entries.
 const ENTRIES_PER_VALUE: usize = 8;
 
-pub(super) fn read(scope: Scope<'_>, id: GlobalId, details: &Details) -> Result<Function> {
+pub(super) fn read(scope: Scope<'_>, id: GlobalId, details: &Details, hints: bool) -> Result<Function> {
     details.check_supported()?;
     if details.has_prefix_or_prologue {
         return Err(Error::unsupported("a function with prefix or prologue data"));
@@ -30,7 +31,9 @@ pub(super) fn read(scope: Scope<'_>, id: GlobalId, details: &Details) -> Result<
     let mut function = Function::new(scope.types, signature, attributes, extent.max_entries() / ENTRIES_PER_VALUE + 4);
     let mut decoder = Decoder::new(Values::new(scope, &mut function.body, extent.max_entries()), id);
     function.personality = details.constant().map(|id| decoder.values.constant(id)).transpose()?;
+    decoder.starts = hints.then(Vec::new);
     decoder.read_records(extent)?;
+    decoder.add_hints(details)?;
     let Decoder { values, calls, .. } = decoder;
     values.finish()?;
     calls.finish(&mut function.body);
@@ -70,6 +73,9 @@ struct Decoder<'a> {
     /// The block of the last instruction, and where what it built starts there.
     last_instruction: Option<(Block, usize)>,
     last_line: u32,
+    /// The same for each instruction, if hints are wanted.
+    starts: Option<Vec<(Block, usize)>>,
+    attachments: Option<Extent>,
     /// The tag and the first operand of each operand bundle for the next call.
     bundles: Vec<[u64; 2]>,
     metadata_blocks: Vec<Extent>,
@@ -88,6 +94,8 @@ impl<'a> Decoder<'a> {
             block_count: 0,
             last_instruction: None,
             last_line: 0,
+            starts: None,
+            attachments: None,
             bundles: Vec::new(),
             metadata_blocks: Vec::new(),
             metadata: None,
@@ -105,6 +113,7 @@ impl<'a> Decoder<'a> {
                 Entry::Block(inner) => match inner.id {
                     block::CONSTANTS => self.values.add_constants(unit.info.enter(data, inner))?,
                     block::METADATA => self.metadata_blocks.push(inner),
+                    block::METADATA_ATTACHMENTS => self.attachments = Some(inner),
                     ..=block::LAST => {}
                     id => return Err(unknown("kind of block", id)),
                 },
@@ -190,7 +199,23 @@ impl<'a> Decoder<'a> {
         let builder = &self.values.builder;
         let block = builder.block.ok_or_else(|| damaged("an instruction is in no block"))?;
         self.last_instruction = Some((block, builder.body[block].len()));
+        if let Some(starts) = &mut self.starts {
+            starts.extend(self.last_instruction);
+        }
         Ok(self)
+    }
+
+    /// The metadata that the function can name, which is read when it is first needed.
+    fn metadata(&mut self) -> Result<Numbering<'a, '_>> {
+        let Scope { unit, data, .. } = self.values.scope;
+        let own = match &mut self.metadata {
+            Some(own) => own,
+            unread => {
+                let blocks = self.metadata_blocks.iter().map(|&extent| unit.info.enter(data, extent));
+                unread.insert(Metadata::read(data, &[], blocks)?)
+            }
+        };
+        Numbering::new(self.values.scope, data, own, self.function)
     }
 
     /// A location follows its instruction, which may have become none or several.

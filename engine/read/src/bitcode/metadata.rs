@@ -1,7 +1,7 @@
-//! Finds the text of a metadata argument, such as a rounding mode or a register's name, and what `!type`
-//! is attached to.
+//! Finds the text of a metadata argument, such as a rounding mode or a register's name, what `!type` is attached to,
+//! and the weights of a branch.
 //!
-//! Few programs need either, and only for them is a metadata block ever entered.
+//! Few functions need any of these, and only for them is a metadata block ever entered.
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -34,6 +34,8 @@ pub(super) enum Item {
     Unique,
     /// The constant with this number.
     Constant(u32),
+    /// A node of three or four items, as branch weights are: its first and its last two.
+    Weights([u32; 3]),
     Other,
 }
 
@@ -71,6 +73,9 @@ impl Metadata {
                             Item::Pair((first - 1) as u32, (second - 1) as u32)
                         }
                         [] if code == code::DISTINCT_NODE => Item::Unique,
+                        [name, a, b] | [name, _, a, b] => {
+                            Item::Weights([name, a, b].map(|id| (id as u32).wrapping_sub(1)))
+                        }
                         _ => Item::Other,
                     }),
                     code::VALUE => metadata.items.push(Item::Constant(record.fields().padded::<2>()[1] as u32)),
@@ -133,6 +138,15 @@ impl<'data, 'a> Numbering<'data, 'a> {
 
     pub(super) fn get(&self, id: u32) -> Option<&Item> {
         self.shared.get(id as usize).or_else(|| self.own.get(id as usize - self.shared.len()))
+    }
+
+    /// The numbers of the two constants, if the node holds the weights of a conditional branch.
+    pub(super) fn weights(&self, id: u32) -> Option<[u32; 2]> {
+        let &Item::Weights([name, a, b]) = self.get(id)? else { return None };
+        match (&*self.text(name), self.get(a)?, self.get(b)?) {
+            (b"branch_weights", &Item::Constant(a), &Item::Constant(b)) => Some([a, b]),
+            _ => None,
+        }
     }
 
     /// The text of a string or of a node that holds one string, the name of a local type, and otherwise nothing.

@@ -15,10 +15,10 @@ fn is_skipped_on_function(word: &[u8]) -> bool {
         b"alignstack" | b"allockind" | b"allocsize" | b"argmemonly" | b"builtin" | b"convergent" | b"coro_elide_safe"
         | b"coro_only_destroy_when_complete" | b"denormal_fpenv" | b"disable_sanitizer_instrumentation"
         | b"fn_ret_thunk_extern" | b"hot" | b"hybrid_patchable" | b"inaccessiblemem_or_argmemonly"
-        | b"inaccessiblememonly" | b"jumptable" | b"memory" | b"mustprogress" | b"nocallback" | b"nocf_check"
+        | b"inaccessiblememonly" | b"jumptable" | b"mustprogress" | b"nocallback" | b"nocf_check"
         | b"nocreateundeforpoison" | b"nodivergencesource" | b"noduplicate" | b"nofree" | b"noimplicitfloat"
         | b"nomerge" | b"nonlazybind" | b"nooutline" | b"noprofile" | b"norecurse" | b"noredzone" | b"nosync"
-        | b"null_pointer_is_valid" | b"optdebug" | b"optforfuzzing" | b"preallocated" | b"readnone" | b"readonly"
+        | b"null_pointer_is_valid" | b"optdebug" | b"optforfuzzing" | b"preallocated"
         | b"safestack" | b"shadowcallstack" | b"skipprofile" | b"speculatable" | b"speculative_load_hardening"
         | b"ssp" | b"sspreq" | b"sspstrong" | b"uwtable" | b"vscale_range" | b"willreturn" | b"writeonly")
 }
@@ -28,7 +28,7 @@ fn is_skipped_on_param(word: &[u8]) -> bool {
     matches!(word,
         b"allocalign" | b"allocptr" | b"byref" | b"captures" | b"dead_on_return" | b"dead_on_unwind"
         | b"dereferenceable" | b"dereferenceable_or_null" | b"immarg" | b"initializes" | b"inreg"
-        | b"noalias" | b"nocapture" | b"noext" | b"nofpclass" | b"nofree" | b"nonnull" | b"noundef" | b"range"
+        | b"nocapture" | b"noext" | b"nofpclass" | b"nofree" | b"nonnull" | b"noundef" | b"range"
         | b"readnone" | b"readonly" | b"returned" | b"writable" | b"writeonly")
 }
 
@@ -71,6 +71,12 @@ impl Tokens<'_> {
             }
         } else if self.eat_word("align") {
             attributes.align = Some(self.alignment()?);
+        } else if matches!(self.word(), b"memory" | b"readnone" | b"readonly") {
+            let mut inside = *self;
+            self.skip_attribute()?;
+            let mut words =
+                std::iter::from_fn(|| (inside.token.start < self.token.start).then(|| inside.advance().text));
+            attributes.flags.set(FunctionFlags::READ_ONLY, !words.any(|word| word.ends_with(b"write")));
         } else if let Some(flag) = function_flag(self.word()) {
             attributes.flags |= flag;
             self.advance();
@@ -167,8 +173,9 @@ impl Parser<'_> {
         }
     }
 
-    /// The attributes of a parameter, an argument or a result of type `ty`.
-    pub(super) fn param_attributes(&mut self, ty: Type) -> Result<Param> {
+    /// The attributes of a parameter, an argument or a result of type `ty`, and the hints among them.
+    pub(super) fn param_attributes(&mut self, ty: Type) -> Result<(Param, Flags)> {
+        let mut hints = Flags::empty();
         let (mut param, mut stated_align): (Param, Option<Align>) = (ty.into(), None);
         loop {
             match self.tokens.word() {
@@ -176,6 +183,7 @@ impl Parser<'_> {
                 b"signext" => param.passing = Passing::SignExtended,
                 b"sret" => param.passing = Passing::StructReturn,
                 b"nest" => param.passing = Passing::Nest,
+                b"noalias" => hints.set(Flags::NO_ALIAS, self.hints),
                 word @ (b"align" | b"alignstack" | b"byval" | b"elementtype") => {
                     self.tokens.advance();
                     match word {
@@ -196,7 +204,7 @@ impl Parser<'_> {
         if let (Passing::ByValue { align, .. }, Some(stated)) = (&mut param.passing, stated_align) {
             *align = stated;
         }
-        Ok(param)
+        Ok((param, hints))
     }
 
     fn by_value(&mut self) -> Result<Passing> {

@@ -37,7 +37,7 @@ impl<'a> Parser<'a> {
         };
         let fast_math = self.tokens.flags() & Flags::FAST_MATH;
         let convention = self.tokens.calling_convention()?;
-        let result = self.param_attributes(Type::Void)?;
+        let (result, _) = self.param_attributes(Type::Void)?;
         self.tokens.default_address_space()?;
         let (ty, stated) = self.call_type()?;
         let mut target = self.target()?;

@@ -69,7 +69,8 @@ impl<'a> Parser<'a> {
         let mut function =
             Function::new(self.builder.types, header.signature, header.attributes, estimate(BYTES_PER_VALUE));
         std::mem::swap(self.builder.body, &mut function.body);
-        for (index, name) in names.into_iter().enumerate() {
+        for (index, (name, hints)) in names.into_iter().enumerate() {
+            self.builder.body.add_hints(Value::param(index), hints);
             self.define_value(name, Value::param(index))?;
         }
         if self.tokens.eat_word("personality") {
@@ -140,11 +141,11 @@ impl<'a> Parser<'a> {
             (None, None) => {}
         }
         while self.tokens.eat(b',') {
-            if let Some(line) = self.attachment()? {
-                for position in first..self.builder.body[block].len() {
-                    let instruction = self.builder.body[block][position];
-                    self.builder.body[instruction].line = line;
-                }
+            let (line, hints) = self.attachment()?;
+            for position in first..self.builder.body[block].len() {
+                let instruction = self.builder.body[block][position];
+                self.builder.body[instruction].line = line.unwrap_or(self.builder.body[instruction].line);
+                self.builder.body.add_hints(instruction, hints);
             }
         }
         Ok(())

@@ -1,8 +1,8 @@
 //! The definitions of variables, aliases and ifuncs, and the headers of functions.
 
 use hotlink_ir::{
-    Align, Attributes, ComdatId, Error, Global, GlobalKind, Linkage, Param, Result, Signature, SignatureId, Span, Type,
-    Value, Visibility,
+    Align, Attributes, ComdatId, Error, Flags, Global, GlobalKind, Linkage, Param, Result, Signature, SignatureId,
+    Span, Type, Value, Visibility,
 };
 use smallvec::SmallVec;
 
@@ -191,11 +191,11 @@ impl<'a> Parser<'a> {
         comdat.ok_or_else(|| self.tokens.blame(name.start, "names a comdat that is not defined"))
     }
 
-    /// All of a declaration, or a definition up to its personality. The parameters' names go to `names`.
-    pub(super) fn header_with(&mut self, mut names: impl FnMut(Option<Token<'a>>)) -> Result<Header> {
+    /// All of a declaration, or a definition up to its personality. Each parameter's name and hints go to `names`.
+    pub(super) fn header_with(&mut self, mut names: impl FnMut((Option<Token<'a>>, Flags))) -> Result<Header> {
         let defined = self.prefix()?.defined;
         let convention = self.tokens.calling_convention()?;
-        let result = self.param_attributes(Type::Void)?;
+        let (result, _) = self.param_attributes(Type::Void)?;
         let result = Param { ty: self.ty()?, ..result };
         let name = self.tokens.expect_kind(Kind::Global, "a function's name, such as `@main`")?;
         let (mut params, mut fixed) = (SmallVec::new(), None);
@@ -205,8 +205,9 @@ impl<'a> Parser<'a> {
                 fixed = Some(params.len() as u32);
                 self.tokens.expect(b')')?;
             } else {
-                params.push(self.param()?);
-                names(self.tokens.eat_kind(Kind::Local));
+                let (param, hints) = self.param_with_hints()?;
+                params.push(param);
+                names((self.tokens.eat_kind(Kind::Local), hints));
             }
         }
         let signature = self.builder.types.signature(Signature { params, result, fixed, convention });
@@ -223,6 +224,10 @@ impl<'a> Parser<'a> {
 
     /// The type and attributes of a parameter or an argument.
     pub(super) fn param(&mut self) -> Result<Param> {
+        Ok(self.param_with_hints()?.0)
+    }
+
+    fn param_with_hints(&mut self) -> Result<(Param, Flags)> {
         let start = self.tokens.token.start;
         match self.ty()? {
             Type::Void => Err(self.tokens.blame(start, "is not a type that a parameter can have")),

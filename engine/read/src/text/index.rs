@@ -147,6 +147,11 @@ fn require(holds: bool, module: &Module, id: GlobalId, what: &str) -> Result<()>
     if holds { Ok(()) } else { Err(Error::invalid(format_args!("`{}` is not {what}", module.display_name(id)))) }
 }
 
+fn require_body(module: &Module, id: GlobalId) -> Result<()> {
+    let global = &module.globals[id];
+    require(global.kind == GlobalKind::Function && global.defined, module, id, "a defined function")
+}
+
 impl Contents for Index {
     fn strings(&self) -> &[u8] {
         &self.strings
@@ -162,10 +167,18 @@ impl Contents for Index {
     }
 
     fn function(&self, module: &Module, types: &Types, id: GlobalId) -> Result<Function> {
-        let global = &module.globals[id];
-        require(global.kind == GlobalKind::Function && global.defined, module, id, "a defined function")?;
+        require_body(module, id)?;
         let kept = self.only_function.lock().take();
         kept.map_or_else(|| self.read(module, types, id, |parser| parser.function()), |function| Ok(*function))
+    }
+
+    fn function_with_hints(&self, module: &Module, types: &Types, id: GlobalId) -> Result<Function> {
+        require_body(module, id)?;
+        self.only_function.lock().take();
+        self.read(module, types, id, |parser| {
+            parser.hints = true;
+            parser.function()
+        })
     }
 
     fn initializer(&self, module: &Module, types: &Types, id: GlobalId) -> Result<Initializer> {

@@ -1,9 +1,11 @@
-//! Metadata, which is skipped but for the lines of locations, the strings that intrinsics take, and types.
+//! Metadata, which is skipped but for the lines of locations, the strings that intrinsics take, types and
+//! branch weights.
 
 use std::borrow::Cow;
 
-use hotlink_ir::{Constant, Error, ErrorKind, Result, Type, Value, subset, type_ids};
+use hotlink_ir::{Constant, Error, ErrorKind, Flags, Result, Type, Value, subset, type_ids};
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use super::lexer::Kind;
 use super::parser::Parser;
@@ -20,6 +22,8 @@ pub(super) struct Metadata {
     pub(super) type_nodes: FxHashMap<u32, TypeNode>,
     /// What tells its local type identifiers from those of other files.
     hash: Option<u64>,
+    /// The nodes that say which way a branch nearly always goes.
+    biases: FxHashMap<u32, Flags>,
 }
 
 /// What matters of a node.
@@ -27,6 +31,7 @@ pub(super) struct Metadata {
 struct Summary<'a> {
     line: u32,
     string: Cow<'a, [u8]>,
+    bias: Flags,
 }
 
 impl Metadata {
@@ -40,7 +45,7 @@ impl Metadata {
         check_subset_version(name.text)?;
         tokens.expect(b'=')?;
         let start = *tokens;
-        let Summary { line, string } = literal(tokens)?;
+        let Summary { line, string, bias } = literal(tokens)?;
         let Some(number) = name.number().and_then(|number| u32::try_from(number).ok()) else { return Ok(()) };
         if !string.is_empty() {
             self.strings.insert(number, string.into());
@@ -50,6 +55,7 @@ impl Metadata {
             let file = *self.hash.get_or_insert_with(|| type_ids::hash(tokens.source()));
             self.strings.insert(number, type_ids::local(file, number).into());
         }
+        self.biases.extend((!bias.is_empty()).then_some((number, bias)));
         match self.lines.insert(number, line) {
             Some(_) => Err(tokens.blame(name.start, "is defined twice")),
             None => Ok(()),
@@ -63,7 +69,8 @@ impl Metadata {
         let defined = u32::try_from(number).ok().and_then(|number| self.lines.get_key_value(&number));
         let (number, &line) = defined.ok_or_else(|| tokens.blame(token.start, "is not defined"))?;
         tokens.advance();
-        Ok(Summary { line, string: self.strings.get(number).map_or(&[][..], |string| string).into() })
+        let string = self.strings.get(number).map_or(&[][..], |string| string).into();
+        Ok(Summary { line, string, bias: self.biases.get(number).copied().unwrap_or_default() })
     }
 }
 
@@ -95,9 +102,10 @@ fn literal<'a>(tokens: &mut Tokens<'a>) -> Result<Summary<'a>> {
     } else if !tokens.eat(b'!') {
         return Err(tokens.expected("metadata"));
     } else if let Some(string) = tokens.eat_kind(Kind::String) {
-        return Ok(Summary { line: 0, string: string.bytes() });
+        return Ok(Summary { string: string.bytes(), ..summary });
     } else if tokens.at(b'{') {
         summary.string = only_string(*tokens).unwrap_or_default();
+        summary.bias = branch_weights(*tokens).unwrap_or_default();
     } else {
         return Err(tokens.expected("`{` or a string"));
     }
@@ -130,6 +138,20 @@ fn only_string(mut tuple: Tokens<'_>) -> Option<Cow<'_, [u8]>> {
     tuple.at(b'}').then(|| string.bytes())
 }
 
+/// `{!"branch_weights", i32 2000, i32 1}`, with or without the weights' origin after the first string.
+fn branch_weights(mut tuple: Tokens<'_>) -> Option<Flags> {
+    tuple.advance();
+    tuple.eat_kind(Kind::Mark(b'!'))?;
+    tuple.eat_kind(Kind::String).filter(|name| name.text == b"branch_weights")?;
+    let mut weights = SmallVec::<[u64; 2]>::new();
+    while tuple.eat(b',') {
+        let is_origin = tuple.advance().kind == Kind::Mark(b'!');
+        weights.extend(tuple.advance().number().filter(|_| !is_origin));
+    }
+    let &[then, otherwise] = &weights[..] else { return None };
+    Some(Flags::of_branch_weights(then, otherwise))
+}
+
 impl Tokens<'_> {
     /// Skips the attachments after `declare`, when their nodes may not be known yet.
     pub(super) fn skip_attachments(&mut self) -> Result<()> {
@@ -145,11 +167,16 @@ impl Tokens<'_> {
 }
 
 impl Parser<'_> {
-    /// `!kind !node`. Gives the line if it is a `!dbg` location.
-    pub(super) fn attachment(&mut self) -> Result<Option<u32>> {
+    /// `!kind !node`. Gives the line if it is a `!dbg` location, and any hints that are wanted.
+    pub(super) fn attachment(&mut self) -> Result<(Option<u32>, Flags)> {
         let kind = self.tokens.expect_kind(Kind::Metadata, "metadata such as `!dbg !0`")?;
         let node = self.scope.tables.metadata.node(&mut self.tokens)?;
-        Ok((kind.text == b"dbg").then_some(node.line))
+        Ok(match kind.text {
+            b"dbg" => (Some(node.line), Flags::empty()),
+            b"prof" if self.hints => (None, node.bias),
+            b"invariant.load" if self.hints => (None, Flags::INVARIANT),
+            _ => (None, Flags::empty()),
+        })
     }
 
     /// What follows the type `metadata` in a call's arguments.

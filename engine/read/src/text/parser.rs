@@ -32,6 +32,8 @@ pub(super) struct Parser<'a> {
     pub(super) locals: Locals<'a>,
     pub(super) calls: Calls,
     pub(super) label_uses: Vec<LabelUse>,
+    /// Whether the hints for the optimiser are wanted.
+    pub(super) hints: bool,
     depth: u32,
     expansion_left: usize,
 }
@@ -40,7 +42,7 @@ impl<'a> Parser<'a> {
     pub(super) fn new(tokens: Tokens<'a>, scope: Scope<'a>, body: &'a mut Body, types: &'a Types) -> Self {
         let (builder, locals, calls) = (Builder::new(body, types), Locals::default(), Calls::default());
         let expansion_left = EXPANSION_ALLOWANCE + EXPANSION_PER_BYTE * tokens.remaining();
-        Self { tokens, scope, builder, locals, calls, label_uses: Vec::new(), depth: 0, expansion_left }
+        Self { tokens, scope, builder, locals, calls, label_uses: Vec::new(), hints: false, depth: 0, expansion_left }
     }
 
     /// Reads a part of a type or of a constant.

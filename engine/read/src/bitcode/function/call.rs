@@ -4,7 +4,6 @@ use hotlink_ir::{Block, CallConv, Constant, Error, Flags, GlobalId, GlobalKind, 
 use smallvec::SmallVec;
 
 use super::Decoder;
-use crate::bitcode::metadata::{Metadata, Numbering};
 use crate::bitcode::record::Fields;
 use crate::bitcode::symbols::Target;
 use crate::bitcode::{Scope, damaged, operators};
@@ -119,15 +118,8 @@ impl<'a> Decoder<'a> {
 
     /// Metadata has numbers of its own, but is written as if it were a value.
     fn metadata_argument(&mut self, relative: u64) -> Result<Value> {
-        let Scope { unit, data, .. } = self.values.scope;
-        let own = match &mut self.metadata {
-            Some(own) => own,
-            unread => {
-                let blocks = self.metadata_blocks.iter().map(|&extent| unit.info.enter(data, extent));
-                unread.insert(Metadata::read(data, &[], blocks)?)
-            }
-        };
-        let text = Numbering::new(self.values.scope, data, own, self.function)?.text(self.values.absolute(relative));
+        let id = self.values.absolute(relative);
+        let text = self.metadata()?.text(id);
         self.values.repeat(text.len())?;
         let text = self.values.builder.body.list(text.iter().copied());
         Ok(self.values.builder.constant(Constant::Metadata(text), Type::Metadata))
