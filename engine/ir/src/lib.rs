@@ -16,6 +16,7 @@
 mod body;
 mod builder;
 pub mod cfg;
+mod compact;
 mod constraints;
 mod copy;
 pub mod dominators;
