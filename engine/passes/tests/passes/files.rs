@@ -21,6 +21,7 @@ use hotlink_ir::{Architecture, ErrorKind, Function, GlobalId, GlobalKind, Module
 use hotlink_passes::{Context, Pass, simplify, simplify_initializer, write_subset, write_with_support_code};
 use hotlink_read::text::parse;
 
+use crate::symbols::WholeProgram;
 use crate::tools::{check_each, files_under, run};
 
 const EXPECTED: &str = "\n; ---- expected on ";
@@ -85,6 +86,8 @@ struct Test {
     module: Module,
     /// `None` for the whole pipeline.
     passes: Option<Vec<&'static Pass>>,
+    /// Whether functions are shown without their dead blocks, of which optimisations leave many.
+    compacts: bool,
 }
 
 impl Test {
@@ -96,7 +99,7 @@ impl Test {
             "all" => None,
             names => Some(names.split_whitespace().map(named).collect::<Result<_, _>>()?),
         };
-        Ok(Self { text, types, module, passes })
+        Ok(Self { text, types, module, passes, compacts: path.parent().is_some_and(|it| it.ends_with("optimise")) })
     }
 
     /// The file without its expectations.
@@ -110,6 +113,7 @@ impl Test {
     }
 
     fn lower(&self, function: &mut Function, context: &Context<'_>) -> hotlink_ir::Result<()> {
+        let context = &Context { symbols: &WholeProgram(context.module), ..*context };
         match &self.passes {
             Some(passes) => passes.iter().try_for_each(|pass| pass.run(function, context)),
             None => simplify(function, context),
@@ -136,7 +140,7 @@ impl Test {
 
     /// What a function becomes; empty if it stays as it is.
     fn outcome(&self, id: GlobalId, context: &Context<'_>) -> Result<String, String> {
-        let text = |function: &Function| print::function(function, id, &self.module, &self.types);
+        let text = |function: &Function| self.show(function, id);
         let mut function = self.module.function_with_hints(&self.types, id).map_err(|error| error.to_string())?;
         verify(&function, &self.types).map_err(|error| format!("the input is not valid: {error}"))?;
         let before = text(&function);
@@ -152,6 +156,16 @@ impl Test {
             .and_then(|()| verify_subset(&function, &self.types))
             .map_err(|error| format!("after the whole pipeline: {error}"))?;
         Ok(if after == before { String::new() } else { after })
+    }
+
+    fn show(&self, function: &Function, id: GlobalId) -> String {
+        let mut function = function.clone();
+        if self.compacts {
+            function.compact();
+        }
+        let cold = function.body.blocks().filter(|&block| function.body.is_cold(block));
+        let notes: String = cold.map(|block| format!("{} is cold\n", print::block(&function.body, block))).collect();
+        print::function(&function, id, &self.module, &self.types) + &notes
     }
 
     fn lowered_module(&self, context: &Context<'_>) -> hotlink_ir::Result<String> {

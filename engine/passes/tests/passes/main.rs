@@ -2,6 +2,8 @@
 
 mod files;
 mod growth;
+mod random_flow;
 mod random_vectors;
 mod stored;
+mod symbols;
 mod tools;

@@ -86,11 +86,7 @@ impl Display for Vector {
 
 /// A module with `count` cases, or with those that `SEEDS` names.
 pub(super) fn program(count: u64) -> String {
-    let chosen = std::env::var("SEEDS").ok().and_then(|range| {
-        let (start, end) = range.split_once("..")?;
-        Some(start.parse().ok()?..end.parse().ok()?)
-    });
-    cases(chosen.unwrap_or(0..count))
+    cases(crate::tools::seeds(count))
 }
 
 /// Compares what two builds of a [`program`] printed. A failure shows the first case that differs.
