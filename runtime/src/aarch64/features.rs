@@ -2,9 +2,12 @@
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
-/// The names that clang's code refers to.
-pub(crate) const FEATURE_SYMBOLS: &[(&str, *const ())] =
-    &[("__aarch64_cpu_features", (&raw const FEATURES).cast()), ("__init_cpu_features_resolver", detect as *const ())];
+/// The names that code from clang and rustc refers to.
+pub(crate) const FEATURE_SYMBOLS: &[(&str, *const ())] = &[
+    ("__aarch64_cpu_features", (&raw const FEATURES).cast()),
+    ("__init_cpu_features_resolver", detect as *const ()),
+    ("__rust_enable_lse", enable_lse as *const ()),
+];
 
 static FEATURES: AtomicU64 = AtomicU64::new(0);
 const DETECTED: u64 = 1 << 63;
@@ -61,3 +64,6 @@ extern "C" fn detect() {
     let present = BITS.iter().filter(|(_, capability)| capabilities >> capability & 1 == 1);
     FEATURES.store(present.fold(DETECTED, |all, (feature, _)| all | 1 << feature), Ordering::Relaxed);
 }
+
+/// Rust's start-up code tunes the atomic helpers that LLVM's back end calls. Code from Cranelift calls none.
+extern "C" fn enable_lse() {}
