@@ -71,12 +71,12 @@ pub struct Node {
 /// Nothing is ever removed from the arena: an instruction is deleted by taking it out of its block.
 #[derive(Clone, Debug, Default)]
 pub struct Body {
-    nodes: PrimaryMap<Value, Node>,
-    blocks: PrimaryMap<Block, Vec<Value>>,
-    pools: Pools,
-    symbols: PrimaryMap<SymbolId, Symbol>,
-    symbol_ids: FxHashMap<Symbol, SymbolId>,
-    has_aliases: bool,
+    pub(crate) nodes: PrimaryMap<Value, Node>,
+    pub(crate) blocks: PrimaryMap<Block, Vec<Value>>,
+    pub(crate) pools: Pools,
+    pub(crate) symbols: PrimaryMap<SymbolId, Symbol>,
+    pub(crate) symbol_ids: FxHashMap<Symbol, SymbolId>,
+    pub(crate) has_aliases: bool,
     pub(crate) usage: SecondaryMap<Block, Usage>,
     pub(crate) temporaries: Vec<Value>,
     /// The lowerings that some value may need. Adding a node sets flags, and a pass clears its own.

@@ -2,7 +2,7 @@
 
 use crate::{Block, Body};
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Hash)]
 pub(crate) struct Usage {
     heat: Option<u64>,
     cold: bool,

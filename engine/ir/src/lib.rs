@@ -18,7 +18,9 @@ mod builder;
 pub mod cfg;
 mod compact;
 mod constraints;
+pub mod content;
 mod copy;
+mod digest;
 pub mod dominators;
 mod error;
 mod function;
@@ -41,6 +43,7 @@ mod verify;
 
 pub use body::{Block, Body, Node, Symbol, SymbolId, Value};
 pub use builder::Builder;
+pub use digest::Digest;
 pub use error::{Error, ErrorKind, Position, Result};
 pub use function::{Attributes, Function, FunctionFlags, Initializer};
 pub use intrinsics::Intrinsic;
