@@ -109,6 +109,8 @@ impl<'a> Walk<'a> {
                     globals.push(id);
                 }
                 Symbol::Library(name) => name.as_bytes().feed(walk),
+                Symbol::Foreign(number) | Symbol::ForeignThreadLocal(number) => number.feed(walk),
+                Symbol::State => {}
             }
         }
         Fingerprint { digest: self.digester.digest(), globals, lines: self.lines }
