@@ -1,0 +1,109 @@
+//! Writes DWARF 5 for a batch of functions and variables. This is the only code that walks types.
+
+use std::ops::Range;
+
+use hotlink_ir::{Architecture, Error, Result};
+
+use crate::{CodeMap, FunctionInfo, Global, TypeRef, TypeStore};
+
+/// Where something is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Address {
+    /// At a known address.
+    Absolute(u64),
+    /// At a symbol of an object file, by a number of the caller's choice, which comes back in a [`Relocation`].
+    Symbol(u32),
+}
+
+/// A compiled function.
+#[derive(Clone, Debug)]
+pub struct PlacedFunction<'a> {
+    /// The name of its symbol.
+    pub symbol: &'a str,
+    /// Where its code starts.
+    pub address: Address,
+    /// The length of its code.
+    pub code_len: u32,
+    /// Its description. Without one, it has only a symbol and unwind information.
+    pub debug: Option<(&'a FunctionInfo, &'a CodeMap)>,
+    /// Its `.eh_frame` fragment, of one CIE and one FDE for all of the code; or nothing.
+    pub eh_frame: &'a [u8],
+}
+
+/// A variable with static or thread storage.
+#[derive(Clone, Debug)]
+pub struct PlacedVariable<'a> {
+    /// The name of its symbol; empty if it has none.
+    pub symbol: &'a str,
+    /// Where it is.
+    pub storage: Storage,
+    /// Its size in bytes.
+    pub size: u64,
+    /// Its description. Without one, it has only a symbol.
+    pub debug: Option<&'a Global>,
+}
+
+/// Where a [`PlacedVariable`] is.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Storage {
+    /// At one address.
+    Static(Address),
+    /// In the thread-local block of the object file that has this symbol.
+    ThreadLocal(u32),
+    /// Where the operations say, as for a thread-local that the engine allocates.
+    Place(crate::Place),
+    /// Nowhere.
+    OptimisedOut,
+}
+
+/// What one object describes.
+#[derive(Clone)]
+pub struct Batch<'a> {
+    /// The processor that the code is for.
+    pub architecture: Architecture,
+    /// The functions, in any order.
+    pub functions: &'a [PlacedFunction<'a>],
+    /// The variables.
+    pub variables: &'a [PlacedVariable<'a>],
+    /// Finds a symbol whose address is a template's argument. If it is not found, the argument has no value.
+    pub resolve: &'a dyn Fn(&str) -> Option<Address>,
+    /// Whether the debugger has another object that defines this composite: see [`Object::defined`]. If so, and it
+    /// is only pointed to, it is just declared, and the debugger finds it by name. This keeps an object small
+    /// although its types reach half of the program.
+    pub is_defined_elsewhere: &'a dyn Fn(TypeRef) -> bool,
+    /// Whether to write `.debug_names`, which pays only in a large object.
+    pub name_index: bool,
+}
+
+impl<'a> Batch<'a> {
+    /// A batch that stands alone, with a name index.
+    pub fn new(
+        architecture: Architecture,
+        functions: &'a [PlacedFunction<'a>],
+        variables: &'a [PlacedVariable<'a>],
+    ) -> Self {
+        let (resolve, is_defined_elsewhere) = (&|_: &str| None, &|_| false);
+        Self { architecture, functions, variables, resolve, is_defined_elsewhere, name_index: true }
+    }
+}
+
+/// An ELF file for a debugger. It holds no code: its sections only say where the code is.
+#[derive(Clone, Debug)]
+pub struct Object {
+    /// The file.
+    pub bytes: Vec<u8>,
+    /// The composites that it defines, and that other objects may leave to it.
+    pub defined: Vec<TypeRef>,
+}
+
+/// A place in a section that depends on where something else is.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Relocation {
+    /// Its bytes.
+    pub place: Range<usize>,
+}
+
+/// Writes an ELF file for a batch whose addresses are all known.
+pub fn write_object(_store: &TypeStore, _batch: &Batch<'_>) -> Result<Object> {
+    Err(Error::unsupported("writing DWARF"))
+}
