@@ -163,6 +163,11 @@ impl Runtime {
         self.with_state(|state| state.stubs.allocate(&self.shared, &mut state.memory, token))
     }
 
+    /// The token of the stub at `address`, which may be any number. For a stub that has been freed, it is out of date.
+    pub fn stub_token(&self, address: usize) -> Option<u64> {
+        self.with_state(|state| Ok(state.stubs.token(address))).ok()?
+    }
+
     /// Makes a slot, and a [near](Self::is_near) address, for a function that may be far away.
     pub fn host_stub(&self, function: usize) -> Result<Stub> {
         // SAFETY: the stub is new.

@@ -2,6 +2,7 @@
 //!
 //! Stubs are made in groups, and a group's code is written once. From then on only slots change, and they are data.
 
+use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
 use std::sync::atomic::Ordering::{Relaxed, Release};
 use std::sync::atomic::{AtomicU64, AtomicUsize};
@@ -80,6 +81,8 @@ pub(crate) unsafe fn identify<'a>(slot: usize) -> (&'a Shared, u64) {
 #[derive(Default)]
 pub(crate) struct Stubs {
     free: Vec<Stub>,
+    /// The address of the first record of each group, by that of its first stub.
+    groups: BTreeMap<usize, usize>,
 }
 
 impl Stubs {
@@ -100,6 +103,14 @@ impl Stubs {
 
     pub(crate) fn free(&mut self, stub: Stub) {
         self.free.push(stub);
+    }
+
+    /// The last token that the stub around `address` was given.
+    pub(crate) fn token(&self, address: usize) -> Option<u64> {
+        let (first, records) = self.groups.range(..=address).next_back()?;
+        let index = Some((address - first) / arch::STUB_SIZE).filter(|&index| index < STUBS_IN_GROUP)?;
+        // SAFETY: the record belongs to a group of this runtime.
+        Some(unsafe { &*(*records as *const Record).add(index) }.token.load(Relaxed))
     }
 
     fn add_group(&mut self, owner: &Shared, memory: &mut Memory) -> Result<()> {
@@ -126,6 +137,7 @@ impl Stubs {
         let (code, ()) = code.inspect_err(|_| memory.free(data))?;
         // SAFETY: the block is new, writable and aligned.
         unsafe { (data.start as *mut Header).write(Header { owner }) };
+        self.groups.extend(stubs(code.start).next().map(|first| (first.address(), first.slot())));
         self.free.extend(stubs(code.start).rev());
         Ok(())
     }

@@ -8,7 +8,7 @@ use target_lexicon::Triple;
 
 use crate::op::keywords;
 use crate::type_ids::TypeMember;
-use crate::{Align, Attributes, Error, Function, Initializer, Result, SignatureId, Symbol, Type, Types};
+use crate::{Align, Attributes, Error, Function, Initializer, Result, SignatureId, Summary, Symbol, Type, Types};
 
 /// A function, variable, alias or ifunc of one module.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -159,6 +159,11 @@ pub trait Contents: Send + Sync {
 
     /// The types that a global has for control-flow integrity.
     fn type_members(&self, module: &Module, types: &Types, id: GlobalId) -> Result<Vec<TypeMember<'_>>>;
+
+    /// The summary of a defined function, if the module was written with one. It is a hint, and need not be true.
+    fn summary(&self, _id: GlobalId) -> Option<&Summary> {
+        None
+    }
 
     /// The section that a global asks to be in.
     fn section(&self, id: GlobalId) -> Option<&[u8]>;

@@ -1,7 +1,6 @@
 //! Says how each function came to be compiled as it is.
 
-use crate::placed::PlacedFunction;
-use crate::tables::{Place, Tables};
+use crate::tables::{SymbolId, Tables};
 use crate::{Cause, Held, Linker, Tier};
 
 /// How a function is compiled now, and why.
@@ -26,11 +25,7 @@ impl Linker {
     /// Explains every function that has code, by module and name.
     pub fn explain(&self) -> Vec<Explanation> {
         let tables = self.lock();
-        let code = tables.symbols.values().filter_map(|symbol| match &symbol.place {
-            Place::Code(code) => Some(&**code),
-            _ => None,
-        });
-        let mut all: Vec<_> = code.map(|code| tables.explain(code)).collect();
+        let mut all: Vec<_> = tables.symbols.keys().filter_map(|symbol| tables.explain(symbol)).collect();
         all.sort_by(|a, b| (&a.module, &a.name).cmp(&(&b.module, &b.name)));
         all
     }
@@ -39,21 +34,21 @@ impl Linker {
 impl Held {
     /// How the function is compiled now; `None` if it has no code.
     pub fn explain(&self) -> Option<Explanation> {
-        let tables = self.linker().lock();
-        tables.code(self.symbol).map(|code| tables.explain(code))
+        self.linker().lock().explain(self.symbol)
     }
 }
 
 impl Tables {
-    fn explain(&self, code: &PlacedFunction) -> Explanation {
+    fn explain(&self, symbol: SymbolId) -> Option<Explanation> {
+        let code = self.code(symbol)?;
         let module = self.units.get(code.definition.unit).map(|unit| unit.source.label().to_owned());
-        Explanation {
+        Some(Explanation {
             name: code.name.to_vec(),
             module: module.unwrap_or_default(),
             tier: code.tier,
             cause: code.cause.clone(),
             continuations: code.versions().filter(|version| version.entry().is_some()).count(),
-            inlined: Vec::new(),
-        }
+            inlined: self.dependencies.inlined(symbol).iter().map(|name| name.to_vec()).collect(),
+        })
     }
 }

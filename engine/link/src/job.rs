@@ -2,8 +2,10 @@
 
 use hotlink_codegen::{self as codegen, Compiled, Effort};
 use hotlink_ir::{self as ir, Function, FunctionFlags, GlobalId, Module};
-use hotlink_passes::{Context, tiers};
+use hotlink_passes::{Context, inlining, tiers};
 
+use crate::record::Record;
+use crate::tables::Definition;
 use crate::{Linker, Pipeline, Tier};
 
 /// What the linker asks of a [`Source`](crate::Source), and what that tells it in return.
@@ -19,12 +21,25 @@ pub struct Job<'a> {
     pub listing: bool,
     /// How many 32-bit words of [state](codegen::Symbol::State) the code needs. The source sets it.
     pub state_words: u32,
+    /// What is being compiled, if it is to be linked.
+    pub(crate) root: Option<Definition>,
+    /// What the code relies on.
+    pub(crate) record: Record,
 }
 
 impl<'a> Job<'a> {
     /// A job that knows nothing of how the function has run.
     pub fn new(linker: &'a Linker, tier: Tier) -> Self {
-        Self { linker, tier, counts: Vec::new(), entry: None, listing: false, state_words: 0 }
+        Self {
+            linker,
+            tier,
+            counts: Vec::new(),
+            entry: None,
+            listing: false,
+            state_words: 0,
+            root: None,
+            record: Record::default(),
+        }
     }
 
     /// What compiles.
@@ -60,10 +75,16 @@ impl<'a> Job<'a> {
     fn optimise(&mut self, function: &mut Function, context: &Context<'_>) -> ir::Result<()> {
         tiers::prepare(function, context)?;
         let pipeline = self.pipeline();
-        let _indirect_calls = pipeline.step("annotate", || tiers::annotate(function, &self.counts));
+        let samples = pipeline.step("annotate", || tiers::annotate(function, &self.counts));
         if let Some(entry) = self.entry {
             pipeline.step("continuation", || tiers::continue_at(function, context, entry))?;
         }
-        hotlink_passes::optimise(function, context)
+        let Some(root) = self.root else {
+            inlining::inline_within_module(function, context)?;
+            return hotlink_passes::optimise(function, context);
+        };
+        self.record = self.linker.optimise(root, function, context, &samples)?;
+        function.for_each_symbol(|symbol, _| self.state_words |= u32::from(symbol == ir::Symbol::State));
+        Ok(())
     }
 }

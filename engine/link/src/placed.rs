@@ -24,6 +24,8 @@ pub enum Cause {
     HotCalls,
     /// One of its loops turned often.
     HotLoop,
+    /// Its optimised code relied on the symbol with this linker name, which got another meaning.
+    Changed(Box<Vec<u8>>),
 }
 
 impl fmt::Display for Cause {
@@ -33,6 +35,7 @@ impl fmt::Display for Cause {
             Self::Prepared => "prepared",
             Self::HotCalls => "hot calls",
             Self::HotLoop => "hot loop",
+            Self::Changed(name) => return write!(f, "`{}` changed", crate::demangle(name)),
         })
     }
 }

@@ -7,6 +7,7 @@ use crate::claims::Task;
 use crate::error::contain;
 use crate::placed::{Cause, PlacedFunction};
 use crate::plan::{Plan, Use};
+use crate::record::Record;
 use crate::resolve::{Resolved, undefined};
 use crate::tables::{Definition, Name, Place, SymbolId, Tables};
 use crate::tiers::Warmth;
@@ -23,6 +24,7 @@ impl Linker {
         cause: Cause,
     ) -> Result<()> {
         let task = if job.counts.is_empty() { Task::Compile(symbol) } else { Task::Promote(symbol) };
+        job.root = Some(definition);
         let compiled = contain(ErrorKind::Internal, || source.compile(definition.index, &mut job))?;
         if let Some(cause) = compiled.retry {
             self.report_retry(source, definition.index, &cause);
@@ -47,13 +49,15 @@ impl Linker {
         }
         loop {
             let mut plan = Plan::new(self);
-            let uses = artefact.symbols.iter().map(|used| self.plan_use(&mut plan, definition, source, used));
-            let uses = timer.time("resolve", || uses.collect::<Result<Vec<_>>>())?;
-            plan.complete()?;
+            let uses =
+                artefact.symbols.iter().map(|used| self.plan_use(&mut plan, definition, source, &job.record, used));
+            let uses = timer.time("resolve", || uses.collect::<Result<Vec<_>>>());
+            let planned = self.use_folded(&mut plan, definition, &job.record).and_then(|()| plan.complete());
             let mut tables = self.lock();
-            if tables.claims.is_outdated(task) {
+            if tables.claims.is_outdated(task) || !job.record.holds(&tables) {
                 return Ok(());
             }
+            let uses = uses.and_then(|uses| planned.map(|()| uses))?;
             if timer.time("place data", || plan.commit(&mut tables))? {
                 function.uses = uses.iter().flatten().map(|used| used.target.symbol).collect();
                 let stub = self.stub_of(&mut tables, Resolved { symbol, offset: 0 })?;
@@ -61,6 +65,10 @@ impl Linker {
                 return match timer.time("place code", place) {
                     Ok(code) => {
                         source.placed(definition.index);
+                        tables.rely_on(symbol, definition, &job.record);
+                        if let Some(cause) = tables.dependencies.take_cause(symbol) {
+                            function.cause = cause;
+                        }
                         if tables.publish(symbol, function) {
                             // SAFETY: the stub is live, since its symbol is.
                             unsafe { self.runtime.set_slot(stub, code) };
@@ -89,10 +97,12 @@ impl Linker {
         plan: &mut Plan,
         user: Definition,
         source: &dyn Source,
+        record: &Record,
         used: &codegen::Symbol,
     ) -> Result<Option<Use>> {
         match (used, source.index_of(used)) {
             (_, Some(index)) => plan.use_item(user, index).map(Some),
+            (&codegen::Symbol::Foreign(number), None) => record.use_reference(plan, user, number).map(Some),
             (codegen::Symbol::State, None) => Ok(None),
             (codegen::Symbol::Library(name), None) => {
                 let symbol = self.search(LibraryId::SUPPORT, name.as_bytes())?;

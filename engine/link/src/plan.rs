@@ -27,6 +27,8 @@ pub(crate) struct Use {
 
 pub(crate) struct Plan<'a> {
     linker: &'a Linker,
+    /// Whether it fails rather than run a generator or load anything.
+    is_quiet: bool,
     seen: FxHashSet<SymbolId>,
     undecoded: Vec<(SymbolId, Definition)>,
     decoded: Vec<PlannedVariable>,
@@ -48,6 +50,7 @@ impl<'a> Plan<'a> {
     pub(crate) fn new(linker: &'a Linker) -> Self {
         Self {
             linker,
+            is_quiet: false,
             seen: FxHashSet::default(),
             undecoded: Vec::new(),
             decoded: Vec::new(),
@@ -56,8 +59,16 @@ impl<'a> Plan<'a> {
         }
     }
 
+    /// A plan that fails rather than run a generator or load anything.
+    pub(crate) fn quiet(linker: &'a Linker) -> Self {
+        Self { is_quiet: true, ..Self::new(linker) }
+    }
+
     /// Notes that `user` refers to the item `index` of its own unit.
     pub(crate) fn use_item(&mut self, user: Definition, index: u32) -> Result<Use> {
+        if self.is_quiet && !self.linker.binds_quietly(Definition { index, ..user }) {
+            return Err(Error::new(ErrorKind::Undefined, "a name has not been sought yet"));
+        }
         let bound = self.linker.bind(user.unit, index)?;
         let target = self.linker.follow(bound)?;
         let mut tables = self.linker.lock();

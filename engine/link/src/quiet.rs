@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use hotlink_ir::Linkage;
 use hotlink_runtime::ExitHandlers;
+use slotmap::KeyData;
 use smallvec::SmallVec;
 
 use crate::record::Found;
-use crate::tables::{Definition, Origin};
+use crate::tables::{Definition, Origin, SymbolId};
 use crate::{Fallback, LibraryId, Linker, Supplied};
 
 impl Linker {
@@ -23,6 +24,17 @@ impl Linker {
             Origin::Imported(_) if is_copy => Some(Found { definition: Some(item), ..found }),
             _ => Some(found),
         }
+    }
+
+    /// The function that has `address` for its own, and the item that is bound to it in the unit that defines it.
+    pub(crate) fn find_stub(&self, address: usize) -> Option<(Definition, Found)> {
+        let symbol = SymbolId::from(KeyData::from_ffi(self.runtime.stub_token(address)?));
+        let tables = self.lock();
+        let found = Found::now(&tables, symbol)?;
+        let item = found.definition?;
+        let unit = tables.units.get(item.unit).filter(|unit| !unit.removed)?;
+        let is_it = tables.symbols[symbol].stub?.address() == address && unit.binding(item.index) == Some(symbol);
+        is_it.then_some((item, found))
     }
 
     /// Whether [`Self::bind`] would only look things up.

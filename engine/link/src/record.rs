@@ -6,6 +6,8 @@
 //! Modules are never merged. An imported body keeps referring to items of its own unit, and those are bound in that
 //! unit when the code is placed, so local symbols, libraries and visibility keep their meaning.
 
+use hotlink_ir::Symbol;
+
 use crate::plan::{Plan, Use};
 use crate::tables::{Definition, Name, Origin, SymbolId, Tables};
 use crate::{Error, ErrorKind, Linker, Result};
@@ -28,7 +30,7 @@ pub(crate) struct ItemOf {
 }
 
 /// How a symbol was reached, in terms that mean something in another process too.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Route {
     /// It is what this item is bound to. Aliases are not followed: each is consulted in its own right.
     Item(ItemOf),
@@ -50,7 +52,7 @@ bitflags::bitflags! {
         const ALIAS = 1 << 2;
         /// It is the C library's function of its name.
         const LIBRARY_FUNCTION = 1 << 3;
-        /// It is a function or a variable in its own right: not null, and not another name for something else.
+        /// It is not null. Among the symbols of which this is assumed, those that are one stay one, and the others apart.
         const IDENTITY = 1 << 4;
         /// An indirect call compares its target with it. The code is right whatever it is.
         const TARGET = 1 << 5;
@@ -89,6 +91,22 @@ impl Record {
         item.owner.map_or(Some(root), |owner| self.consulted.get(owner as usize)?.found.definition)
     }
 
+    /// The unit and the index of `item`.
+    pub(crate) fn resolve(&self, root: Definition, item: ItemOf) -> Option<Definition> {
+        Some(Definition { index: item.index, ..self.owner(root, item)? })
+    }
+
+    /// The item that a symbol of the root's body stands for.
+    pub(crate) fn item(&self, root: Definition, symbol: Symbol) -> Option<Definition> {
+        match symbol {
+            Symbol::Global(id) | Symbol::ThreadLocal(id) => Some(Definition { index: id.as_u32(), ..root }),
+            Symbol::Foreign(number) | Symbol::ForeignThreadLocal(number) => {
+                self.resolve(root, *self.references.get(number as usize)?)
+            }
+            Symbol::Library(_) | Symbol::State => None,
+        }
+    }
+
     /// Whether each symbol still means what it did.
     pub(crate) fn holds(&self, tables: &Tables) -> bool {
         let holds = |found: Found| tables.symbols.get(found.symbol).is_some_and(|now| now.origin == found.origin);
@@ -106,6 +124,17 @@ impl Record {
 }
 
 impl Linker {
+    /// The route to a definition that no item led to.
+    pub(crate) fn route_to(&self, found: Found) -> Option<Route> {
+        let (tables, definition) = (self.lock(), found.definition?);
+        let (symbol, source) = (tables.symbols.get(found.symbol)?, &tables.units.get(definition.unit)?.source);
+        let name = Name::from_slice(&source.name(definition.index));
+        Some(match symbol.name.is_empty() {
+            true => Route::Local { label: source.label().into(), name },
+            false => Route::Exported { library: tables.library(symbol.library).name.clone(), name },
+        })
+    }
+
     /// Where `route` leads from `root` and what `record` has so far. It runs no generator and loads nothing, and gives
     /// `None` if it would have to, or if nothing is defined there.
     pub(crate) fn retrace(&self, root: Definition, record: &Record, route: &Route) -> Option<Found> {

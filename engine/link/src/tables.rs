@@ -11,6 +11,8 @@ use smallvec::SmallVec;
 
 use crate::archives::ArchiveSource;
 use crate::claims::Claims;
+use crate::dependencies::Dependencies;
+use crate::import::Store;
 use crate::placed::PlacedFunction;
 use crate::queue::Queue;
 use crate::removal::Retired;
@@ -52,6 +54,8 @@ pub(crate) struct Tables {
     pub(crate) finalisable: Vec<UnitId>,
     pub(crate) retired: Retired,
     pub(crate) claims: Claims,
+    pub(crate) dependencies: Dependencies,
+    pub(crate) imports: Store,
     pub(crate) queue: Queue,
     /// `None` until a type test is linked.
     pub(crate) type_members: Option<Box<TypeMembers>>,
@@ -119,7 +123,7 @@ pub(crate) enum Origin {
     Defined(Definition),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Definition {
     pub(crate) unit: UnitId,
     pub(crate) index: u32,

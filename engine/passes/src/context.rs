@@ -1,6 +1,6 @@
 //! All that a pass can know beyond the function in its hands.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use hotlink_ir::{Architecture, Module, Types};
 
@@ -28,5 +28,15 @@ impl<'a> Context<'a> {
     /// A context that times nothing, and knows nothing of other symbols.
     pub fn new(types: &'a Types, architecture: Architecture, module: &'a Module) -> Self {
         Self { types, architecture, module, symbols: &Unknown, timer: None }
+    }
+
+    /// Runs `work`, and tells the timer how long that took.
+    pub(crate) fn time<R>(&self, name: &'static str, work: impl FnOnce() -> R) -> R {
+        let timing = self.timer.map(|timer| (timer, Instant::now()));
+        let result = work();
+        if let Some((timer, start)) = timing {
+            timer(name, start.elapsed());
+        }
+        result
     }
 }

@@ -3,7 +3,7 @@
 //! A [`Plan`] collects the calls of one function and then inlines them in one walk, so the cost is the size of the
 //! result however many calls there are. Calls in the inlined bodies are left as they are.
 
-mod landing_pads;
+pub(crate) mod landing_pads;
 mod site;
 
 use std::rc::Rc;
@@ -112,8 +112,12 @@ impl Plan {
         }
         let body = &mut caller.body;
         landing_pads::make_private(body, |invoke| self.sites.contains_key(&invoke));
+        let mut heats = FxHashMap::default();
+        for (block, heat) in body.blocks().filter_map(|block| Some((block, body.heat(block)?))) {
+            heats.extend(body[block].iter().filter(|site| self.sites.contains_key(site)).map(|&site| (site, heat)));
+        }
         rewrite(body, types, |builder, value| match self.sites.get(&value) {
-            Some(callee) => site::inline(builder, value, callee),
+            Some(callee) => site::inline(builder, value, callee, heats.get(&value).copied()),
             None => Ok(Rewritten::Keep),
         })?;
         let order = cfg::reverse_postorder(body);
@@ -126,7 +130,7 @@ impl Plan {
 }
 
 /// Whether a call passes what the callee takes. Old C can call a function with another prototype than its own.
-fn agree(call: &Signature, callee: &Signature) -> bool {
+pub(crate) fn agree(call: &Signature, callee: &Signature) -> bool {
     let named = call.fixed.map_or(call.params.len(), |fixed| fixed as usize);
     call.result.ty == callee.result.ty
         && call.fixed == callee.fixed

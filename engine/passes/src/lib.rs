@@ -27,7 +27,7 @@ mod unwinding;
 
 pub use context::{Context, PassTimer};
 pub use initializers::read_constant;
-pub use optimise::{optimise, tidy};
+pub use optimise::{inlining, optimise, tidy};
 pub use pass::Pass;
 pub use simplify::{simplify, simplify_initializer};
 pub use stored::{Parse, write_subset, write_with_support_code};

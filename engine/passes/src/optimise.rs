@@ -16,6 +16,7 @@ mod flow;
 mod graph;
 mod groups;
 mod hints;
+pub mod inlining;
 mod layout;
 mod loops;
 mod promote;
@@ -64,9 +65,10 @@ passes! {
     LAYOUT = "layout", layout::run;
 }
 
-/// The two pipelines, for running them by name.
+/// The pipelines, for running them by name.
 pub(crate) const PIPELINES: &[Pass] = &[
     Pass { name: "tidy", needs: Needs::empty(), transform: tidy },
+    Pass { name: "inline", needs: Needs::empty(), transform: inlining::inline_within_module },
     Pass { name: "optimise", needs: Needs::empty(), transform: optimise },
 ];
 

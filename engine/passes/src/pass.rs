@@ -1,7 +1,5 @@
 //! A pass as something that has a name, is timed and can be run alone.
 
-use std::time::Instant;
-
 use hotlink_ir::{Function, Needs, Result};
 
 use crate::{Context, optimise, simplify};
@@ -32,12 +30,8 @@ impl Pass {
         if !self.needs.is_empty() && !function.body.needs.intersects(self.needs) {
             return Ok(());
         }
-        let timing = context.timer.map(|timer| (timer, Instant::now()));
-        (self.transform)(function, context)?;
+        context.time(self.name, || (self.transform)(function, context))?;
         function.body.needs.remove(self.needs);
-        if let Some((timer, start)) = timing {
-            timer(self.name, start.elapsed());
-        }
         Ok(())
     }
 }

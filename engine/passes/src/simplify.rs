@@ -26,6 +26,8 @@ mod wide_conversions;
 
 use hotlink_ir::{Function, Initializer, Needs, Result};
 
+pub(crate) use intrinsics::fuses_multiply_add;
+
 use crate::{Context, Pass};
 
 /// Flags can be set needlessly, so rounds are counted. The code generator refuses whatever they leave.

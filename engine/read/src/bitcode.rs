@@ -5,6 +5,7 @@
 //! | a file is opened | its symbols, and where each body is | `container`, `unit`, `symbols` |
 //! | anything is first decoded | where each type and constant is; the attributes | `types`, `constants`, `attributes` |
 //! | a body or an initialiser is decoded | it, and the types and constants that it uses | `function`, `values` |
+//! | a callee is first judged | the summary that `-flto` writes | `summaries` |
 //! | a metadata argument or a branch weight is first wanted | the metadata's strings and weights | `metadata` |
 //! | a type test needs a global's types | its attachments | `type_members` |
 //!
@@ -22,6 +23,7 @@ mod metadata;
 mod operators;
 mod record;
 mod stream;
+mod summaries;
 mod symbols;
 mod type_members;
 mod types;
@@ -33,7 +35,8 @@ use std::sync::OnceLock;
 
 use hotlink_ir::type_ids::TypeMember;
 use hotlink_ir::{
-    Attributes, Contents, Error, Function, GlobalId, GlobalKind, Initializer, Module, Result, SignatureId, Type, Types,
+    Attributes, Contents, Error, Function, GlobalId, GlobalKind, Initializer, Module, Result, SignatureId, Summary,
+    Type, Types,
 };
 
 use crate::Bytes;
@@ -157,6 +160,10 @@ impl Contents for Bitcode {
 
     fn type_members(&self, module: &Module, types: &Types, id: GlobalId) -> Result<Vec<TypeMember<'_>>> {
         self.decode(module, types, id, |scope, _| type_members::read(scope, &self.bytes, id))
+    }
+
+    fn summary(&self, id: GlobalId) -> Option<&Summary> {
+        self.units[self.details[id].unit as usize].summaries(&self.bytes).get(&id)
     }
 
     fn section(&self, id: GlobalId) -> Option<&[u8]> {

@@ -1,14 +1,17 @@
 //! An LLVM module as a [`Source`]. Its items are its globals.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use hotlink_codegen::{self as codegen, Compiled};
 use hotlink_ir::type_ids::TypeMember;
 use hotlink_ir::{
-    self as ir, Body, Builder, GlobalId, GlobalKind, Initializer, Linkage, Module, Signature, SymbolId, Value,
+    self as ir, Body, Builder, GlobalId, GlobalKind, Initializer, Linkage, Module, Signature, Summary, SymbolId, Value,
     Visibility, image,
 };
 use hotlink_read::Archive;
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
 
 use crate::{Error, ErrorKind, Fixup, Forward, Item, ItemKind, Job, Pipeline, Result, Routine, Source, Variable};
 
@@ -23,6 +26,8 @@ const MAX_INITIALISED_BYTES: u64 = 4 << 30;
 pub struct LlvmSource {
     label: Box<str>,
     module: Module,
+    /// Those that have been needed so far.
+    summaries: Mutex<FxHashMap<GlobalId, Arc<Summary>>>,
 }
 
 /// A variable that lists constructors or destructors.
@@ -36,7 +41,7 @@ struct RoutineList {
 impl LlvmSource {
     /// Wraps a module.
     pub fn new(label: &str, module: Module) -> Self {
-        Self { label: label.into(), module }
+        Self { label: label.into(), module, summaries: Mutex::default() }
     }
 
     /// Reads the index of an archive's member.
@@ -57,6 +62,16 @@ impl LlvmSource {
     /// The module.
     pub fn module(&self) -> &Module {
         &self.module
+    }
+
+    /// The summary of a function: the module's own if it has one, and else what `compute` gives the first time.
+    pub(crate) fn summary(&self, id: GlobalId, compute: impl FnOnce() -> Option<Summary>) -> Option<Arc<Summary>> {
+        if let Some(known) = self.summaries.lock().get(&id) {
+            return Some(Arc::clone(known));
+        }
+        let summary = Arc::new(self.module.contents.summary(id).cloned().or_else(compute)?);
+        self.summaries.lock().insert(id, Arc::clone(&summary));
+        Some(summary)
     }
 
     fn routine_list(&self, id: GlobalId) -> Option<RoutineList> {

@@ -7,7 +7,7 @@ use crate::edit::phi_op;
 
 /// Sees to it that each `invoke` that `inlined` accepts unwinds to a block that starts with its `landingpad` and has
 /// no other predecessor.
-pub(super) fn make_private(body: &mut Body, inlined: impl Fn(Value) -> bool) {
+pub(crate) fn make_private(body: &mut Body, inlined: impl Fn(Value) -> bool) {
     let mut invokes: Vec<(Block, Block, Value)> = Vec::new();
     for block in body.blocks() {
         if let Some(invoke) = body.terminator(block)

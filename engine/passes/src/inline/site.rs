@@ -12,7 +12,8 @@ use crate::edit::{copy_memory, instructions};
 use crate::unwinding::resume_from_calls;
 
 /// Builds the body of `callee` in the place of `site`. If that is an `invoke`, its landing pad must be private.
-pub(super) fn inline(builder: &mut Builder<'_>, site: Value, callee: &Callee) -> Result<Rewritten> {
+/// `heat` is how often it ran.
+pub(super) fn inline(builder: &mut Builder<'_>, site: Value, callee: &Callee, heat: Option<u64>) -> Result<Rewritten> {
     let Node { op, ty, flags, .. } = builder.body[site];
     let Some(call) = op.call() else { return Ok(Rewritten::Keep) };
     let (normal, handler) = match op {
@@ -31,7 +32,10 @@ pub(super) fn inline(builder: &mut Builder<'_>, site: Value, callee: &Callee) ->
     }
     let no_builtins = callee.function.attributes.flags.contains(FunctionFlags::NO_BUILTINS);
     let call_flags = if no_builtins { Flags::NO_BUILTIN } else { Flags::empty() };
-    let blocks = copy_body(builder, &source, &args, call_flags, outer_pad);
+    // `tail` promised not to touch the callee's allocas. Only the site can promise that of the caller's.
+    let keeps_tail = flags.contains(Flags::TAIL) && handler.is_none() && builder.body[call.args].starts_with(&args);
+    let blocks = copy_body(builder, &source, &args, CallFlags { added: call_flags, keeps_tail }, outer_pad);
+    share_heat(builder.body, &source, &blocks, heat);
 
     if flags.contains(Flags::MUST_TAIL) {
         // The callee's returns are the caller's, so that its own tail calls stay tail calls.
@@ -92,12 +96,32 @@ fn arguments(builder: &mut Builder<'_>, call: Call, callee: &Callee) -> Vec<Valu
     args
 }
 
+/// What becomes of the flags of the calls in a copy.
+#[derive(Clone, Copy)]
+struct CallFlags {
+    added: Flags,
+    keeps_tail: bool,
+}
+
+/// Shares the heat of a site among the copies of `source`'s blocks, as its own profile says.
+fn share_heat(body: &mut Body, source: &Body, copies: &[Block], site: Option<u64>) {
+    let calls = source.heat(Block::ENTRY).filter(|&calls| calls != 0);
+    for (block, &copy) in source.blocks().zip(copies).skip(1) {
+        if let (Some(site), Some(calls), Some(heat)) = (site, calls, source.heat(block)) {
+            body.set_heat(copy, Some(site.saturating_mul(heat).div_ceil(calls)));
+        }
+        if source.is_cold(block) {
+            body.mark_cold(copy);
+        }
+    }
+}
+
 /// Copies `source` so that its entry block continues the builder's. Returns the blocks that hold the copy.
 fn copy_body(
     builder: &mut Builder<'_>,
     source: &Body,
     args: &[Value],
-    call_flags: Flags,
+    calls: CallFlags,
     outer_pad: Option<Value>,
 ) -> Vec<Block> {
     let others = source.blocks().skip(1).map(|_| builder.body.add_block());
@@ -109,10 +133,9 @@ fn copy_body(
     };
     for value in source.values().skip(args.len()) {
         let op = builder.body.copy_op(source, value, copy_of, |block| blocks[block.index()]);
-        // `tail` promised not to touch the callee's allocas, but says nothing of the caller's.
         let mut flags = source[value].flags;
-        flags.set(Flags::TAIL, flags.contains(Flags::TAIL | Flags::MUST_TAIL));
-        flags |= if op.call().is_some() { call_flags } else { Flags::empty() };
+        flags.set(Flags::TAIL, flags.contains(Flags::TAIL) && (calls.keeps_tail || flags.contains(Flags::MUST_TAIL)));
+        flags |= if op.call().is_some() { calls.added } else { Flags::empty() };
         builder.body.add(Node { op, flags, ty: source.ty(value), line: builder.line });
     }
     builder.body.needs |= source.needs;

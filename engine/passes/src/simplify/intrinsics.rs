@@ -43,7 +43,7 @@ pub(super) fn expand(builder: &mut Builder<'_>, id: Intrinsic, args: &[Value], t
 }
 
 /// Whether a native build of the function would round `llvm.fmuladd` of `float` or `double` only once.
-pub(super) fn fuses_multiply_add(architecture: Architecture, attributes: &Attributes) -> bool {
+pub(crate) fn fuses_multiply_add(architecture: Architecture, attributes: &Attributes) -> bool {
     match architecture {
         Architecture::X86_64 => attributes.target_features.as_deref().is_some_and(x86_64::has_fma),
         Architecture::Aarch64 => true,

@@ -13,8 +13,10 @@ pub(super) mod block {
     pub(crate) const METADATA: u64 = 15;
     pub(crate) const METADATA_ATTACHMENTS: u64 = 16;
     pub(crate) const TYPES: u64 = 17;
+    pub(crate) const THIN_SUMMARY: u64 = 20;
     pub(crate) const BUNDLE_TAGS: u64 = 21;
     pub(crate) const STRINGS: u64 = 23;
+    pub(crate) const FULL_SUMMARY: u64 = 24;
     pub(crate) const LAST: u64 = 26;
 }
 
@@ -34,6 +36,14 @@ pub(super) mod module {
     pub(crate) const SOURCE_FILENAME: u64 = 16;
     pub(crate) const HASH: u64 = 17;
     pub(crate) const IFUNC: u64 = 18;
+}
+
+/// Records of a summary block.
+pub(super) mod summary {
+    pub(crate) const FUNCTION: u64 = 1;
+    pub(crate) const FUNCTION_WITH_HOTNESS: u64 = 2;
+    pub(crate) const VERSION: u64 = 10;
+    pub(crate) const FUNCTION_WITH_FREQUENCIES: u64 = 19;
 }
 
 /// Records of the type table.

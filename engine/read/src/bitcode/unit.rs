@@ -3,7 +3,8 @@
 use std::sync::OnceLock;
 
 use cranelift_entity::EntityRef;
-use hotlink_ir::{Architecture, Error, GlobalId, GlobalKind, Result};
+use hotlink_ir::{Architecture, Error, GlobalId, GlobalKind, Result, Summary};
+use rustc_hash::FxHashMap;
 
 use super::attributes::AttributeTable;
 use super::bits::Bits;
@@ -15,7 +16,7 @@ use super::record::{Fields, Record};
 use super::stream::{BlockInfo, Entry, Extent, Reader};
 use super::symbols::{Origin, Symbols};
 use super::types::TypeTable;
-use super::{damaged, unknown};
+use super::{damaged, summaries, unknown};
 
 /// Names are in the string table, and operands are relative.
 const FORMAT_VERSION: u64 = 2;
@@ -31,6 +32,9 @@ pub(super) struct Unit {
     module: Extent,
     /// The nested blocks that are read later, if at all.
     deferred: Vec<Extent>,
+    /// Where the last body starts.
+    last_body: Option<usize>,
+    summaries: OnceLock<FxHashMap<GlobalId, Summary>>,
     tables: OnceLock<Result<Tables>>,
     metadata: OnceLock<Result<Metadata>>,
     bundle_tags: OnceLock<Result<Vec<Vec<u8>>>>,
@@ -76,6 +80,7 @@ impl Unit {
             Some(offset) if bodies.is_empty() => unit.read_offsets(data, part, offset, symbols)?,
             _ => unit.assign_in_order(bodies, symbols),
         }
+        unit.last_body = unit.globals.iter().map(|&id| symbols.details[id].body).max();
         Ok(unit)
     }
 
@@ -88,6 +93,8 @@ impl Unit {
             info: BlockInfo::default(),
             module: part.module,
             deferred: Vec::new(),
+            last_body: None,
+            summaries: OnceLock::new(),
             tables: OnceLock::new(),
             metadata: OnceLock::new(),
             bundle_tags: OnceLock::new(),
@@ -176,6 +183,17 @@ impl Unit {
             })
         };
         self.tables.get_or_init(read).as_ref().map_err(Error::clone)
+    }
+
+    /// Empty if the module has no summary, or a damaged one.
+    pub(super) fn summaries(&self, data: &[u8]) -> &FxHashMap<GlobalId, Summary> {
+        let read = || {
+            let after_bodies = self.block_at(data, self.last_body?, block::FUNCTION).ok()?.end;
+            let kinds = [block::THIN_SUMMARY, block::FULL_SUMMARY];
+            let extent = kinds.into_iter().find_map(|id| self.block_at(data, after_bodies, id).ok())?;
+            summaries::read(self.info.enter(data, extent), &self.globals).ok()
+        };
+        self.summaries.get_or_init(|| read().unwrap_or_default())
     }
 
     pub(super) fn metadata(&self, data: &[u8]) -> Result<&Metadata> {

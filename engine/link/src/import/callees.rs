@@ -1,0 +1,187 @@
+//! Finds the body that a call would reach, makes it ready for inlining, and imports it.
+
+use std::sync::Arc;
+
+use hotlink_ir::{Function, GlobalId, Linkage, Summary, Symbol};
+use hotlink_passes::Context;
+use hotlink_passes::inlining::{Candidate, Import, Program, Target};
+use hotlink_passes::tiers::{self, calls_counted};
+
+use super::{Trace, View, is_interposable};
+use crate::plan::Plan;
+use crate::record::{Assumed, Record};
+use crate::tables::{Definition, Origin};
+use crate::{ItemKind, LlvmSource, Tier};
+
+/// Making a callee ready recurses.
+const MAX_DEPTH: usize = 24;
+/// Fewer calls than this say nothing about which of a function's blocks run.
+const MIN_CALLS: u32 = 16;
+/// A callee is made ready again when its profile rests on this many times as many calls.
+const PROFILE_GROWTH: u32 = 8;
+
+/// A function that is ready for inlining, and what making it so relied on.
+pub(super) struct Callee {
+    /// `None` if it cannot be inlined anywhere.
+    candidate: Option<Arc<Candidate>>,
+    record: Record,
+    /// How many calls its profile had counted.
+    calls: u32,
+}
+
+impl Callee {
+    pub(super) fn values(&self) -> usize {
+        self.candidate.as_ref().map_or(0, |candidate| candidate.function().body.values().len())
+    }
+}
+
+/// What came of looking at a function.
+enum Look {
+    Ready(Arc<Callee>),
+    /// A hotter call may take it.
+    TooLarge,
+}
+
+impl View<'_> {
+    fn callers(&self) -> impl Iterator<Item = &View<'_>> {
+        std::iter::successors(Some(self), |view| view.caller)
+    }
+
+    fn look_at(&self, trace: &Trace, instructions: usize) -> Option<Look> {
+        let (definition, source) = trace.llvm()?;
+        let (_, erased) = trace.end.as_ref().filter(|_| self.callers().all(|view| view.root != definition))?;
+        if erased.item(definition.index).kind != ItemKind::Function {
+            return None;
+        }
+        let (symbol, mut tables) = (trace.found().symbol, self.linker.lock());
+        if tables.symbols.get(symbol)?.pinned.is_some_and(|tier| tier == Tier::Fast) {
+            return None;
+        }
+        let calls = tables.code(symbol).and_then(|code| Some(calls_counted(&code.counting()?.read_state(3))));
+        let is_fresh =
+            |callee: &Arc<Callee>| calls.unwrap_or(0) < callee.calls.saturating_mul(PROFILE_GROWTH).max(MIN_CALLS);
+        let kept = tables.imports.callee(definition).filter(|callee| is_fresh(callee) && callee.record.holds(&tables));
+        drop(tables);
+        kept.map(Look::Ready).or_else(|| self.make_ready(trace, source, definition, instructions))
+    }
+
+    fn make_ready(&self, trace: &Trace, source: &LlvmSource, at: Definition, instructions: usize) -> Option<Look> {
+        let (linker, id) = (self.linker, GlobalId::from_u32(at.index));
+        let (pipeline, module) = (&linker.pipeline, source.module());
+        let (_, attributes) = module.declaration(&pipeline.types, id).ok()?;
+        if !Candidate::allows(&attributes) || self.callers().count() > MAX_DEPTH || self.allowance.get() == 0 {
+            return None;
+        }
+        // A faulty body is reported, under its own name, if it is called.
+        let (mut decoded, read) = (None, || pipeline.read_with_hints(module, id).ok());
+        let summary = source.summary(id, || Some(Summary::of(decoded.insert(read()?))))?;
+        if summary.instructions as usize > instructions {
+            return Some(Look::TooLarge);
+        }
+        let mut mentioned = summary.callees.iter().chain(&summary.references);
+        let is_quiet = |other: &GlobalId| linker.binds_quietly(Definition { index: other.as_u32(), ..at });
+        if summary.callees.contains(&id) || !mentioned.all(is_quiet) {
+            return None;
+        }
+        self.allowance.set(self.allowance.get().saturating_sub(summary.instructions as usize));
+        let function = decoded.or_else(read)?;
+        let counts = Some(linker.counts_of(trace.found().symbol)).filter(|counts| calls_counted(counts) >= MIN_CALLS);
+        let counts = counts.unwrap_or_default();
+        let view = View::new(linker, at, Some(self), self.allowance);
+        let candidate = pipeline.with_context(module, |context| view.candidate_of(function, context, &counts));
+        let record = view.recorder.into_inner().finish();
+        if candidate.as_ref().is_some_and(|candidate| self.link_quietly(at, &record, candidate.function()).is_none()) {
+            return None;
+        }
+        let callee = Arc::new(Callee { candidate: candidate.map(Arc::new), record, calls: calls_counted(&counts) });
+        linker.lock().imports.keep_callee(at, Arc::clone(&callee));
+        Some(Look::Ready(callee))
+    }
+
+    fn candidate_of(&self, mut function: Function, context: &Context<'_>, counts: &[u32]) -> Option<Candidate> {
+        // Always-inline may bring in what needs a frame, and the other early lowerings hide it.
+        Candidate::is_frameless(&function).then(|| tiers::prepare(&mut function, context).ok())??;
+        let samples = if counts.is_empty() { Vec::new() } else { tiers::annotate(&mut function, counts) };
+        let context = Context { symbols: self, ..*context };
+        Candidate::is_frameless(&function).then(|| Candidate::new(function, &context, self, &samples).ok())?
+    }
+
+    /// Makes sure that placing a copy of `function` will neither fail nor be noticed, though it may never have run.
+    fn link_quietly(&self, at: Definition, record: &Record, function: &Function) -> Option<()> {
+        let mut items = Vec::new();
+        function.for_each_symbol(|symbol, _| items.extend(record.item(at, symbol)));
+        let mut plan = Plan::quiet(self.linker);
+        for item in items {
+            let used = plan.use_item(item, item.index).ok()?;
+            // The error for a call of an undefined function names the caller.
+            if !used.weak && self.linker.lock().symbols.get(used.target.symbol)?.origin == Origin::Undefined {
+                return None;
+            }
+        }
+        plan.complete().ok()?;
+        plan.commit(&mut self.linker.lock()).ok()?.then_some(())
+    }
+
+    /// Whether the end of `trace` can change while the root is running.
+    fn is_replaceable(&self, trace: &Trace, body: &Function) -> bool {
+        let Some((reference, (definition, source))) = trace.reference.zip(trace.end.as_ref()) else {
+            return !self.linker.options.sealed;
+        };
+        let stays_in_unit = trace.steps.iter().all(|(item, _)| item.unit == self.root.unit);
+        let is_own = stays_in_unit && definition.unit == self.root.unit;
+        // Any replacement means the same, and the copy needs nothing of the unit that it came from.
+        let is_equivalent = matches!(reference.linkage, Linkage::LinkOnceOdr | Linkage::WeakOdr)
+            && reference.defined
+            && body.body.symbols().is_empty();
+        let is_overridable =
+            is_interposable(reference.linkage) || is_interposable(source.item(definition.index).linkage);
+        !self.linker.options.sealed && !is_equivalent && (!is_own || is_overridable)
+    }
+}
+
+impl Program for View<'_> {
+    fn candidate(&self, target: Target, instructions: usize) -> Option<Arc<Candidate>> {
+        if let Some(known) = self.callees.borrow().get(&target) {
+            return known.as_ref()?.candidate.clone();
+        }
+        let callee = match self.trace(target).and_then(|trace| self.look_at(&trace, instructions)) {
+            Some(Look::Ready(callee)) => Some(callee),
+            Some(Look::TooLarge) => return None,
+            None => None,
+        };
+        let callee = callee.filter(|callee| callee.record.consulted.iter().all(|it| self.may_rely_on(it.found)));
+        self.callees.borrow_mut().insert(target, callee.clone());
+        callee?.candidate.clone()
+    }
+
+    fn import(&self, target: Target) -> Option<Import> {
+        let (trace, callee) = (self.trace(target)?, self.callees.borrow().get(&target)?.clone()?);
+        let ((definition, _), mut function) = (trace.llvm()?, callee.candidate.as_ref()?.function().clone());
+        self.rely_on(&trace, Assumed::BODY)?;
+        let mut recorder = self.recorder.borrow_mut();
+        recorder.merge(definition, &callee.record)?;
+        let mut is_whole = true;
+        function.body.map_symbols(|symbol| {
+            let translated = recorder.translate(definition, &callee.record, symbol);
+            is_whole &= translated.is_some();
+            translated.unwrap_or(symbol)
+        });
+        let symbol = match target {
+            Target::Named(symbol) => symbol,
+            Target::Observed(_) => {
+                let (item, _) = trace.steps[0];
+                recorder.translate(item, &Record::default(), Symbol::Global(GlobalId::from_u32(item.index)))?
+            }
+        };
+        is_whole.then(|| Import { is_replaceable: self.is_replaceable(&trace, &function), function, symbol })
+    }
+
+    fn are_same(&self, a: Symbol, b: Symbol) -> bool {
+        let Some((a, b)) = self.trace(Target::Named(a)).zip(self.trace(Target::Named(b))) else { return false };
+        a.found().symbol == b.found().symbol && [a, b].iter().all(|it| self.rely_on(it, Assumed::IDENTITY).is_some())
+    }
+
+    fn is_recursive(&self) -> bool {
+        self.is_recursive
+    }
+}
