@@ -94,6 +94,13 @@ impl Options {
         self
     }
 
+    /// Whether to read the debug metadata of modules, and to keep the scopes, variables and types of the code that is
+    /// compiled from them. Off by default: only lines are kept.
+    pub fn debug_info(mut self, enabled: bool) -> Self {
+        self.linker.debug_info = enabled;
+        self
+    }
+
     /// The bytes of address space to reserve for code and ordinary data, from 1 MiB up to the default of nearly 2 GiB.
     pub fn address_space(mut self, bytes: usize) -> Self {
         self.linker.runtime.address_space = bytes;

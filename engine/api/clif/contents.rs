@@ -105,7 +105,7 @@ pub(super) fn machine_code(
         };
         artefact.relocations.push(Relocation { offset, kind, target, addend });
     }
-    Ok(Compiled { artefact, retry: None, times: Vec::new(), listing: None })
+    Ok(Compiled { artefact, retry: None, times: Vec::new(), listing: None, debug: None })
 }
 
 /// The ELF type of a relocation, and the size of its field.

@@ -11,6 +11,7 @@ use smallvec::SmallVec;
 
 use crate::abi::Plan;
 use crate::blob::Blob;
+use crate::describe::Anchor;
 use crate::exceptions::ExceptionTable;
 use crate::names::{Name, Names, library_call};
 use crate::routines::{Machine, Writer, machine};
@@ -34,6 +35,8 @@ pub(crate) struct Extras {
     pub(crate) returns_twice: bool,
     /// Whether it may depend on the floating-point environment.
     pub(crate) is_strict: bool,
+    /// Where each of its debug bindings starts from.
+    pub(crate) anchors: Vec<Option<Anchor>>,
     /// A buffer for unwind rules, kept for its capacity.
     rules: Blob,
 }

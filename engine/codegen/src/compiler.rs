@@ -11,6 +11,7 @@ use hotlink_ir::{Error, ErrorKind, Function, Result, Types};
 
 use crate::adopt::adopt;
 use crate::assemble::{Extras, assemble};
+use crate::describe::{Description, describe_code};
 use crate::timing::{Stopwatch, is_profiler_alive};
 use crate::translate::{Scratch, translate};
 use crate::{Artefact, Effort, Target};
@@ -49,6 +50,8 @@ pub struct Compiled {
     pub times: Vec<(&'static str, Duration)>,
     /// The function as text.
     pub listing: Option<Listing>,
+    /// What a debugger needs, if the function came with debug information.
+    pub debug: Option<Box<Description>>,
 }
 
 /// A function as text.
@@ -127,7 +130,7 @@ impl Compiler {
                 },
             )
         };
-        let ((artefact, listing), retry) = match attempt(options.effort) {
+        let (compiled, retry) = match attempt(options.effort) {
             Err(cause) if cause.kind() == ErrorKind::Internal => {
                 // Only the optimiser and the register allocator differ, so the second attempt avoids the suspect.
                 let fallback = if options.effort == Effort::Plain { Effort::Fast } else { Effort::Plain };
@@ -135,7 +138,7 @@ impl Compiler {
             }
             outcome => (outcome?, None),
         };
-        Ok(Compiled { artefact, retry, times: stopwatch.finish(), listing })
+        Ok(Compiled { retry, times: stopwatch.finish(), ..compiled })
     }
 
     fn attempt(
@@ -144,7 +147,7 @@ impl Compiler {
         input: Input<'_>,
         options: Options,
         stopwatch: &Stopwatch,
-    ) -> Result<(Artefact, Option<Listing>)> {
+    ) -> Result<Compiled> {
         let Self { context, extras, scratch } = self;
         stopwatch.time("translate", || {
             context.clear();
@@ -171,10 +174,12 @@ impl Compiler {
         context.compile(&**isa, &mut ControlPlane::default()).map_err(|error| describe(error.inner, input))?;
 
         let compiled = context.compiled_code().ok_or_else(|| Error::internal("Cranelift gave no code"))?;
-        let artefact =
+        let mut artefact =
             stopwatch.time("assemble", || assemble(target.architecture(), &context.func, compiled, extras))?;
         let listing = clif.map(|clif| Listing { clif, assembly: compiled.vcode.clone().unwrap_or_default() });
-        Ok((artefact, listing))
+        let annotations = if let Input::Ir(function, _) = input { function.body.debug.as_ref() } else { None };
+        let debug = annotations.and_then(|it| describe_code(it, &extras.anchors, compiled, &mut artefact.sites));
+        Ok(Compiled { artefact, retry: None, times: Vec::new(), listing, debug })
     }
 }
 

@@ -9,6 +9,7 @@
 //! | a user's CLIF to ours | `adopt` |
 //! | CLIF to machine code | Cranelift, driven by `compiler` and set up by `target` |
 //! | machine code to an artefact | `assemble`, which adds `routines`, `exceptions` and `unwind` |
+//! | locations and variables to places in the code | `describe` |
 
 #![forbid(unsafe_code)]
 
@@ -18,6 +19,7 @@ mod artefact;
 mod assemble;
 mod blob;
 mod compiler;
+mod describe;
 mod exceptions;
 mod names;
 mod pieces;
@@ -29,4 +31,5 @@ mod unwind;
 
 pub use artefact::{Artefact, Line, Reference, Relocation, Sites, StackMap, Symbol, Trap};
 pub use compiler::{Compiled, Compiler, Listing, Options};
+pub use describe::Description;
 pub use target::{Cpu, Effort, Target};

@@ -17,6 +17,7 @@ mod passing;
 mod switch;
 mod tail_calls;
 mod values;
+mod variables;
 mod vectors;
 mod words;
 
@@ -150,6 +151,7 @@ impl Translator<'_> {
             self.frame.unshare(self.cursor.func);
         }
         self.frame.finish(self.cursor.func);
+        self.anchor_variables();
         self.fault.map_or(Ok(()), Err)
     }
 

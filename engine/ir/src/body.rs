@@ -5,6 +5,7 @@ use std::ops::{Index, IndexMut};
 use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap, entity_impl};
 use rustc_hash::FxHashMap;
 
+use crate::debug::Annotations;
 use crate::heat::Usage;
 use crate::list::Pools;
 use crate::{Constant, Element, Flags, GlobalId, List, Needs, Op, Type};
@@ -62,7 +63,7 @@ pub struct Node {
     pub ty: Type,
     /// Its keywords and attributes.
     pub flags: Flags,
-    /// The source line of an instruction; 0 if unknown.
+    /// The source line of an instruction, or in a body with [`Body::debug`] the number of its location; 0 if unknown.
     pub line: u32,
 }
 
@@ -81,6 +82,8 @@ pub struct Body {
     pub(crate) temporaries: Vec<Value>,
     /// The lowerings that some value may need. Adding a node sets flags, and a pass clears its own.
     pub needs: Needs,
+    /// Its debug information, if that is wanted and its module has some.
+    pub debug: Option<Box<Annotations>>,
 }
 
 impl Body {

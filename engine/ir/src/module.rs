@@ -1,5 +1,6 @@
 //! A module as the linker sees it: an index of symbols, and a way to decode each one when it is needed.
 
+use std::any::Any;
 use std::borrow::Cow;
 use std::fmt;
 
@@ -137,7 +138,7 @@ pub struct Comdat {
 }
 
 /// What a reader decodes on demand. `types` is always the table that the module was opened with.
-pub trait Contents: Send + Sync {
+pub trait Contents: Any + Send + Sync {
     /// The bytes that [`Span`]s refer to.
     fn strings(&self) -> &[u8];
 

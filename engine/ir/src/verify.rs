@@ -102,7 +102,7 @@ impl Fault {
         if let Some(block) = self.block {
             message += &format!(" in `%{}`", print::block(body, block));
         }
-        if let Some(line @ 1..) = self.value.map(|value| body[value].line) {
+        if let Some(line @ 1..) = self.value.filter(|_| body.debug.is_none()).map(|value| body[value].line) {
             message += &format!(", from line {line} of the source");
         }
         Error::invalid(message)

@@ -157,6 +157,9 @@ impl Linker {
             Some(path) => hotlink_read::open_at(bytes, path, &self.pipeline.types),
             None => hotlink_read::open(bytes, &self.pipeline.types),
         });
+        if let Ok(Input::Module(module)) = &input {
+            self.pipeline.adopt(module);
+        }
         input.map_err(|error| Error::from(error).in_file(label))
     }
 

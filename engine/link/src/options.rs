@@ -44,6 +44,8 @@ pub struct Options {
     pub worker_threads: Option<usize>,
     /// Whether the host has promised never to remove or override a definition that is in use.
     pub sealed: bool,
+    /// Whether to read the debug metadata of modules, and to describe the code that is compiled from them.
+    pub debug_info: bool,
     /// Memory and stacks.
     pub runtime: hotlink_runtime::Options,
     /// See [`FailureHandler`].
@@ -63,6 +65,7 @@ impl Default for Options {
             thresholds: Thresholds::default(),
             worker_threads: None,
             sealed: false,
+            debug_info: false,
             runtime: hotlink_runtime::Options::default(),
             on_failure: Box::new(|_| Recovery::Abort),
             on_notice: Box::new(print),

@@ -1,6 +1,9 @@
 //! The way of one function, from its module to an artefact. Nothing here knows where any symbol is.
 
+use std::sync::Arc;
+
 use hotlink_codegen::{self as codegen, Compiled, Compiler, Effort, Target};
+use hotlink_debuginfo::TypeStore;
 use hotlink_ir::{self as ir, Function, GlobalId, Initializer, Module, Types};
 use hotlink_passes::Context;
 use hotlink_runtime::defer_fork;
@@ -16,6 +19,7 @@ pub struct Pipeline {
     /// The processor.
     pub target: Target,
     verify: bool,
+    debug_types: Option<Arc<TypeStore>>,
     /// Idle compilers, whose arenas are worth keeping.
     #[expect(clippy::vec_box, reason = "a compiler is several kilobytes, and is moved in and out for each function")]
     compilers: Mutex<Vec<Box<Compiler>>>,
@@ -29,10 +33,21 @@ impl Pipeline {
             types: Types::default(),
             target: Target::new(options.architecture, options.cpu),
             verify: options.verify,
+            debug_types: options.debug_info.then(Arc::default),
             compilers: Mutex::default(),
             counters: Counters::default(),
             timer: Timer::new(options.time_passes),
         }
+    }
+
+    /// The debug types of all modules, if debug information is wanted.
+    pub fn debug_types(&self) -> Option<&Arc<TypeStore>> {
+        self.debug_types.as_ref()
+    }
+
+    /// Has the bodies of a module that was just opened come with debug information, if that is wanted.
+    pub(crate) fn adopt(&self, module: &Module) {
+        self.debug_types.iter().for_each(|store| hotlink_read::debug::enable(module, store));
     }
 
     /// Runs a step that `--time-passes` lists under `name`. It may use [`Self::types`], which has a lock.
@@ -80,6 +95,7 @@ impl Pipeline {
     /// Lowers a verified function of `module` to the simplified subset.
     pub fn simplify(&self, module: &Module, function: &mut Function) -> ir::Result<()> {
         self.with_context(module, |context| hotlink_passes::simplify(function, context))?;
+        hotlink_passes::prepare_for_debugger(function, &self.types);
         if self.verify {
             self.step("verify subset", || {
                 ir::verify(function, &self.types).and_then(|()| ir::verify_subset(function, &self.types))

@@ -5,7 +5,7 @@ use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
 use cranelift_codegen::ir::TrapCode;
-use hotlink_codegen::{Sites, StackMap};
+use hotlink_codegen::{Description, Sites, StackMap};
 use hotlink_runtime::{Code, Data, Runtime};
 
 use crate::tables::{Definition, Name, SymbolId};
@@ -54,7 +54,7 @@ pub(crate) struct PlacedFunction {
     pub(crate) tiering: Option<Box<Tiering>>,
 }
 
-/// What only a function with state or with several versions has. A host may keep a million that have neither.
+/// What only a function with state, debug information or several versions has. A host may keep a million without.
 #[derive(Debug, Default)]
 pub(crate) struct Tiering {
     /// For a continuation, the loop that it starts at.
@@ -62,6 +62,7 @@ pub(crate) struct Tiering {
     /// The writable memory that belongs to it.
     pub(crate) state: Option<Data>,
     pub(crate) warmth: Option<Box<Warmth>>,
+    pub(crate) description: Option<Box<Description>>,
     /// The function's other versions, in which frames may be running.
     pub(crate) next: Option<Box<PlacedFunction>>,
 }
@@ -81,6 +82,10 @@ impl PlacedFunction {
 
     pub(crate) fn warmth(&self) -> Option<&Warmth> {
         self.tiering.as_ref()?.warmth.as_deref()
+    }
+
+    pub(crate) fn description(&self) -> Option<&Description> {
+        self.tiering.as_ref()?.description.as_deref()
     }
 
     pub(crate) fn versions(&self) -> impl Iterator<Item = &Self> {

@@ -41,6 +41,9 @@ impl Linker {
             cause,
             tiering: None,
         });
+        if compiled.debug.is_some() {
+            function.tiering().description = compiled.debug;
+        }
         if job.entry.is_some() {
             function.tiering().entry = job.entry;
         }

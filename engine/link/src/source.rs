@@ -5,8 +5,10 @@ pub(crate) mod llvm;
 
 use std::any::Any;
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use hotlink_codegen::{self as codegen, Compiled};
+use hotlink_debuginfo::{FunctionInfo, Global};
 use hotlink_ir::type_ids::TypeMember;
 use hotlink_ir::{Align, Linkage, Signature};
 
@@ -71,6 +73,16 @@ pub trait Source: Any + Send + Sync {
     /// The types that it gives an item of any kind, defined or not, for control-flow integrity.
     fn type_members(&self, _index: u32, _pipeline: &Pipeline) -> Result<Vec<TypeMember<'_>>> {
         Ok(Vec::new())
+    }
+
+    /// The source's variables that are stored in a variable or a thread-local, if debug information is wanted.
+    fn describe_variable(&self, _index: u32) -> Vec<Global> {
+        Vec::new()
+    }
+
+    /// The scopes and locations of a function, whether or not debug information is wanted.
+    fn describe_lines(&self, _index: u32, _pipeline: &Pipeline) -> Option<Arc<FunctionInfo>> {
+        None
     }
 
     /// Has a lazy item's name defined, through the linker.

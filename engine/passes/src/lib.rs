@@ -9,6 +9,7 @@
 #![forbid(unsafe_code)]
 
 mod context;
+mod debugging;
 mod edit;
 mod initializers;
 mod inline;
@@ -26,6 +27,7 @@ pub mod type_table;
 mod unwinding;
 
 pub use context::{Context, PassTimer};
+pub use debugging::prepare_for_debugger;
 pub use initializers::read_constant;
 pub use optimise::{inlining, optimise, tidy};
 pub use pass::Pass;

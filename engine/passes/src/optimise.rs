@@ -78,6 +78,7 @@ pub fn tidy(function: &mut Function, context: &Context<'_>) -> Result<()> {
     if is_left_alone(function) {
         return Ok(());
     }
+    function.body.debug.iter_mut().for_each(|debug| debug.is_optimised = true);
     PREPARATIONS.into_iter().filter_map(Pass::named).try_for_each(|pass| pass.run(function, context))?;
     run(&[PROMOTE, EXPECTATIONS, COMBINE, FLOW, DEAD_CODE], function, context)?;
     split_allocas(function, context)

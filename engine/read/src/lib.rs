@@ -10,6 +10,7 @@ mod archive;
 mod bitcode;
 mod bytes;
 mod calls;
+pub mod debug;
 mod elf;
 mod features;
 pub mod text;

@@ -4,12 +4,13 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use hotlink_codegen::{self as codegen, Compiled};
+use hotlink_debuginfo::{FunctionInfo, Global};
 use hotlink_ir::type_ids::TypeMember;
 use hotlink_ir::{
     self as ir, Body, Builder, GlobalId, GlobalKind, Initializer, Linkage, Module, Signature, Summary, SymbolId, Value,
     Visibility, image,
 };
-use hotlink_read::Archive;
+use hotlink_read::{Archive, debug};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
@@ -48,6 +49,7 @@ impl LlvmSource {
     pub fn member(archive_label: &str, archive: &Archive, member: usize, pipeline: &Pipeline) -> Result<Self> {
         let label = format!("{archive_label}({})", archive.member_name(member));
         let module = pipeline.step("read index", || archive.open(member, &pipeline.types));
+        module.iter().for_each(|module| pipeline.adopt(module));
         Ok(Self::new(&label, module.map_err(|error| Error::from(error).in_file(&label))?))
     }
 
@@ -164,7 +166,11 @@ impl Source for LlvmSource {
     }
 
     fn compile(&self, index: u32, job: &mut Job<'_>) -> Result<Compiled> {
-        Ok(job.compile(&self.module, GlobalId::from_u32(index))?)
+        let compiled = job.compile(&self.module, GlobalId::from_u32(index))?;
+        if let Some(fault) = debug::take_fault(&self.module) {
+            job.linker.notify(&Error::from(fault).in_file(&self.label));
+        }
+        Ok(compiled)
     }
 
     fn index_of(&self, symbol: &codegen::Symbol) -> Option<u32> {
@@ -213,6 +219,15 @@ impl Source for LlvmSource {
     fn type_members(&self, index: u32, pipeline: &Pipeline) -> Result<Vec<TypeMember<'_>>> {
         let (module, id) = (&self.module, GlobalId::from_u32(index));
         Ok(pipeline.step("decode types", || module.contents.type_members(module, &pipeline.types, id))?)
+    }
+
+    fn describe_variable(&self, index: u32) -> Vec<Global> {
+        let _fork = hotlink_runtime::defer_fork();
+        debug::variables(&self.module, GlobalId::from_u32(index))
+    }
+
+    fn describe_lines(&self, index: u32, pipeline: &Pipeline) -> Option<Arc<FunctionInfo>> {
+        pipeline.step("decode lines", || debug::lines(&self.module, &pipeline.types, GlobalId::from_u32(index)))
     }
 
     fn has_routines(&self) -> bool {

@@ -131,12 +131,15 @@ fn copy_body(
         Some(position) => Value::new(first + position),
         None => args[value.index()],
     };
+    let annotations = builder.body.debug.as_mut().zip(source.debug.as_ref());
+    let first_location = annotations.and_then(|(caller, callee)| caller.inline(callee, builder.line, copy_of));
     for value in source.values().skip(args.len()) {
         let op = builder.body.copy_op(source, value, copy_of, |block| blocks[block.index()]);
         let mut flags = source[value].flags;
         flags.set(Flags::TAIL, flags.contains(Flags::TAIL) && (calls.keeps_tail || flags.contains(Flags::MUST_TAIL)));
         flags |= if op.call().is_some() { calls.added } else { Flags::empty() };
-        builder.body.add(Node { op, flags, ty: source.ty(value), line: builder.line });
+        let line = first_location.filter(|_| source[value].line != 0).map(|first| first + source[value].line);
+        builder.body.add(Node { op, flags, ty: source.ty(value), line: line.unwrap_or(builder.line) });
     }
     builder.body.needs |= source.needs;
     for (block, &copy) in source.blocks().zip(&blocks) {

@@ -27,6 +27,7 @@ pub fn continue_at(function: &mut Function, context: &Context<'_>, header: u32) 
     function.signature = continuation_signature(types, types[function.signature].result);
     let body = &mut function.body;
     forget_heat_beyond(body, header);
+    body.debug.iter_mut().for_each(|debug| debug.map_values(|_| None));
     let homes = allocas::choose_homes(body, handover, header, &live);
 
     // The parameter must be the first value, so it takes that place at the very end.

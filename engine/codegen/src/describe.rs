@@ -1,0 +1,111 @@
+//! Works out where a function's source locations and variables are in its machine code.
+
+use cranelift_codegen::CompiledCode;
+use cranelift_codegen::ir::StackSlot;
+use hotlink_debuginfo::{
+    CodeMap, FunctionBuilder, FunctionInfo, Home, LocationId, Operation, Piece, Place, Run, VariableId,
+};
+use hotlink_ir::Align;
+use hotlink_ir::debug::{Annotations, Binding, Root, Step};
+
+use crate::{Line, Sites};
+
+/// What a debugger needs to know of a compiled function.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Description {
+    /// Its scopes, locations and variables, with those of all that is inlined in it.
+    pub function: FunctionInfo,
+    /// Where they are in the code.
+    pub code: CodeMap,
+}
+
+/// An address in the frame, as the translator knows it before the frame is laid out.
+#[derive(Clone, Copy)]
+pub(crate) enum Anchor {
+    /// At an offset in a slot.
+    Slot(StackSlot, i32),
+    /// At the first address with this alignment from an offset in a slot on.
+    Aligned(StackSlot, i32, Align),
+    /// At an offset from the frame pointer.
+    Arguments(i32),
+    /// The same, from the frame pointer of the entry routine that called the function.
+    OuterArguments(i32),
+}
+
+/// Describes a function whose `sites` hold the numbers of locations, and turns those into lines. There is one of
+/// `anchors` for each binding.
+pub(crate) fn describe_code(
+    annotations: &Annotations,
+    anchors: &[Option<Anchor>],
+    compiled: &CompiledCode,
+    sites: &mut Sites,
+) -> Option<Box<Description>> {
+    let numbered = std::mem::take(&mut sites.lines);
+    let function = join_frames(annotations)?;
+    let runs: Vec<Run> =
+        numbered.iter().map(|run| Run { offset: run.offset, location: LocationId::from_bits(run.line) }).collect();
+    let line_of = |run: &Run| run.location.and_then(|id| function.location(id)).map_or(0, |location| location.line);
+    let mut lines: Vec<Line> = runs.iter().map(|run| Line { offset: run.offset, line: line_of(run) }).collect();
+    lines.dedup_by_key(|run| run.line);
+    // What stores the parameters has no location.
+    let prologue_end = lines.iter().find(|run| run.line != 0).map_or(0, |run| run.offset);
+    sites.lines = lines.into();
+
+    let home = |(binding, &anchor): (&Binding, _)| {
+        Some(Home {
+            variable: VariableId::from_bits(binding.variable)?,
+            code: None,
+            piece: binding.piece.map(|(offset_bits, size_bits)| Piece { offset_bits, size_bits }),
+            place: place(operations(binding, anchor, compiled)?, binding.is_address),
+        })
+    };
+    let homes = annotations.bindings.iter().zip(anchors).filter_map(home).collect();
+    Some(Box::new(Description { function, code: CodeMap { runs, prologue_end, homes } }))
+}
+
+fn join_frames(annotations: &Annotations) -> Option<FunctionInfo> {
+    let (own, inlined) = annotations.frames.split_first()?;
+    let mut builder = FunctionBuilder::from(own.description.downcast_ref::<FunctionInfo>()?.clone());
+    for frame in inlined {
+        builder.inline(frame.description.downcast_ref()?, LocationId::from_bits(frame.call)?);
+    }
+    builder.finish().ok()
+}
+
+fn operations(binding: &Binding, anchor: Option<Anchor>, compiled: &CompiledCode) -> Option<Vec<Operation>> {
+    use Operation::{Add, And, Constant, Frame, Load};
+    let layout = compiled.buffer.frame_layout()?;
+    let in_slot = |slot: StackSlot, offset: i32| {
+        i64::from(layout.stackslots[slot].offset) + i64::from(offset) - i64::from(layout.frame_to_fp_offset)
+    };
+    let mut operations = match binding.root {
+        Root::Constant(bits) => vec![Constant(bits)],
+        Root::Value(_) => match anchor? {
+            Anchor::Slot(slot, offset) => vec![Frame(in_slot(slot, offset))],
+            Anchor::Aligned(slot, offset, align) => {
+                let spare = align.bytes() - 1;
+                vec![Frame(in_slot(slot, offset) + spare as i64), Constant(!spare), And]
+            }
+            Anchor::Arguments(offset) => vec![Frame(offset.into())],
+            Anchor::OuterArguments(offset) => vec![Frame(0), Load(8), Constant(i64::from(offset) as u64), Add],
+        },
+    };
+    for &step in &binding.steps {
+        match (step, &mut operations[..]) {
+            (Step::Add(more), [Frame(offset)]) => *offset = offset.wrapping_add(more),
+            (Step::Add(more), _) => operations.extend([Constant(more as u64), Add]),
+            (Step::Load(bytes), _) => operations.push(Load(bytes)),
+        }
+    }
+    Some(operations)
+}
+
+fn place(operations: Vec<Operation>, is_address: bool) -> Place {
+    match (is_address, &operations[..]) {
+        (true, &[Operation::Frame(offset)]) => Place::Frame(offset),
+        (true, &[Operation::Frame(pointer), Operation::Load(8)]) => Place::Behind { pointer, offset: 0 },
+        (true, _) => Place::At(operations.into()),
+        (false, &[Operation::Constant(bits)]) => Place::Constant(bits.into()),
+        (false, _) => Place::Computed(operations.into()),
+    }
+}
