@@ -2,7 +2,7 @@
 //!
 //! They run before [`simplify`](crate::simplify), so they meet every type and operation, and leave alone what they
 //! do not know. Their time counts against what they gain, so each is linear in the size of the function or nearly:
-//! searches are bounded, and a pipeline repeats a fixed number of times at most. None of them renumbers a block.
+//! searches are bounded, and a pipeline repeats a fixed number of times at most.
 
 mod alias;
 mod combine;
@@ -73,7 +73,7 @@ pub(crate) const PIPELINES: &[Pass] = &[
 ];
 
 /// The cheap part of [`optimise`]: enough to judge a function's size and to see what it calls. It promotes allocas,
-/// folds constants and branches, and removes dead code. It may be run any number of times.
+/// folds constants and branches, and removes dead code. It may be run any number of times, and renumbers nothing.
 pub fn tidy(function: &mut Function, context: &Context<'_>) -> Result<()> {
     if is_left_alone(function) {
         return Ok(());
@@ -91,6 +91,8 @@ pub fn optimise(function: &mut Function, context: &Context<'_>) -> Result<()> {
     if is_left_alone(function) {
         return Ok(());
     }
+    // Most values and blocks of raw input are dead by now, and each pass would sweep over them.
+    function.compact();
     run(&[QUESTIONS, CONSTANTS, FLOW, REDUNDANCIES, COMBINE, FLOW], function, context)?;
     for _ in 0..MAX_THREADINGS {
         if !builds(&THREADING, function, context)? {

@@ -71,7 +71,7 @@ pub(super) fn on_edge(body: &Body, from: Block, to: Block, learn: &mut impl FnMu
         Op::Switch { value, default, cases, targets } if default != to && cases.len() <= MAX_CASES => {
             let mut leading_there = body[cases].iter().zip(&body[targets]).filter(|&(_, &target)| target == to);
             if let (Some((&case, _)), None) = (leading_there.next(), leading_there.next()) {
-                Fact::comparison(body, IntPredicate::Eq, value, case).map(learn);
+                Fact::comparison(body, IntPredicate::Eq, value, case).into_iter().for_each(learn);
             }
         }
         _ => {}

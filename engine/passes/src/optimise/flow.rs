@@ -3,10 +3,14 @@
 use cranelift_entity::SecondaryMap;
 use hotlink_ir::dominators::Predecessors;
 use hotlink_ir::{Block, Body, Builder, Flags, Function, IntPredicate, List, Op, Result, Type, Value, cfg};
+use rustc_hash::FxHashMap;
 
 use super::graph::{self, exit};
 use crate::Context;
 use crate::edit::{before_terminator, count_uses, phi_entries, phi_op};
+
+/// A block with more phis is not merged into the next, since they are searched.
+const MAX_MERGED_PHIS: usize = 32;
 
 pub(super) fn run(function: &mut Function, context: &Context<'_>) -> Result<()> {
     let body = &mut function.body;
@@ -153,6 +157,7 @@ fn merge_phi_blocks(body: &mut Body, order: &[Block]) -> bool {
             let is_free = |&from: &Block| leads_to[from] != Some(join) && is_redirectable(exit(body, from));
             let only_passed = |&phi: &Value| passed.get(&(block, phi)) == Some(&uses[phi]);
             if passes_on(body, block).is_some()
+                && body[block].len() <= MAX_MERGED_PHIS
                 && !headers[block]
                 && !is_taken[block]
                 && (predecessors[block].len() == 1 || !body.phis(block).is_empty())
@@ -172,8 +177,8 @@ fn merge_phi_blocks(body: &mut Body, order: &[Block]) -> bool {
 }
 
 /// How many of the phis of `join` take each other phi from each block.
-fn passed_phis(body: &Body, join: Block) -> rustc_hash::FxHashMap<(Block, Value), u32> {
-    let mut passed = rustc_hash::FxHashMap::default();
+fn passed_phis(body: &Body, join: Block) -> FxHashMap<(Block, Value), u32> {
+    let mut passed = FxHashMap::default();
     for &phi in body.phis(join) {
         let Op::Phi { values, blocks } = body.op(phi) else { continue };
         for (&value, &from) in body[values].iter().zip(&body[blocks]) {

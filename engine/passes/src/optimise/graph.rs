@@ -107,8 +107,11 @@ pub(super) fn size(body: &Body) -> usize {
 pub(super) struct Fuel(usize);
 
 impl Fuel {
+    /// What each new entry of a phi costs. Unlike a step of a search, it stays, and every later pass pays for it.
+    pub(super) const PHI_ENTRY: usize = 16;
+
     pub(super) fn for_body(body: &Body) -> Self {
-        Self(100_000 + 32 * size(body))
+        Self(2_000_000 + 32 * size(body))
     }
 
     /// `None` if there is not that much left.

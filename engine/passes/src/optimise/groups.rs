@@ -27,6 +27,10 @@ impl<T: Copy> Groups<T> {
     #[inline]
     pub(super) fn get(&self, key: impl EntityRef) -> impl Iterator<Item = T> {
         let mut next = self.heads[key.index()];
-        std::iter::from_fn(move || self.items.get(next as usize).map(|&(item, previous)| (next = previous, item).1))
+        std::iter::from_fn(move || {
+            let &(item, previous) = self.items.get(next as usize)?;
+            next = previous;
+            Some(item)
+        })
     }
 }

@@ -110,7 +110,8 @@ impl<'a> Walk<'a> {
     }
 
     fn learn(&mut self, block: Block, fact: Fact) {
-        self.facts_about(fact.subject, block).for_each(drop);
+        // Asking drops the facts that no longer hold, which would otherwise be buried under this one.
+        _ = self.facts_about(fact.subject, block);
         self.facts.entry(fact.subject).or_default().push((block, fact));
     }
 

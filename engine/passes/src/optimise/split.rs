@@ -6,7 +6,9 @@
 mod slots;
 mod survey;
 
-use hotlink_ir::{Align, BinaryOp, Builder, Function, Intrinsic, Node, Op, Result, Rewritten, Type, Value, rewrite};
+use hotlink_ir::{
+    Align, BinaryOp, Block, Builder, Function, Intrinsic, Node, Op, Result, Rewritten, Type, Value, rewrite,
+};
 
 use self::slots::{MAX_COPIED_SLOTS, Slot};
 use self::survey::Survey;
@@ -18,7 +20,7 @@ use crate::edit::copy_memory;
 
 pub(super) fn run(function: &mut Function, context: &Context<'_>) -> Result<()> {
     let body = &mut function.body;
-    if !body[hotlink_ir::Block::ENTRY].iter().any(|&value| matches!(body[value].op, Op::Alloca { .. })) {
+    if !body[Block::ENTRY].iter().any(|&value| matches!(body[value].op, Op::Alloca { .. })) {
         return Ok(());
     }
     let order = graph::reachable(body);

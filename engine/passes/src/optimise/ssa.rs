@@ -90,7 +90,7 @@ impl Renamer {
         while let Some(&(block, phi)) = self.phis.get(unfilled) {
             let sources = SmallVec::<[Block; 8]>::from_slice(&self.predecessors[block]);
             let values: SmallVec<[Value; 8]> = sources.iter().map(|&from| self.at_end(body, from, undefined)).collect();
-            _ = self.fuel.spend(sources.len());
+            _ = self.fuel.spend(sources.len() * Fuel::PHI_ENTRY);
             body[phi].op = Op::Phi { values: body.list(values), blocks: body.list(sources) };
             unfilled += 1;
         }

@@ -6,7 +6,7 @@
 
 use cranelift_entity::SecondaryMap;
 use hotlink_ir::dominators::Predecessors;
-use hotlink_ir::{Align, Block, Body, Builder, Constant, Flags, Function, FunctionFlags, Op, Result, Type, Value};
+use hotlink_ir::{Align, Block, Body, Builder, Flags, Function, FunctionFlags, IntPredicate, Op, Result, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
@@ -67,7 +67,8 @@ fn plan(body: &Body, context: &Context<'_>, order: &[Block], max_cost: usize) ->
             let arrival = Arrival::new(body, context, &predecessors, from, block);
             let bits = arrival.and_then(|arrival| arrival.known(selector, MAX_DEPTH)?.bits());
             let Some(target) = bits.and_then(|bits| graph::destination(body, branch, bits)) else { continue };
-            if fuel.spend(body[block].len() + body.phis(target).len() * predecessors[target].len() / 2).is_some() {
+            let rebuilt = body.phis(target).len() * predecessors[target].len();
+            if fuel.spend(body[block].len() * Fuel::PHI_ENTRY + rebuilt).is_some() {
                 edges.push((from, target));
             }
         }
@@ -132,7 +133,7 @@ impl<'a> Arrival<'a> {
         {
             let is_null_test = is_equality(predicate) && body.bits(b) == Some(0);
             let of_alloca = is_null_test && matches!(body[question.subject].op, Op::Alloca { .. });
-            let outcome = of_alloca.then_some(predicate == hotlink_ir::IntPredicate::Ne);
+            let outcome = of_alloca.then_some(predicate == IntPredicate::Ne);
             if let Some(outcome) = outcome.or_else(|| self.facts.iter().find_map(|fact| fact.decides(body, question))) {
                 return Some(Known::Bits(outcome.into()));
             }
@@ -196,8 +197,7 @@ fn thread(builder: &mut Builder<'_>, block: Block, edges: &[(Block, Block)]) {
         let onward = body.add_leaf(Op::Br(target), Type::Void);
         body[shortcut].push(onward);
         for phi in body.phis(target).to_vec() {
-            let value = graph::incoming(body, phi, block)
-                .unwrap_or_else(|| body.add_leaf(Op::Const(Constant::Poison), body.ty(phi)));
+            let Some(value) = graph::incoming(body, phi, block) else { continue };
             let mut entries = phi_entries(body, phi);
             entries.push((copies.get(&value).copied().unwrap_or(value), shortcut));
             body[phi].op = phi_op(body, &entries);

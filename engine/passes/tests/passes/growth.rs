@@ -2,17 +2,27 @@
 
 use std::fmt::Write;
 
-use hotlink_ir::{Architecture, Types, verify, verify_subset};
-use hotlink_passes::{Context, simplify};
+use hotlink_ir::{Architecture, Function, Types, verify, verify_subset};
+use hotlink_passes::{Context, optimise, simplify};
 use hotlink_read::text::parse;
 
 /// How many values the function `@test` has once it is simplified.
 fn simplified_size(source: &str) -> hotlink_ir::Result<usize> {
+    size_after(source, |_, _| Ok(()))
+}
+
+/// The same, if `first` runs before that.
+fn size_after(
+    source: &str,
+    first: fn(&mut Function, &Context<'_>) -> hotlink_ir::Result<()>,
+) -> hotlink_ir::Result<usize> {
     let types = Types::default();
     let module = parse(source.as_bytes(), &types)?;
     let mut function = module.function(&types, module.find(b"test").expect("the source defines `@test`"))?;
     verify(&function, &types)?;
-    simplify(&mut function, &Context::new(&types, Architecture::X86_64, &module))?;
+    let context = Context::new(&types, Architecture::X86_64, &module);
+    first(&mut function, &context)?;
+    simplify(&mut function, &context)?;
     verify(&function, &types)?;
     verify_subset(&function, &types)?;
     Ok(function.body.values().len())
@@ -96,4 +106,23 @@ fn a_few_operations_on_the_widest_vectors_meet_a_limit() {
          }}"
     );
     assert_eq!(simplified_size(&source).map_err(|error| error.kind()), Err(hotlink_ir::ErrorKind::Limit));
+}
+
+/// Once the tests are threaded no join dominates the next, so each variable would need a phi in every later one.
+#[test]
+fn threading_many_live_variables_makes_a_bounded_number_of_phis() -> hotlink_ir::Result<()> {
+    const VARIABLES: usize = 1500;
+    let slots = lines(VARIABLES, |i| format!("%a{i} = alloca i32  store i32 {i}, ptr %a{i}"));
+    let tests = lines(VARIABLES, |i| {
+        let (read, next) = (i * 7 % VARIABLES, i + 1);
+        format!(
+            "b{i}: %l{i} = load i32, ptr %a{read}  %c{i} = icmp eq i32 %l{i}, %x  br i1 %c{i}, label %t{i}, label %b{next}
+             t{i}: store i32 %x, ptr %a{i}  call void @work(i32 %l{i})  br label %b{next}"
+        )
+    });
+    let source = format!(
+        "declare void @work(i32) define void @test(i32 %x) {{ {slots} br label %b0 {tests} b{VARIABLES}: ret void }}"
+    );
+    assert!(size_after(&source, optimise)? < 300_000);
+    Ok(())
 }

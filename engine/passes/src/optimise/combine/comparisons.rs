@@ -71,6 +71,9 @@ impl Combiner<'_, '_> {
             }
             Op::Alloca { count: None, .. } if is_zero_test => self.truth(predicate == Ne),
             Op::Binary(BinaryOp::Xor, a, b) if is_zero_test => comparison(predicate, a, b),
+            Op::Intrinsic { id: Intrinsic::BSwap, args } if is_equality(predicate) => {
+                self.against(predicate, self.body()[args][0], bound.swap_bytes() >> (64 - width))
+            }
             Op::Intrinsic { id: id @ (Intrinsic::UCmp | Intrinsic::SCmp), args } => {
                 let wanted = ORDERS.map(|order| outcome(order as u64 & mask(width)));
                 let fits = |&&it: &&IntPredicate| {

@@ -68,7 +68,10 @@ impl Accesses {
         let mut rest = &scalars[..];
         while let Some(first) = rest.first() {
             let mut end = first.end;
-            let count = rest.iter().take_while(|next| next.start < end && (end = end.max(next.end), true).1).count();
+            let mut count = 1;
+            while let Some(next) = rest.get(count).filter(|next| next.start < end) {
+                (end, count) = (end.max(next.end), count + 1);
+            }
             cut_overlapping(&rest[..count], end, &mut slots);
             rest = &rest[count..];
         }
