@@ -37,6 +37,8 @@ pub(crate) struct Extras {
     pub(crate) is_strict: bool,
     /// Where each of its debug bindings starts from.
     pub(crate) anchors: Vec<Option<Anchor>>,
+    /// Whether it can have a value in a vector register across a [`Routine::PreservingCall`](crate::routines::Routine).
+    pub(crate) preserves_vectors: bool,
     /// A buffer for unwind rules, kept for its capacity.
     rules: Blob,
 }
@@ -115,7 +117,7 @@ fn write_code(
     for routine in &extras.names.routines {
         writer.code.align(4);
         routines.push(writer.code.here());
-        writer.routine(routine);
+        writer.routine(routine, extras.preserves_vectors);
     }
     if writer.code.bytes.len() >= MAX_CODE_SIZE as usize {
         return Err(Error::limit("a function can have at most 128 MiB of code"));

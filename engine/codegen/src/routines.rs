@@ -36,6 +36,8 @@ pub(crate) enum Routine {
     /// Takes an image, makes a call with the arguments in it, and puts the results in it. The stack arguments follow
     /// the registers. Without a symbol, the target's address is in the header.
     Call { symbol: Option<u32>, plan: Arc<Plan> },
+    /// The same without a symbol or stack arguments, and keeping every register that Cranelift allocates.
+    PreservingCall(Arc<Plan>),
     /// Takes an image, and leaves with the results in it.
     Return(Arc<Plan>),
 }
@@ -62,6 +64,10 @@ pub(crate) struct Roles {
     target: u8,
     /// Holds the address of an image. It may be the same as `target`.
     image: u8,
+    /// The integer registers that Cranelift allocates and a C function need not keep.
+    volatile: &'static [u8],
+    /// How many vector registers there are.
+    vectors: u8,
 }
 
 /// The instructions that routines are made of, and the other facts about a target that assembling needs.
@@ -116,7 +122,7 @@ pub(crate) struct Writer<'a> {
 }
 
 impl Writer<'_> {
-    pub(crate) fn routine(&mut self, routine: &Routine) {
+    pub(crate) fn routine(&mut self, routine: &Routine, preserves_vectors: bool) {
         if routine.leaves() {
             self.rules.in_function(self.code.here());
         } else {
@@ -128,7 +134,13 @@ impl Writer<'_> {
                 self.machine.ret(self.code);
             }
             &Routine::Jump { to, vector_count, leaves } => self.jump(to, vector_count, leaves),
-            Routine::Call { symbol, plan } => self.call(*symbol, plan),
+            Routine::Call { symbol, plan } => self.call(*symbol, plan, &[]),
+            Routine::PreservingCall(plan) => {
+                let roles = self.machine.roles();
+                let vectors = (0..roles.vectors).filter(|_| preserves_vectors).map(|it| (Register::Vector(it), 16));
+                let kept: Vec<_> = vectors.chain(roles.volatile.iter().map(|&it| (Register::Int(it), 8))).collect();
+                self.call(None, plan, &kept);
+            }
             Routine::Return(plan) => {
                 let roles = self.machine.roles();
                 self.machine.copy(self.code, roles.image, roles.first_argument);
@@ -178,10 +190,15 @@ impl Writer<'_> {
         self.machine.jump_to_target(self.code);
     }
 
-    fn call(&mut self, symbol: Option<u32>, plan: &Plan) {
+    /// A call with registers to keep has no stack arguments, so the stack pointer stays where they are.
+    fn call(&mut self, symbol: Option<u32>, plan: &Plan, kept: &[(Register, u32)]) {
         let roles = self.machine.roles();
+        let kept_size = kept.iter().map(|&(_, size)| size).sum::<u32>().next_multiple_of(16);
+        let kept =
+            kept.iter().scan(0, |end, &(register, size)| Some((register, size, std::mem::replace(end, *end + size))));
         self.push_frame();
-        self.machine.reserve(self.code, 16, plan.stack_align.max(16));
+        self.machine.reserve(self.code, 16 + kept_size, plan.stack_align.max(16));
+        self.move_registers(Access::Store, kept.clone(), roles.stack_pointer);
         self.word(Access::Store, roles.first_argument, roles.frame_pointer, -8);
         self.machine.copy(self.code, roles.image, roles.first_argument);
         if plan.stack_size > 0 {
@@ -196,6 +213,7 @@ impl Writer<'_> {
         self.machine.call_target(self.code);
         self.word(Access::Load, roles.image, roles.frame_pointer, -8);
         self.move_registers(Access::Store, plan.results.registers(), roles.image);
+        self.move_registers(Access::Load, kept, roles.stack_pointer);
         self.pop_frame();
         self.machine.ret(self.code);
     }

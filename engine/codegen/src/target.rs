@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use cranelift_codegen::isa::{self, OwnedTargetIsa, TargetIsa};
 use cranelift_codegen::settings::{self, Configurable, Flags, OptLevel, RegallocAlgorithm};
-use hotlink_ir::{Architecture, Error, Result};
+use hotlink_ir::{Architecture, Error, Function, Op, Result};
 
 /// How hard Cranelift works on a function.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -14,11 +14,29 @@ pub enum Effort {
     Fast,
     /// No optimiser, and the backtracking register allocator.
     Plain,
-    /// Cranelift's optimiser, and the backtracking register allocator.
+    /// Cranelift's optimiser without its hoisting, and the backtracking register allocator. Hoisting takes no account of
+    /// how seldom a block runs or how few registers are left, so in a large loop it only adds spills.
+    Unhoisted,
+    /// All of Cranelift's optimiser, and the backtracking register allocator.
     Optimised,
 }
 
 impl Effort {
+    /// The effort that gives the fastest code for a function. A large one, or one that dispatches among many cases as an
+    /// interpreter does, has no registers to spare for what is hoisted.
+    pub fn best_for(function: &Function) -> Self {
+        const MANY_INSTRUCTIONS: usize = 2000;
+        const MANY_CASES: usize = 16;
+        let body = &function.body;
+        let dispatches = |last| matches!(body.op(last), Op::Switch { cases, .. } if cases.len() >= MANY_CASES);
+        let is_large = body.blocks().map(|block| body[block].len()).sum::<usize>() >= MANY_INSTRUCTIONS;
+        if is_large || body.blocks().filter_map(|block| body.terminator(block)).any(dispatches) {
+            Self::Unhoisted
+        } else {
+            Self::Optimised
+        }
+    }
+
     /// The effort that a front end's flags ask for.
     pub fn of(flags: &Flags) -> Self {
         match (flags.opt_level(), flags.regalloc_algorithm()) {
@@ -57,7 +75,7 @@ pub struct Target {
     architecture: Architecture,
     cpu: Cpu,
     /// By effort, and then without and with the verifier.
-    isas: [[OnceLock<Result<OwnedTargetIsa>>; 2]; 3],
+    isas: [[OnceLock<Result<OwnedTargetIsa>>; 2]; 4],
     features: OnceLock<Result<isa::Builder>>,
     /// A front end's flags, which hold where the code model and the effort say nothing.
     flags: Option<Flags>,
@@ -100,7 +118,8 @@ impl Target {
 
     fn build_isa(&self, effort: Effort, verify: bool) -> Result<OwnedTargetIsa> {
         let chosen = [
-            ("opt_level", if effort == Effort::Optimised { "speed" } else { "none" }),
+            ("opt_level", if effort > Effort::Plain { "speed" } else { "none" }),
+            ("enable_licm", if effort == Effort::Unhoisted { "false" } else { "true" }),
             ("regalloc_algorithm", if effort == Effort::Fast { "single_pass" } else { "backtracking" }),
             ("enable_verifier", if verify { "true" } else { "false" }),
         ];

@@ -7,6 +7,7 @@ mod arithmetic;
 mod branches;
 mod calls;
 mod casts;
+mod cold_calls;
 mod division;
 mod entry;
 mod imports;
@@ -152,6 +153,7 @@ impl Translator<'_> {
         }
         self.frame.finish(self.cursor.func);
         self.anchor_variables();
+        self.extras.preserves_vectors = self.needs_vectors_preserved();
         self.fault.map_or(Ok(()), Err)
     }
 

@@ -384,6 +384,8 @@ bitflags::bitflags! {
         const READ_ONLY = 1 << 28;
         /// A `noalias` parameter.
         const NO_ALIAS = 1 << 29;
+        /// A call on a path that a hot loop very seldom takes. It may be slow, if that makes the loop faster.
+        const ASIDE = 1 << 30;
     }
 }
 

@@ -61,6 +61,11 @@ impl Claims {
         }
     }
 
+    /// Whether some call is waiting for the compiler.
+    pub(crate) fn is_compiling(&self) -> bool {
+        self.owners.iter().any(|(task, _)| matches!(task, Task::Compile(_)))
+    }
+
     pub(crate) fn is_outdated(&self, task: Task) -> bool {
         self.outdated.contains(&task)
     }

@@ -61,7 +61,7 @@ impl<'a> Job<'a> {
             Tier::Optimised => self.optimise(&mut function, context),
         })?;
         pipeline.simplify(module, &mut function)?;
-        let effort = if self.tier == Tier::Optimised { Effort::Optimised } else { Effort::Fast };
+        let effort = if self.tier == Tier::Optimised { Effort::best_for(&function) } else { Effort::Fast };
         pipeline.generate(&function, codegen::Options { listing: self.listing, ..pipeline.options(effort) })
     }
 

@@ -144,7 +144,7 @@ impl Pipeline {
         self.counters.retries.add(compiled.retry.iter().len());
         match options.effort {
             Effort::Fast => self.counters.functions_compiled_fast.add(1),
-            Effort::Plain | Effort::Optimised => self.counters.functions_compiled_optimised.add(1),
+            _ => self.counters.functions_compiled_optimised.add(1),
         }
         Ok(compiled)
     }

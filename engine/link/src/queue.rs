@@ -15,6 +15,10 @@ use crate::tables::{SymbolId, Tables};
 
 /// How long a thread waits for more work before it ends.
 const LINGER: Duration = Duration::from_millis(100);
+/// While a program still makes first calls, it has not shown how it uses a function, and a short run would not repay the
+/// work. So an order waits until there has been none for this long, unless its function has reported [`URGENT`] times.
+const CALM: Duration = Duration::from_millis(1);
+const URGENT: u32 = 16;
 /// The hottest of this many oldest orders is next, which keeps choosing cheap however many there are.
 const CANDIDATES: usize = 512;
 
@@ -62,7 +66,7 @@ impl Linker {
             let linker = Arc::clone(self);
             if self.spawn(move || linker.work()).is_err() {
                 self.lock().queue.threads -= 1;
-                while let Some(order) = { self.lock().next_order() } {
+                while let Some(order) = { self.lock().next_order(0) } {
                     self.carry_out(order);
                 }
             }
@@ -70,15 +74,22 @@ impl Linker {
     }
 
     fn work(&self) {
-        let (this, mut busy_until) = (std::thread::current(), Instant::now());
+        let (this, mut busy_until, mut compiled_before) = (std::thread::current(), Instant::now(), 0);
         loop {
             let mut tables = self.lock();
             tables.queue.idle.retain(|thread| thread.id() != this.id());
-            let order = if self.workers.are_stopping() { None } else { tables.next_order() };
+            let compiled = self.pipeline.counters.functions_compiled_fast.get();
+            let is_exploring =
+                std::mem::replace(&mut compiled_before, compiled) != compiled || tables.claims.is_compiling();
+            let least = if is_exploring { URGENT } else { 0 };
+            let order = if self.workers.are_stopping() { None } else { tables.next_order(least) };
             if let Some(order) = order {
                 drop(tables);
                 self.carry_out(order);
                 busy_until = Instant::now();
+            } else if !self.workers.are_stopping() && !tables.queue.orders.is_empty() {
+                drop(tables);
+                std::thread::park_timeout(CALM);
             } else if self.workers.are_stopping() || busy_until.elapsed() >= LINGER {
                 tables.queue.threads -= 1;
                 return;
@@ -92,13 +103,14 @@ impl Linker {
 }
 
 impl Tables {
-    fn next_order(&mut self) -> Option<Order> {
+    /// The hottest order, if its function has reported at least `least` times.
+    fn next_order(&mut self, least: u32) -> Option<Order> {
         let reports = |order: &Order| {
             let warmth = self.code(order.symbol).and_then(|code| code.counting()?.warmth());
             warmth.map_or(u32::MAX, |warmth| warmth.reports.load(Relaxed))
         };
         let candidates = self.queue.orders.iter().take(CANDIDATES).enumerate().rev();
-        let (hottest, _) = candidates.max_by_key(|(_, order)| reports(order))?;
+        let (hottest, _) = candidates.max_by_key(|(_, order)| reports(order)).filter(|(_, it)| reports(it) >= least)?;
         self.queue.orders.remove(hottest)
     }
 }

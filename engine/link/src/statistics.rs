@@ -65,6 +65,10 @@ impl Statistics {
 pub(crate) struct Counter(AtomicU64);
 
 impl Counter {
+    pub(crate) fn get(&self) -> u64 {
+        self.0.load(Relaxed)
+    }
+
     pub(crate) fn add(&self, amount: usize) {
         self.0.fetch_add(amount as u64, Relaxed);
     }

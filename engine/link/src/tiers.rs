@@ -21,8 +21,8 @@ use crate::{ErrorKind, Held, Job, Linker, Result};
 
 /// A hot loop in a function that has been called this seldom is probably all that matters of it.
 const FEW_CALLS: u32 = 4;
-/// How often other loops must report before they get a continuation although one exists. That one usually covers them,
-/// and they soon reach it.
+/// How often loops must report before one gets a continuation although none dominates, or although the function has one
+/// already. That usually covers the others, and they soon reach it.
 const PATIENCE: u32 = 8;
 
 /// How a function is compiled.
@@ -48,12 +48,14 @@ pub(crate) struct Warmth {
     /// Reports from loops that found no continuation of their own, and from those that did.
     unserved: AtomicU32,
     served: AtomicU32,
+    /// The loop that last found none. One that does so twice in a row is where the time goes.
+    last_loop: AtomicU32,
 }
 
 impl Warmth {
     pub(crate) fn new(linker: Weak<Linker>, symbol: SymbolId) -> Self {
-        let (reports, unserved, served) = Default::default();
-        Self { linker, symbol, reports, needs_attention: AtomicBool::new(true), unserved, served }
+        let (reports, unserved, served, last_loop) = Default::default();
+        Self { linker, symbol, reports, needs_attention: AtomicBool::new(true), unserved, served, last_loop }
     }
 }
 
@@ -93,8 +95,10 @@ impl Linker {
             (_, Some(_)) => (warmth.served.fetch_add(1, Relaxed) > 0 && !is_optimised).then_some(None),
             (None, _) => (!is_optimised).then_some(None),
             (Some(_), None) if !is_optimised && !is_seldom_called => Some(None),
-            (Some(_), None) => (!has_continuations || warmth.unserved.fetch_add(1, Relaxed) % PATIENCE == PATIENCE - 1)
-                .then_some(entry),
+            (Some(header), None) => {
+                let dominates = warmth.last_loop.swap(header, Relaxed) == header && !has_continuations;
+                (dominates || warmth.unserved.fetch_add(1, Relaxed) % PATIENCE == PATIENCE - 1).then_some(entry)
+            }
         };
         drop(tables);
         let cause = if entry.is_some() { Cause::HotLoop } else { Cause::HotCalls };

@@ -21,7 +21,15 @@ fn load_x9(code: &mut Blob, number: u32) {
 
 impl Machine for Aarch64 {
     fn roles(&self) -> &'static Roles {
-        &Roles { stack_pointer: SP, frame_pointer: FP, first_argument: 0, target: 16, image: 17 }
+        &Roles {
+            stack_pointer: SP,
+            frame_pointer: FP,
+            first_argument: 0,
+            target: 16,
+            image: 17,
+            volatile: &[0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15],
+            vectors: 32,
+        }
     }
 
     fn dwarf(&self) -> &'static DwarfRegisters {

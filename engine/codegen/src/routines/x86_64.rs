@@ -35,7 +35,15 @@ fn memory_operand(code: &mut Blob, register: u8, base: u8, offset: i32, short: b
 
 impl Machine for X86_64 {
     fn roles(&self) -> &'static Roles {
-        &Roles { stack_pointer: RSP, frame_pointer: 5, first_argument: 7, target: 11, image: 11 }
+        &Roles {
+            stack_pointer: RSP,
+            frame_pointer: 5,
+            first_argument: 7,
+            target: 11,
+            image: 11,
+            volatile: &[0, 1, 2, 6, 7, 8, 9, 10, 11],
+            vectors: 16,
+        }
     }
 
     fn dwarf(&self) -> &'static DwarfRegisters {

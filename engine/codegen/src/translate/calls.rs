@@ -23,6 +23,16 @@ pub(super) enum Callee {
     Indirect(clif::Value),
 }
 
+/// How a call that returns here is made.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Way {
+    Plain,
+    /// With this landing pad.
+    Unwinding(Block),
+    /// As a [cold call](super::cold_calls).
+    Preserving,
+}
+
 /// A call's arguments, as Cranelift is given them.
 #[derive(Default)]
 pub(super) struct Outgoing {
@@ -42,17 +52,18 @@ impl Translator<'_> {
             self.tail_call(call, &plan, is_demanded)?;
             return Ok(self.left());
         }
-        self.ordinary_call(value, call, &plan, None)?;
+        let way = if self.is_cold_call(block, value, &plan) { Way::Preserving } else { Way::Plain };
+        self.ordinary_call(value, call, &plan, way)?;
         Ok(Flow::Next)
     }
 
     /// Translates the call of an `invoke`, and goes on where it returns normally.
     pub(super) fn invoke(&mut self, value: Value, call: Call, unwind: Block) -> Result<()> {
         let plan = self.plan_of(call.signature)?;
-        self.ordinary_call(value, call, &plan, Some(unwind))
+        self.ordinary_call(value, call, &plan, Way::Unwinding(unwind))
     }
 
-    fn ordinary_call(&mut self, value: Value, call: Call, plan: &Arc<Plan>, unwind: Option<Block>) -> Result<()> {
+    fn ordinary_call(&mut self, value: Value, call: Call, plan: &Arc<Plan>, way: Way) -> Result<()> {
         let (ty, flags) = (self.body.ty(value), self.body[value].flags);
         self.extras.returns_twice |= flags.contains(Flags::RETURNS_TWICE);
         if flags.contains(Flags::COLD) {
@@ -60,15 +71,15 @@ impl Translator<'_> {
         }
         let demoted = plan.is_demoted.then(|| self.frame.allocate(self.types.size_of(ty), self.types.align_of(ty)));
         let demoted = demoted.transpose()?;
-        let mut pieces = if plan.is_plain_call() {
+        let mut pieces = if plan.is_plain_call() && way != Way::Preserving {
             let outgoing = self.arguments(call, plan, demoted, None)?;
             let (callee, signature, args) = self.target(call, plan, outgoing, false);
-            let mut results = self.emit_call(callee, signature, &args, unwind)?.into_iter();
+            let mut results = self.emit_call(callee, signature, &args, way)?.into_iter();
             self.receive(&plan.results.units, |this, unit| {
                 results.next().map(|it| this.unpack(unit, it)).unwrap_or_default()
             })
         } else {
-            self.call_through_image(call, plan, demoted, unwind)?
+            self.call_through_image(call, plan, demoted, way)?
         };
         if let Some(address) = demoted {
             pieces = self.read_pieces(ty, address)?;
@@ -191,14 +202,8 @@ impl Translator<'_> {
     }
 
     /// Emits a call and gives its results. After one that can unwind to a landing pad, a new block is current.
-    fn emit_call(
-        &mut self,
-        callee: Callee,
-        signature: clif::SigRef,
-        args: &[clif::Value],
-        unwind: Option<Block>,
-    ) -> Result<Values> {
-        let Some(pad) = unwind else { return Ok(self.emit_plain_call(callee, signature, args)) };
+    fn emit_call(&mut self, callee: Callee, signature: clif::SigRef, args: &[clif::Value], way: Way) -> Result<Values> {
+        let Way::Unwinding(pad) = way else { return Ok(self.emit_plain_call(callee, signature, args)) };
         let (handler, next) = (self.handler(pad)?, self.successor());
         let dfg = self.dfg();
         let count = dfg.signatures[signature].returns.len();
@@ -230,7 +235,7 @@ impl Translator<'_> {
         call: Call,
         plan: &Arc<Plan>,
         demoted: Option<Address>,
-        unwind: Option<Block>,
+        way: Way,
     ) -> Result<Values> {
         let size = (plan.params.image_end() + plan.padded_stack_size()).max(plan.results.image_end());
         let image = self.frame.shared_temporary(size)?;
@@ -240,15 +245,22 @@ impl Translator<'_> {
             self.send(units, &pieces, |this, unit, contents| this.write_unit(unit, contents, memory.of(unit)));
         }
         self.write_copies(call, plan, memory.stack);
-        let symbol = self.callee_symbol(call);
+        let symbol = if way == Way::Preserving { None } else { self.callee_symbol(call) };
         if symbol.is_none() {
             let target = self.value(call.callee);
             self.write(target, image);
         }
-        let routine = self.extras.names.routine(Routine::Call { symbol, plan: Arc::clone(plan) });
-        let (signature, pointer) = (self.word_signature(1), self.pointer(image));
-        let callee = Callee::Direct(routine.import(self.cursor.func, signature));
-        self.emit_call(callee, signature, &[pointer], unwind)?;
+        let routine = if way == Way::Preserving {
+            self.preserving_routine(call, plan)
+        } else {
+            let signature = self.word_signature(1);
+            self.extras
+                .names
+                .routine(Routine::Call { symbol, plan: Arc::clone(plan) })
+                .import(self.cursor.func, signature)
+        };
+        let (signature, pointer) = (self.dfg().ext_funcs[routine].signature, self.pointer(image));
+        self.emit_call(Callee::Direct(routine), signature, &[pointer], way)?;
         Ok(self.receive(&plan.results.units, |this, unit| this.read_unit(unit, memory.of(unit))))
     }
 

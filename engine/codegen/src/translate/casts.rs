@@ -55,7 +55,10 @@ impl Translator<'_> {
             Ordering::Equal => value,
             Ordering::Greater => self.ins().ireduce(to, value),
             Ordering::Less if signed => self.ins().sextend(to, value),
-            Ordering::Less => self.ins().uextend(to, value),
+            Ordering::Less => match self.loaded_word(value) {
+                Some(word) => self.resize(word, to, false),
+                None => self.ins().uextend(to, value),
+            },
         }
     }
 

@@ -21,6 +21,7 @@ pub(super) struct Imports {
     signatures: FxHashMap<Form, clif::SigRef>,
     /// By the index of the callee's symbol.
     pub(super) callees: FxHashMap<(u32, clif::SigRef), clif::FuncRef>,
+    pub(super) preserving: FxHashMap<SignatureId, clif::FuncRef>,
     machine_code: FxHashMap<Box<[u8]>, Name>,
 }
 
@@ -29,6 +30,7 @@ impl Imports {
         self.plans.clear();
         self.signatures.clear();
         self.callees.clear();
+        self.preserving.clear();
         self.machine_code.clear();
     }
 }

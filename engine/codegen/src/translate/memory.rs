@@ -119,8 +119,27 @@ impl Translator<'_> {
     fn read_aligned(&mut self, ty: clif::Type, address: Address, align: Align) -> clif::Value {
         let (base, flags) =
             (self.base(address.base), self.frame.access[usize::from(align.bytes() >= ty.bytes().into())]);
-        let (load, dfg) = self.ins().Load(Opcode::Load, ty, flags, address.offset.into(), base);
-        dfg.first_result(load)
+        // The processor extends a narrow load anyway. Cranelift would do it again wherever the use does not follow at once.
+        let (opcode, loaded) = match ty {
+            types::I8 if self.effort > Effort::Fast => (Opcode::Uload8, types::I64),
+            types::I16 if self.effort > Effort::Fast => (Opcode::Uload16, types::I64),
+            _ => (Opcode::Load, ty),
+        };
+        let (load, dfg) = self.ins().Load(opcode, loaded, flags, address.offset.into(), base);
+        let value = dfg.first_result(load);
+        if loaded == ty { value } else { self.ins().ireduce(ty, value) }
+    }
+
+    /// The zero-extended word that `value` was loaded as, if it was.
+    pub(super) fn loaded_word(&self, value: clif::Value) -> Option<clif::Value> {
+        let dfg = &self.cursor.func.dfg;
+        let made_by = |value| dfg.value_def(value).inst().map(|inst| dfg.insts[inst]);
+        let clif::InstructionData::Unary { opcode: Opcode::Ireduce, arg: word } = made_by(value)? else { return None };
+        let is_whole = matches!(
+            (made_by(word)?.opcode(), dfg.value_type(value)),
+            (Opcode::Uload8, types::I8) | (Opcode::Uload16, types::I16)
+        );
+        is_whole.then_some(word)
     }
 
     pub(super) fn read(&mut self, ty: clif::Type, address: Address) -> clif::Value {
@@ -193,7 +212,7 @@ impl Translator<'_> {
     #[inline]
     pub(super) fn exactly<R>(&mut self, is_volatile: bool, access: impl FnOnce(&mut Self) -> R) -> R {
         let fence = |this: &mut Self| {
-            if is_volatile && this.effort == Effort::Optimised {
+            if is_volatile && this.effort > Effort::Plain {
                 this.ins().sequence_point();
             }
         };

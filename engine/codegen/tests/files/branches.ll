@@ -49,7 +49,8 @@ exit:
 ;     v7 = iconst.i8 0
 ;     v8 = icmp eq v6, v7
 ;     v9 = band v4, v8
-;     brif v4, block6, block5
+;     v12 = icmp.i32 uge v1, v3
+;     brif v12, block5, block6
 ; block3:
 ;     v11 = iconst.i32 7
 ;     jump block4(v11)

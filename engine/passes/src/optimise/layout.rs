@@ -44,7 +44,26 @@ pub(super) fn run(function: &mut Function, _: &Context<'_>) -> Result<()> {
             }
         }
     }
+    mark_calls_aside(body, &order, &predecessors, &depths);
     Ok(())
+}
+
+/// Marks the calls on the cold detours of hot loops.
+fn mark_calls_aside(body: &mut Body, order: &[Block], predecessors: &Predecessors, depths: &SecondaryMap<Block, u32>) {
+    // `None` until a block has been judged, as the source of a back edge has not.
+    let mut is_aside = SecondaryMap::<Block, Option<bool>>::new();
+    for &block in order {
+        let leads_aside =
+            |&from: &Block| is_aside[from].is_none_or(|aside| aside || !body.is_cold(from) && depths[from] > 0);
+        let aside = body.is_cold(block) && depths[block] > 0 && predecessors[block].iter().all(leads_aside);
+        is_aside[block] = Some(aside);
+        for position in (0..body[block].len()).filter(|_| aside) {
+            let value = body[block][position];
+            if let Op::Call(_) = body[value].op {
+                body[value].flags |= Flags::ASIDE;
+            }
+        }
+    }
 }
 
 /// Whether a block that has run `heat` times is cold. Those before it in reverse postorder have been judged.

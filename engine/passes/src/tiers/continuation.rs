@@ -2,6 +2,8 @@
 
 mod allocas;
 
+use std::cmp::Reverse;
+
 use cranelift_entity::SecondaryMap;
 use hotlink_ir::dominators::Predecessors;
 use hotlink_ir::{Block, Body, Builder, Constant, Error, Flags, Function, Node, Op, Result, Type, Value, cfg};
@@ -13,6 +15,11 @@ use super::live::{Handover, WORD};
 use crate::Context;
 use crate::edit::{before_terminator, params, phi_entries, phi_op, split_normal_edges};
 use crate::spill::spill;
+
+/// A value that an outer loop defines again has two definitions here, and needs phis all the way round that loop. More
+/// of those than there are registers would be copied from one stack slot to another on every turn, so the rest stay in
+/// memory.
+const MAX_PROMOTED: usize = 12;
 
 /// Makes a [prepared](super::prepare) function into the continuation of the loop that its instrumented form told the
 /// [`HOOK`](super::HOOK) about. Its one parameter points to what that form hands over. Values and blocks that stay keep
@@ -94,7 +101,10 @@ fn reconnect(builder: &mut Builder<'_>, header: Block, handed: &[(Value, Value)]
     cfg::clear_unreachable(body, &order);
     let instructions = order.iter().flat_map(|&block| &body[block]).copied();
     let redefined: FxHashSet<Value> = instructions.filter(|value| others.contains_key(value)).collect();
-    let slots = spill(builder, &order, Flags::empty(), |value, _| redefined.contains(&value));
+    let promoted = most_used(body, &order, &redefined);
+    let mut slots = spill(builder, &order, Flags::empty(), |value, _| promoted.contains(&value));
+    let stays = |value, _| redefined.contains(&value) && !promoted.contains(&value);
+    slots.extend(spill(builder, &order, Flags::VOLATILE, stays));
     for &(value, initial) in &handed[phis.len()..] {
         match slots.get(&value) {
             Some(&(slot, align)) => {
@@ -104,6 +114,19 @@ fn reconnect(builder: &mut Builder<'_>, header: Block, handed: &[(Value, Value)]
             None => {}
         }
     }
+}
+
+/// The [`MAX_PROMOTED`] of `values` whose uses run most often.
+fn most_used(body: &Body, order: &[Block], values: &FxHashSet<Value>) -> FxHashSet<Value> {
+    let mut uses: FxHashMap<Value, u64> = values.iter().map(|&value| (value, 0)).collect();
+    for &block in order {
+        let weight = body.heat(block).unwrap_or(0) + 1;
+        let mut count = |operand| _ = uses.get_mut(&operand).map(|sum| *sum = sum.saturating_add(weight));
+        body[block].iter().for_each(|&user| body.for_each_operand(user, &mut count));
+    }
+    let mut ranked: Vec<_> = uses.into_iter().map(|(value, sum)| (Reverse(sum), value)).collect();
+    ranked.sort_unstable();
+    ranked.into_iter().take(MAX_PROMOTED).map(|(_, value)| value).collect()
 }
 
 /// Makes `parameter` the body's first value, and gives the new place of the value that was there.
