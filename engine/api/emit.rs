@@ -120,7 +120,7 @@ fn listing(module: &Module, id: GlobalId, form: Form<'_>, linker: &Linker) -> ir
     for (number, symbol) in compiled.artefact.symbols.iter().enumerate() {
         let name = match symbol {
             Symbol::Global(id) => demangle(module.name(*id)),
-            Symbol::Library(name) => (*name).to_owned(),
+            Symbol::Library(name) => name.to_string(),
             other => format!("{other:?}"),
         };
         let _ = writeln!(text, ";   u0:{number} is {name}");

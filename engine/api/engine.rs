@@ -119,6 +119,13 @@ impl Engine {
         self.end()
     }
 
+    /// Optimises the functions that are hot but have no optimised code yet, so that the [cache](Options::cache) has that
+    /// for the next run. It starts no compile after a second. Shutting down does the same, so only a host that never
+    /// shuts down needs this: all other code is in the cache as soon as it is compiled.
+    pub fn flush_cache(&self) {
+        self.linker.flush_cache();
+    }
+
     fn end(&mut self) -> Result<Statistics> {
         let outcome = self.linker.shut_down();
         let statistics = self.statistics();

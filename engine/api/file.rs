@@ -75,8 +75,11 @@ impl Library {
             let contents = Contents::Clif(Arc::new(TextSource::read(name, &bytes, self.linker.pipeline())?));
             return Ok(ModuleFile { linker: Arc::clone(&self.linker), contents });
         }
-        let contents = match self.linker.open(name, Bytes::from(bytes), path)? {
-            Input::Module(module) => Contents::Module(Arc::new(LlvmSource::new(name, module))),
+        let (bytes, pipeline) = (Bytes::from(bytes), self.linker.pipeline());
+        let contents = match self.linker.open(name, bytes.clone(), path)? {
+            Input::Module(module) => {
+                Contents::Module(Arc::new(LlvmSource::new(name, module).read_from(&bytes, pipeline)))
+            }
             Input::Archive(archive) => Contents::Archive(name.to_owned(), archive),
         };
         Ok(ModuleFile { linker: Arc::clone(&self.linker), contents })

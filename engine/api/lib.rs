@@ -37,11 +37,13 @@ pub use engine::Engine;
 pub use file::{ModuleFile, SymbolInfo, SymbolKind};
 pub use function::{Function, FunctionType, Scalar};
 pub use hotlink_codegen::{Cpu, StackMap};
+pub use hotlink_ir::Digest;
 pub use hotlink_link::{
-    Cause, Error, ErrorKind, Explanation, Location, PassTime, Pin, Preparation, Recovery, Result, Statistics, Supplied,
-    Tier, demangle,
+    CacheFolder, CacheStore, Cause, Error, ErrorKind, Explanation, Location, PassTime, Pin, Preparation, Recovery,
+    Result, Statistics, Supplied, Tier, demangle,
 };
 pub use hotlink_passes::tiers::Thresholds;
+pub use hotlink_read::Bytes;
 pub use hotlink_runtime::Backing;
 pub use library::{Library, ModuleHandle};
 pub use lookup::Symbol;

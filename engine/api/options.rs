@@ -1,10 +1,13 @@
 //! The settings of an engine.
 
+use std::path::Path;
+use std::sync::Arc;
+
 use hotlink_ir::Architecture;
 use hotlink_passes::tiers::Thresholds;
 use target_lexicon::Triple;
 
-use crate::{Backing, Cpu, Error, Recovery, Result, Statistics, Tier};
+use crate::{Backing, CacheFolder, CacheStore, Cpu, Error, Recovery, Result, Statistics, Tier};
 
 pub(crate) type Report = Box<dyn FnOnce(&Statistics) + Send + Sync>;
 
@@ -98,6 +101,19 @@ impl Options {
     /// compiled from them. Off by default: only lines are kept.
     pub fn debug_info(mut self, enabled: bool) -> Self {
         self.linker.debug_info = enabled;
+        self
+    }
+
+    /// Keeps compiled code in the folder at `path`, so that a later engine compiles only what has changed. The folder is
+    /// made if need be, holds at most [`CacheFolder::DEFAULT_LIMIT`] bytes, and may be shared by the processes of one
+    /// user. There is no cache by default, or together with [`Self::debug_info`].
+    pub fn cache(self, path: impl AsRef<Path>) -> Self {
+        self.cache_store(CacheFolder::new(path, CacheFolder::DEFAULT_LIMIT))
+    }
+
+    /// Keeps compiled code in `store`: a [`CacheFolder`] with a limit of its own, or a store of the host's.
+    pub fn cache_store(mut self, store: impl CacheStore) -> Self {
+        self.linker.cache = Some(Arc::new(store));
         self
     }
 

@@ -1,4 +1,5 @@
 //! The public API, as a host uses it.
 
+mod cache;
 mod cfi;
 mod clif;

@@ -147,11 +147,11 @@ impl ModuleSource {
 
     /// Sends a call that Cranelift makes by itself to the front end's function, if that is not the system's.
     fn redirect_libcall(&self, symbol: &mut Symbol) -> Result<()> {
-        let (&mut Symbol::Library(usual), usual_names) = (&mut *symbol, default_libcall_names()) else { return Ok(()) };
-        let Some(&call) = LibCall::all_libcalls().iter().find(|&&call| usual_names(call) == usual) else {
+        let (Symbol::Library(usual), usual_names) = (&*symbol, default_libcall_names()) else { return Ok(()) };
+        let Some(&call) = LibCall::all_libcalls().iter().find(|&&call| usual_names(call) == *usual) else {
             return Ok(());
         };
-        if (self.libcall_names)(call) != usual || self.ask_host(usual)?.is_some() {
+        if (self.libcall_names)(call) != *usual || self.ask_host(usual)?.is_some() {
             let redirected = self.symbol_of(&ModuleRelocTarget::LibCall(call));
             *symbol = redirected.map_err(|error| unwrap_backend(error, ErrorKind::Limit))?;
             debug_assert!(matches!(symbol, Symbol::User { namespace: LIBCALLS, .. }));

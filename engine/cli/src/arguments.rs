@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use clap::builder::PossibleValuesParser;
 use clap::{Args, Parser, Subcommand, ValueEnum};
-use hotlink::{Form, Options, Thresholds, Tier, Triple};
+use hotlink::{CacheFolder, Form, Options, Thresholds, Tier, Triple};
 
 /// Runs LLVM bitcode and text, compiling each function when it is first called.
 #[derive(Parser)]
@@ -37,6 +37,8 @@ pub(crate) struct Run {
     pub(crate) libraries: Libraries,
     #[command(flatten)]
     pub(crate) tiers: Tiers,
+    #[command(flatten)]
+    pub(crate) cache: Cache,
     #[command(flatten)]
     pub(crate) reports: Reports,
     /// The program's own arguments
@@ -139,6 +141,28 @@ impl Tiers {
         });
         self.workers.into_iter().fold(options, Options::worker_threads)
     }
+}
+
+#[derive(Args)]
+pub(crate) struct Cache {
+    /// Keep compiled code in this folder, and compile only what it does not have
+    #[arg(long = "cache", value_name = "DIR")]
+    pub(crate) folder: Option<PathBuf>,
+    /// The most that the folder may hold, in bytes or with K, M or G
+    #[arg(long, value_name = "SIZE", requires = "folder", value_parser = parse_size, default_value = "1G")]
+    cache_limit: u64,
+}
+
+impl Cache {
+    pub(crate) fn apply(&self, options: Options) -> Options {
+        self.folder.iter().map(|path| CacheFolder::new(path, self.cache_limit)).fold(options, Options::cache_store)
+    }
+}
+
+fn parse_size(text: &str) -> Result<u64, &'static str> {
+    let scaled = |(unit, shift)| Some((text.strip_suffix(unit)?, shift));
+    let (digits, shift) = [('K', 10), ('M', 20), ('G', 30)].into_iter().find_map(scaled).unwrap_or((text, 0));
+    digits.parse::<u64>().ok().and_then(|count| count.checked_mul(1 << shift)).ok_or("expected a size such as 500M")
 }
 
 #[derive(Args)]

@@ -24,11 +24,12 @@ static REPORTED: OnceLock<(&Engine, Reports, u32)> = OnceLock::new();
 /// in native order, while its other threads may still be running.
 pub(crate) fn run(arguments: Run) -> Result<c_int> {
     let options = Options::new().time_passes(arguments.reports.time_passes).on_failure(|error| report::fail(error));
+    let options = arguments.cache.apply(options);
     let engine: &Engine = Box::leak(Box::new(Engine::with_options(arguments.tiers.apply(options.sealed(true)))));
-    if arguments.reports.any() {
+    if arguments.reports.any() || arguments.cache.folder.is_some() {
         REPORTED.get_or_init(|| (engine, arguments.reports, std::process::id()));
         // SAFETY: the handler is a plain function. It is registered first, so it runs after the program's.
-        unsafe { libc::atexit(print_reports) };
+        unsafe { libc::atexit(finish) };
     }
     for file in &arguments.files {
         engine.add_file(file)?;
@@ -75,10 +76,11 @@ fn leak_arguments(program: OsString, arguments: Vec<OsString>) -> (c_int, *const
     (words.len() as c_int - 1, words.leak().as_ptr())
 }
 
-extern "C" fn print_reports() {
+extern "C" fn finish() {
     if let Some((engine, reports, _)) = REPORTED.get().filter(|(.., process)| *process == std::process::id()) {
         // SAFETY: a null stream means all of them. On a terminal, the tables should follow the program's output.
         unsafe { libc::fflush(std::ptr::null_mut()) };
+        engine.flush_cache();
         reports.print(engine);
     }
 }

@@ -1,5 +1,7 @@
 //! What compiling a function gives: machine code and its tables, with no address in them.
 
+use std::borrow::Cow;
+
 use cranelift_codegen::ir::TrapCode;
 use hotlink_ir::{Align, GlobalId};
 
@@ -49,7 +51,7 @@ pub enum Symbol {
     /// What an imported body refers to, by its number in a table that the linker keeps.
     Foreign(u32),
     /// A function of libc, libm, libgcc or Hotlink's support code.
-    Library(&'static str),
+    Library(Cow<'static, str>),
     /// The writable memory that belongs to this code.
     State,
     /// A user external name of a CLIF function.

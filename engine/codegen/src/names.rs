@@ -73,7 +73,7 @@ impl From<hotlink_ir::Symbol> for Symbol {
         match symbol {
             hotlink_ir::Symbol::Global(id) | hotlink_ir::Symbol::ThreadLocal(id) => Self::Global(id),
             hotlink_ir::Symbol::Foreign(id) | hotlink_ir::Symbol::ForeignThreadLocal(id) => Self::Foreign(id),
-            hotlink_ir::Symbol::Library(name) => Self::Library(name),
+            hotlink_ir::Symbol::Library(name) => Self::Library(name.into()),
             hotlink_ir::Symbol::State => Self::State,
         }
     }
@@ -81,7 +81,7 @@ impl From<hotlink_ir::Symbol> for Symbol {
 
 /// The library function behind a call that Cranelift makes by itself.
 pub(crate) fn library_call(call: LibCall) -> Symbol {
-    Symbol::Library(match call {
+    let name = match call {
         LibCall::CeilF32 => "ceilf",
         LibCall::CeilF64 => "ceil",
         LibCall::FloorF32 => "floorf",
@@ -100,12 +100,14 @@ pub(crate) fn library_call(call: LibCall) -> Symbol {
         LibCall::ElfTlsGetOffset => "__tls_get_offset",
         LibCall::Probestack => "__cranelift_probestack",
         LibCall::X86Pshufb => "__cranelift_x86_pshufb",
-    })
+    };
+    Symbol::Library(name.into())
 }
 
 pub(crate) fn known_symbol(symbol: KnownSymbol) -> Symbol {
-    Symbol::Library(match symbol {
+    let name = match symbol {
         KnownSymbol::ElfGlobalOffsetTable => "_GLOBAL_OFFSET_TABLE_",
         KnownSymbol::CoffTlsIndex => "_tls_index",
-    })
+    };
+    Symbol::Library(name.into())
 }

@@ -154,6 +154,7 @@ impl Linker {
         }
         let parse = || hotlink_read::text::parse(code.text.as_bytes(), &self.pipeline.types);
         let module = self.pipeline.step("read index", parse).map_err(|error| Error::from(error).in_file(code.file))?;
-        self.add_alone(LibraryId::SUPPORT, Arc::new(LlvmSource::new(code.file, module))).map(drop)
+        let source = LlvmSource::new(code.file, module).read_from(code.text.as_bytes(), &self.pipeline);
+        self.add_alone(LibraryId::SUPPORT, Arc::new(source)).map(drop)
     }
 }

@@ -25,6 +25,10 @@ pub struct Job<'a> {
     pub(crate) root: Option<Definition>,
     /// What the code relies on.
     pub(crate) record: Record,
+    /// The body, if the cache has had to decode it.
+    pub(crate) decoded: Option<Function>,
+    /// Whether the code came from the cache.
+    pub(crate) is_cached: bool,
 }
 
 impl<'a> Job<'a> {
@@ -39,6 +43,8 @@ impl<'a> Job<'a> {
             state_words: 0,
             root: None,
             record: Record::default(),
+            decoded: None,
+            is_cached: false,
         }
     }
 
@@ -51,7 +57,7 @@ impl<'a> Job<'a> {
     pub fn compile(&mut self, module: &Module, id: GlobalId) -> ir::Result<Compiled> {
         let pipeline = self.pipeline();
         let read = if self.tier == Tier::Optimised { Pipeline::read_with_hints } else { Pipeline::read };
-        let mut function = read(pipeline, module, id)?;
+        let mut function = self.decoded.take().map_or_else(|| read(pipeline, module, id), Ok)?;
         if function.attributes.flags.contains(FunctionFlags::OPT_NONE) {
             self.tier = Tier::Fast;
         }

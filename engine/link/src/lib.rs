@@ -9,6 +9,7 @@
 //! host. Work that must happen once is *claimed* instead.
 
 mod archives;
+mod cache;
 mod check;
 mod claims;
 mod constructors;
@@ -43,6 +44,7 @@ mod tiers;
 mod type_members;
 mod workers;
 
+pub use cache::{CacheFolder, CacheStore};
 pub use constructors::Arguments;
 pub use definitions::Editor;
 pub use epochs::Pin;

@@ -1,12 +1,13 @@
 //! The settings of one linker.
 
 use std::io::Write;
+use std::sync::Arc;
 
 use hotlink_codegen::Cpu;
 use hotlink_ir::Architecture;
 use hotlink_passes::tiers::Thresholds;
 
-use crate::{Error, Tier};
+use crate::{CacheStore, Error, Tier};
 
 /// Decides what a raw call does when its callee cannot be compiled.
 pub type FailureHandler = Box<dyn Fn(&Error) -> Recovery + Send + Sync>;
@@ -46,6 +47,8 @@ pub struct Options {
     pub sealed: bool,
     /// Whether to read the debug metadata of modules, and to describe the code that is compiled from them.
     pub debug_info: bool,
+    /// Where compiled code is kept from one process to the next.
+    pub cache: Option<Arc<dyn CacheStore>>,
     /// Memory and stacks.
     pub runtime: hotlink_runtime::Options,
     /// See [`FailureHandler`].
@@ -66,6 +69,7 @@ impl Default for Options {
             worker_threads: None,
             sealed: false,
             debug_info: false,
+            cache: None,
             runtime: hotlink_runtime::Options::default(),
             on_failure: Box::new(|_| Recovery::Abort),
             on_notice: Box::new(print),

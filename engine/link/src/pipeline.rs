@@ -10,6 +10,7 @@ use hotlink_runtime::defer_fork;
 use parking_lot::Mutex;
 
 use crate::Options;
+use crate::cache::Cache;
 use crate::statistics::{Counters, Timer};
 
 /// What compiling needs, shared by all the threads that compile for one linker.
@@ -23,6 +24,7 @@ pub struct Pipeline {
     /// Idle compilers, whose arenas are worth keeping.
     #[expect(clippy::vec_box, reason = "a compiler is several kilobytes, and is moved in and out for each function")]
     compilers: Mutex<Vec<Box<Compiler>>>,
+    pub(crate) cache: Option<Cache>,
     pub(crate) counters: Counters,
     pub(crate) timer: Timer,
 }
@@ -35,6 +37,8 @@ impl Pipeline {
             verify: options.verify,
             debug_types: options.debug_info.then(Arc::default),
             compilers: Mutex::default(),
+            // Entries do not describe variables and types.
+            cache: options.cache.clone().filter(|_| !options.debug_info).map(Cache::new),
             counters: Counters::default(),
             timer: Timer::new(options.time_passes),
         }

@@ -24,6 +24,8 @@ pub enum Cause {
     HotCalls,
     /// One of its loops turned often.
     HotLoop,
+    /// It was not: the cache had its code.
+    Cached,
     /// Its optimised code relied on the symbol with this linker name, which got another meaning.
     Changed(Box<Vec<u8>>),
 }
@@ -35,6 +37,7 @@ impl fmt::Display for Cause {
             Self::Prepared => "prepared",
             Self::HotCalls => "hot calls",
             Self::HotLoop => "hot loop",
+            Self::Cached => "cached",
             Self::Changed(name) => return write!(f, "`{}` changed", crate::demangle(name)),
         })
     }

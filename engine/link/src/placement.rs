@@ -25,7 +25,8 @@ impl Linker {
     ) -> Result<()> {
         let task = if job.counts.is_empty() { Task::Compile(symbol) } else { Task::Promote(symbol) };
         job.root = Some(definition);
-        let compiled = contain(ErrorKind::Internal, || source.compile(definition.index, &mut job))?;
+        let compiled = contain(ErrorKind::Internal, || self.compile_or_load(symbol, definition, source, &mut job))?;
+        let cause = if job.is_cached { Cause::Cached } else { cause };
         if let Some(cause) = compiled.retry {
             self.report_retry(source, definition.index, &cause);
         }

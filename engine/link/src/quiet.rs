@@ -8,6 +8,7 @@ use hotlink_runtime::ExitHandlers;
 use slotmap::KeyData;
 use smallvec::SmallVec;
 
+use crate::plan::Plan;
 use crate::record::Found;
 use crate::tables::{Definition, Origin, SymbolId};
 use crate::{Fallback, LibraryId, Linker, Supplied};
@@ -35,6 +36,20 @@ impl Linker {
         let unit = tables.units.get(item.unit).filter(|unit| !unit.removed)?;
         let is_it = tables.symbols[symbol].stub?.address() == address && unit.binding(item.index) == Some(symbol);
         is_it.then_some((item, found))
+    }
+
+    /// Makes sure that placing code which refers to `items` will neither fail nor be noticed.
+    pub(crate) fn link_quietly(&self, items: &[Definition]) -> Option<()> {
+        let mut plan = Plan::quiet(self);
+        for &item in items {
+            let used = plan.use_item(item, item.index).ok()?;
+            // The error for a call of an undefined function names the caller.
+            if !used.weak && self.lock().symbols.get(used.target.symbol)?.origin == Origin::Undefined {
+                return None;
+            }
+        }
+        plan.complete().ok()?;
+        plan.commit(&mut self.lock()).ok()?.then_some(())
     }
 
     /// Whether [`Self::bind`] would only look things up.

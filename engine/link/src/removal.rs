@@ -51,6 +51,7 @@ impl Linker {
 
     /// Stops the threads and runs all destructors, those of the newest unit first. Gives the first error.
     pub fn shut_down(&self) -> Result<()> {
+        self.flush_cache();
         self.stop_workers();
         let mut outcome = Ok(());
         while let Some(unit) = { self.lock().finalisable.pop() } {

@@ -113,7 +113,7 @@ impl dyn Source {
 }
 
 /// A definition or a reference.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Item {
     /// What it is.
     pub kind: ItemKind,
@@ -135,7 +135,7 @@ impl Item {
 }
 
 /// What an [`Item`] is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum ItemKind {
     /// Code.
     Function,

@@ -48,6 +48,14 @@ counters! {
     functions_compiled_optimised,
     /// Functions that Cranelift compiled only at a second attempt.
     retries,
+    /// Functions that were not compiled, because the cache had their code.
+    functions_cached,
+    /// Those of them that were optimised.
+    functions_cached_optimised,
+    /// Bytes added to the cache.
+    cache_bytes_written,
+    /// Reads and writes of the cache that failed, as on a full disk.
+    cache_failures,
     /// Variables and constants laid out and initialised.
     variables_initialised,
     /// Names found in the process, in shared libraries or by generators.

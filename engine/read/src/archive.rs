@@ -78,7 +78,13 @@ impl Archive {
 
     /// Reads the index of a member. Panics if there is no such member.
     pub fn open(&self, member: usize, types: &Types) -> Result<Module> {
-        crate::open_module(self.members[member].bytes()?, types)
+        self.open_with_bytes(member, types).map(|(module, _)| module)
+    }
+
+    /// The same, with the bytes that it was read from.
+    pub fn open_with_bytes(&self, member: usize, types: &Types) -> Result<(Module, Bytes)> {
+        let bytes = self.members[member].bytes()?;
+        Ok((crate::open_module(bytes.clone(), types)?, bytes))
     }
 }
 

@@ -96,7 +96,7 @@ impl Translator<'_> {
     /// Calls a library function that takes words.
     pub(super) fn call_library(&mut self, name: &'static str, args: &[clif::Value]) {
         let (symbol, signature) =
-            (self.extras.names.symbol(crate::Symbol::Library(name)), self.word_signature(args.len()));
+            (self.extras.names.symbol(crate::Symbol::Library(name.into())), self.word_signature(args.len()));
         let callee = self.scratch.imports.callees.entry((symbol, signature));
         let callee = *callee.or_insert_with(|| Name::Slot(symbol).import(self.cursor.func, signature));
         self.emit_plain_call(Callee::Direct(callee), signature, args);

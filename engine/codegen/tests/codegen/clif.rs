@@ -39,7 +39,7 @@ fn calls_and_addresses_are_told_apart_and_nothing_is_near() {
         let user = index(Symbol::User { namespace: 3, index: 4 });
         let expected = [
             Reference::Slot(user),
-            Reference::Slot(index(Symbol::Library("memcpy"))),
+            Reference::Slot(index(Symbol::Library("memcpy".into()))),
             Reference::Address(user),
             Reference::Address(index(Symbol::Named("table".into()))),
             Reference::ThreadLocal(index(Symbol::Named("counter".into()))),

@@ -117,7 +117,7 @@ fn write_artefact(text: &mut String, name: &str, artefact: &Artefact, module: &M
             Reference::Slot(index) | Reference::Address(index) | Reference::ThreadLocal(index) => {
                 match &artefact.symbols[index as usize] {
                     &Symbol::Global(id) => module.display_name(id),
-                    &Symbol::Library(name) => name.into(),
+                    Symbol::Library(name) => (**name).into(),
                     other => panic!("{other:?} is not from LLVM's IR"),
                 }
             }

@@ -8,9 +8,8 @@ use hotlink_passes::inlining::{Candidate, Import, Program, Target};
 use hotlink_passes::tiers::{self, calls_counted};
 
 use super::{Trace, View, is_interposable};
-use crate::plan::Plan;
 use crate::record::{Assumed, Record};
-use crate::tables::{Definition, Origin};
+use crate::tables::Definition;
 use crate::{ItemKind, LlvmSource, Tier};
 
 /// Making a callee ready recurses.
@@ -110,16 +109,7 @@ impl View<'_> {
     fn link_quietly(&self, at: Definition, record: &Record, function: &Function) -> Option<()> {
         let mut items = Vec::new();
         function.for_each_symbol(|symbol, _| items.extend(record.item(at, symbol)));
-        let mut plan = Plan::quiet(self.linker);
-        for item in items {
-            let used = plan.use_item(item, item.index).ok()?;
-            // The error for a call of an undefined function names the caller.
-            if !used.weak && self.linker.lock().symbols.get(used.target.symbol)?.origin == Origin::Undefined {
-                return None;
-            }
-        }
-        plan.complete().ok()?;
-        plan.commit(&mut self.linker.lock()).ok()?.then_some(())
+        self.linker.link_quietly(&items)
     }
 
     /// Whether the end of `trace` can change while the root is running.

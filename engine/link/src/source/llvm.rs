@@ -14,6 +14,7 @@ use hotlink_read::{Archive, debug};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
+use crate::cache::Cached;
 use crate::{Error, ErrorKind, Fixup, Forward, Item, ItemKind, Job, Pipeline, Result, Routine, Source, Variable};
 
 /// The priority of a constructor that states none.
@@ -27,6 +28,7 @@ const MAX_INITIALISED_BYTES: u64 = 4 << 30;
 pub struct LlvmSource {
     label: Box<str>,
     module: Module,
+    cached: Option<Box<Cached>>,
     /// Those that have been needed so far.
     summaries: Mutex<FxHashMap<GlobalId, Arc<Summary>>>,
 }
@@ -42,15 +44,27 @@ struct RoutineList {
 impl LlvmSource {
     /// Wraps a module.
     pub fn new(label: &str, module: Module) -> Self {
-        Self { label: label.into(), module, summaries: Mutex::default() }
+        Self { label: label.into(), module, cached: None, summaries: Mutex::default() }
+    }
+
+    /// Lets the pipeline's cache, if it has one, keep the code of a module that was read from `file`.
+    #[must_use]
+    pub fn read_from(self, file: &[u8], pipeline: &Pipeline) -> Self {
+        let hash = |_| pipeline.timer.time("cache: hash file", || Box::new(Cached::new(ir::Digest::of_bytes(file))));
+        Self { cached: pipeline.cache.as_ref().map(hash), ..self }
+    }
+
+    pub(crate) fn cached(&self) -> Option<&Cached> {
+        self.cached.as_deref()
     }
 
     /// Reads the index of an archive's member.
     pub fn member(archive_label: &str, archive: &Archive, member: usize, pipeline: &Pipeline) -> Result<Self> {
         let label = format!("{archive_label}({})", archive.member_name(member));
-        let module = pipeline.step("read index", || archive.open(member, &pipeline.types));
-        module.iter().for_each(|module| pipeline.adopt(module));
-        Ok(Self::new(&label, module.map_err(|error| Error::from(error).in_file(&label))?))
+        let opened = pipeline.step("read index", || archive.open_with_bytes(member, &pipeline.types));
+        let (module, bytes) = opened.map_err(|error| Error::from(error).in_file(&label))?;
+        pipeline.adopt(&module);
+        Ok(Self::new(&label, module).read_from(&bytes, pipeline))
     }
 
     /// Refuses a module that was built for another architecture than the pipeline's.
