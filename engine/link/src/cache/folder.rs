@@ -18,7 +18,7 @@ use rustix::process::{Resource, geteuid, getrlimit};
 use super::CacheStore;
 
 /// The file that estimates the size of the others, so that they are seldom listed.
-const LEDGER: &str = "size";
+const LEDGER: &str = "hotlink-cache-size";
 /// A process enters at most this much in the ledger ahead of writing it.
 const MAX_ADVANCE: u64 = 1 << 20;
 /// What a file is taken to waste of the disk.
@@ -48,7 +48,7 @@ impl CacheFolder {
     }
 
     fn path_of(&self, key: Digest) -> PathBuf {
-        self.path.join(key.to_string())
+        self.path.join(format!("{key}.pack"))
     }
 
     fn require_private(&self, path: &Path, metadata: &Metadata) -> io::Result<()> {
@@ -64,7 +64,10 @@ impl CacheFolder {
     fn open_file(&self, path: &Path, options: &mut OpenOptions) -> io::Result<(File, u64)> {
         let file = options.mode(0o600).custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK).open(path)?;
         let metadata = file.metadata()?;
-        self.require_private(path, &metadata)?;
+        if let Err(refusal) = self.require_private(path, &metadata) {
+            // Make way for a file that can be trusted.
+            return self.open().and_then(|()| fs::remove_file(path)).and(Err(refusal));
+        }
         metadata.is_file().then_some((file, metadata.len())).ok_or_else(|| ErrorKind::InvalidData.into())
     }
 
@@ -124,9 +127,9 @@ impl CacheFolder {
     }
 }
 
-/// Whether a file's name is a key, or that of a replacement. Nothing else is ever deleted.
+/// Whether a file's name is that of a pack or of its replacement. Nothing else is ever deleted.
 fn is_ours(name: &str) -> bool {
-    let key = name.strip_suffix(".new").and_then(|stem| Some(stem.split_once('-')?.0)).unwrap_or(name);
+    let key = name.strip_suffix(".pack").and_then(|stem| stem.split('-').next()).unwrap_or_default();
     key.len() == 2 * size_of::<Digest>() && key.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
 
@@ -143,11 +146,8 @@ impl CacheStore for CacheFolder {
     }
 
     fn load(&self, key: Digest) -> io::Result<Option<Bytes>> {
-        let path = self.path_of(key);
-        let (mut file, length) = match self.open_file(&path, File::options().read(true)) {
+        let (mut file, length) = match self.open_file(&self.path_of(key), File::options().read(true)) {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
-            // Make way for a file that can be trusted.
-            Err(error) if error.kind() == ErrorKind::PermissionDenied => return fs::remove_file(path).and(Err(error)),
             opened => opened?,
         };
         let _ = file.set_modified(SystemTime::now());
@@ -165,7 +165,7 @@ impl CacheStore for CacheFolder {
     }
 
     fn replace(&self, key: Digest, bytes: &[u8]) -> io::Result<()> {
-        let new = self.path.join(format!("{key}-{}.new", rustix::thread::gettid().as_raw_nonzero()));
+        let new = self.path.join(format!("{key}-{}.pack", rustix::thread::gettid().as_raw_nonzero()));
         self.extend(&new, bytes)?;
         fs::rename(&new, self.path_of(key))
     }
