@@ -5,5 +5,7 @@ mod cfi;
 mod programs;
 mod random_vectors;
 mod scalars;
+#[path = "../../../passes/tests/passes/seeds.rs"]
+mod seeds;
 mod signatures;
 mod tools;

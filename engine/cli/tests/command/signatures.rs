@@ -1,13 +1,14 @@
 //! Generated C signatures, called in both directions between Hotlink's code and a native shared library.
 //!
-//! `SEED=number` picks other signatures, and `SEEDS=count` tries that many sets of them.
+//! `SEEDS=2..100` tries other signatures than the usual ones.
 
 mod cases;
 mod types;
 
+use std::fs;
 use std::path::Path;
-use std::{env, fs};
 
+use crate::seeds::seeds;
 use crate::tools::{clang, hotlink, succeed, text};
 
 const CASES_PER_SEED: usize = 40;
@@ -15,11 +16,10 @@ const CASES_PER_SEED: usize = 40;
 #[test]
 #[ignore = "needs clang-22"]
 fn calls_agree_with_native_code() {
-    let setting = |name, default| env::var(name).map_or(default, |value| value.parse::<u64>().expect("a number"));
-    for seed in (setting("SEED", 1)..).take(setting("SEEDS", 2) as usize) {
+    for seed in seeds(2) {
         let folder = tempfile::tempdir().unwrap();
         if let Err(faults) = check(seed, folder.path()) {
-            panic!("SEED={seed}: the files are kept in {}\n{faults}", folder.keep().display());
+            panic!("seed {seed}: the files are kept in {}\n{faults}", folder.keep().display());
         }
     }
 }

@@ -4,6 +4,7 @@ mod files;
 mod growth;
 mod random_flow;
 mod random_vectors;
+mod seeds;
 mod stored;
 mod symbols;
 mod tools;

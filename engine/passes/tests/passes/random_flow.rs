@@ -8,8 +8,8 @@ use hotlink_passes::{Context, Pass};
 use hotlink_read::text::parse;
 
 use crate::files::interpret;
+use crate::seeds::seeds;
 use crate::symbols::WholeProgram;
-use crate::tools::seeds;
 
 /// The module after `passes`, each of which must leave valid functions.
 fn optimised(source: &str, passes: &[&str]) -> hotlink_ir::Result<String> {

@@ -43,12 +43,3 @@ pub(crate) fn check_each(files: &[PathBuf], check: impl Fn(&Path) -> Result<(), 
     let faults: Vec<String> = files.iter().filter_map(fault).collect();
     assert!(faults.is_empty(), "{} of {} files failed\n\n{}", faults.len(), files.len(), faults.join("\n\n"));
 }
-
-/// The seeds of random cases: the first `usual` ones, or the range in `SEEDS`.
-pub(crate) fn seeds(usual: u64) -> std::ops::Range<u64> {
-    let chosen = std::env::var("SEEDS").ok().and_then(|range| {
-        let (start, end) = range.split_once("..")?;
-        Some(start.parse().ok()?..end.parse().ok()?)
-    });
-    chosen.unwrap_or(0..usual)
-}

@@ -86,7 +86,7 @@ impl Display for Vector {
 
 /// A module with `count` cases, or with those that `SEEDS` names.
 pub(super) fn program(count: u64) -> String {
-    cases(crate::tools::seeds(count))
+    cases(crate::seeds::seeds(count))
 }
 
 /// Compares what two builds of a [`program`] printed. A failure shows the first case that differs.
