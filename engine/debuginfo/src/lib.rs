@@ -16,7 +16,7 @@ mod code_map;
 pub mod dwarf;
 mod function;
 mod model;
-mod record;
+mod row;
 mod source;
 mod store;
 mod strings;
@@ -30,4 +30,4 @@ pub use function::{
 };
 pub use model::{Encoding, Flags, Kind, Member, MemberKind, Position, Type, TypeId, TypeRef, Value};
 pub use source::{File, Global, Language, Subprogram, TemplateArgument, Unit};
-pub use store::{Extent, TypeMap, TypeStore};
+pub use store::{Extent, TypeMap, TypeStore, TypeView};
