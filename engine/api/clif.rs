@@ -34,6 +34,7 @@ mod builder;
 mod contents;
 mod declarations;
 mod jit_module;
+mod lifting;
 mod module_trait;
 mod peer;
 mod signature;

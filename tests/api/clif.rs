@@ -8,10 +8,14 @@ mod files;
 mod flags;
 mod lazy;
 mod libraries;
+mod operations;
+mod tiers;
+mod traps;
 
 use hotlink::clif::codegen::{Context, ir, isa::CallConv};
 use hotlink::clif::module::{DataDescription, DataId, FuncId, Linkage, Module, ModuleError, default_libcall_names};
 use hotlink::clif::{JITBuilder, JITModule};
+use hotlink::{Engine, Explanation, Options, Thresholds, Tier};
 
 fn builder(flags: &[(&str, &str)]) -> JITBuilder {
     JITBuilder::with_flags(flags, default_libcall_names()).unwrap()
@@ -19,6 +23,24 @@ fn builder(flags: &[(&str, &str)]) -> JITBuilder {
 
 fn new_module() -> JITModule {
     JITModule::new(builder(&[]))
+}
+
+/// An engine that starts functions at `tier`, finds all hot at once, and compiles on the calling thread.
+fn engine_at(tier: Tier) -> Engine {
+    let options = Options::new().tier(tier).thresholds(Thresholds { calls: 2, loop_turns: 2 }).worker_threads(0);
+    Engine::with_options(options.verify(true).on_notice(|notice| panic!("{notice}")))
+}
+
+fn tiered_module(engine: &Engine) -> JITModule {
+    JITModule::in_library(builder(&[("opt_level", "speed")]), engine).unwrap()
+}
+
+fn explain(engine: &Engine, name: &str) -> Explanation {
+    engine.explain().into_iter().find(|it| it.name == name.as_bytes()).unwrap()
+}
+
+fn inlined(engine: &Engine, name: &str) -> Vec<String> {
+    explain(engine, name).inlined.into_iter().map(|name| String::from_utf8(name).unwrap()).collect()
 }
 
 fn parse(text: &str) -> ir::Function {

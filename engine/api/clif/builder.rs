@@ -18,6 +18,7 @@ pub struct JITBuilder {
     pub(super) libcall_names: LibcallNames,
     pub(super) host: HostSymbols,
     pub(super) eager: bool,
+    pub(super) tiers: bool,
 }
 
 /// What the host supplies to one module. It is asked before the module's library.
@@ -57,7 +58,8 @@ impl JITBuilder {
     /// Settings with the flags and processor features of `isa`, which must be for this architecture. Hotlink chooses the
     /// flags of the code model itself: position independence, thread-locals, frame pointers and stack probes.
     pub fn with_isa(isa: OwnedTargetIsa, libcall_names: LibcallNames) -> Self {
-        Self { isa, libcall_names, host: HostSymbols::default(), eager: false }
+        let tiers = isa.flags().opt_level() != settings::OptLevel::None;
+        Self { isa, libcall_names, host: HostSymbols::default(), eager: false, tiers }
     }
 
     /// Says where a function or data that the module declares, and does not define, is. The last word on a name holds.
@@ -98,10 +100,19 @@ impl JITBuilder {
         self.eager = enabled;
         self
     }
+
+    /// Says whether functions start in cheap code, are optimised when they are hot, and inline and are inlined across
+    /// modules. Their CLIF is then kept. By default they do unless `opt_level` is `none`, as Cranelift's default is.
+    ///
+    /// A function that is compiled [eagerly](Self::eager) never changes its code.
+    pub fn tiers(&mut self, enabled: bool) -> &mut Self {
+        self.tiers = enabled;
+        self
+    }
 }
 
 impl std::fmt::Debug for JITBuilder {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("JITBuilder").field("eager", &self.eager).finish_non_exhaustive()
+        f.debug_struct("JITBuilder").field("eager", &self.eager).field("tiers", &self.tiers).finish_non_exhaustive()
     }
 }

@@ -33,6 +33,8 @@ pub(super) struct Declarations {
     signatures: Vec<Arc<Signature>>,
     signature_numbers: FxHashMap<Arc<Signature>, u32>,
     libcalls: Vec<LibCall>,
+    /// How often each function's body has been replaced or marked, if it has.
+    pub(super) revisions: FxHashMap<u32, u64>,
 }
 
 pub(super) struct Entry {
@@ -64,6 +66,8 @@ bitflags::bitflags! {
         const OPT_NONE = 1 << 3;
         /// It has a definition, finalised or not, so another would be a duplicate.
         const TAKEN = 1 << 4;
+        /// Its body names something undefined, in code that only Cranelift's optimiser finds dead.
+        const HAS_DEAD_NAMES = 1 << 5;
     }
 }
 
@@ -107,6 +111,21 @@ impl Declarations {
 
     pub(super) fn entry_mut(&mut self, item: u32) -> &mut Entry {
         &mut self.entries[item as usize]
+    }
+
+    /// Outdates the copies of an item's body that the linker has made.
+    pub(super) fn revise(&mut self, item: u32) {
+        if matches!(self.entry(item).state, State::Defined(_)) {
+            *self.revisions.entry(item).or_default() += 1;
+        }
+    }
+
+    /// Gives an item another meaning, and gives the old one.
+    pub(super) fn set_state(&mut self, item: u32, state: State) -> State {
+        self.revise(item);
+        let entry = self.entry_mut(item);
+        entry.marks.remove(Marks::HAS_DEAD_NAMES);
+        std::mem::replace(&mut entry.state, state)
     }
 
     /// The item that a user external name stands for.

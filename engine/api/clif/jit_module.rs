@@ -97,9 +97,10 @@ impl JITModule {
         Ok(())
     }
 
-    /// Marks a function as LLVM's `optnone` does: from now on it is compiled as quickly as can be, whatever the flags.
+    /// Marks a function as LLVM's `optnone` does: from now on it is compiled as quickly as can be, whatever the flags,
+    /// and is not inlined. Code that it has already stays as it is, and may still move up a tier.
     pub fn set_optnone(&mut self, id: FuncId, optnone: bool) -> ModuleResult<()> {
-        self.mark(id, Marks::OPT_NONE, optnone).map(drop)
+        self.mark(id, Marks::OPT_NONE, optnone).map(|item| self.source.with_table(|table| table.revise(item)))
     }
 
     fn mark(&self, id: FuncId, mark: Marks, on: bool) -> ModuleResult<u32> {
@@ -110,7 +111,7 @@ impl JITModule {
 
     /// Gives the old state, which may hold a callback of the host's, and so must outlive the linker's lock.
     fn set_state(&self, item: u32, state: State) -> State {
-        self.source.with_table(|table| std::mem::replace(&mut table.entry_mut(item).state, state))
+        self.source.with_table(|table| table.set_state(item, state))
     }
 
     /// Makes all that has been defined since the last time callable, at one moment for all threads.
@@ -183,7 +184,9 @@ impl JITModule {
                 names.try_for_each(|name| self.require_name(user, name.namespace, name.index)).or_else(|_| {
                     let (effort, pipeline) = (self.source.effort(user), self.library.linker.pipeline());
                     let compiled = self.source.compile_function(function, effort, pipeline, None);
-                    require_symbols(&compiled.map_err(backend)?.artefact.symbols)
+                    require_symbols(&compiled.map_err(backend)?.artefact.symbols)?;
+                    self.source.with_table(|table| table.entry_mut(user).marks.insert(Marks::HAS_DEAD_NAMES));
+                    Ok(())
                 })
             }
         }

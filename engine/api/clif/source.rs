@@ -17,10 +17,13 @@ use parking_lot::Mutex;
 
 use super::builder::{HostSymbols, LibcallNames};
 use super::contents::{Contents, Generator, backend, unwrap_backend};
-use super::declarations::{Declarations, FUNCTIONS, LIBCALLS, Marks, State};
+use super::declarations::{Declarations, FUNCTIONS, Kind, LIBCALLS, Marks, State};
 use super::snapshots::Snapshot;
-use super::{JITBuilder, JITModule, signature};
+use super::{JITBuilder, JITModule, lifting, signature};
 use crate::{Error, ErrorKind, Library, Result};
+
+/// The bytes of a larger constant are dropped once they are in memory, and loads of it are not folded.
+const MAX_KEPT_BYTES: u64 = 16 << 10;
 
 pub(super) struct ModuleSource {
     this: Weak<Self>,
@@ -32,6 +35,8 @@ pub(super) struct ModuleSource {
     /// The same under Hotlink's code model.
     pub(super) target: Target,
     pub(super) eager: bool,
+    /// Whether its functions are lifted, so that their bodies and its constants are needed again.
+    tiers: bool,
     libcall_names: LibcallNames,
     host: Mutex<HostSymbols>,
     table: Mutex<Declarations>,
@@ -41,15 +46,18 @@ pub(super) struct ModuleSource {
 impl ModuleSource {
     /// Adds an empty module to `library`.
     pub(super) fn add(builder: JITBuilder, library: &Library) -> Result<Arc<Self>> {
-        let JITBuilder { isa, libcall_names, host, eager } = builder;
+        let JITBuilder { isa, libcall_names, host, eager, tiers } = builder;
+        let target = Target::like(&*isa);
+        let tiers = tiers && lifting::suits(&target, library.linker.pipeline());
         let source = Arc::new_cyclic(|this| Self {
             this: this.clone(),
             linker: Arc::downgrade(&library.linker),
             library: library.id,
             unit: OnceLock::new(),
-            target: Target::like(&*isa),
+            target,
             isa,
             eager,
+            tiers,
             libcall_names,
             host: Mutex::new(host),
             table: Mutex::default(),
@@ -103,6 +111,10 @@ impl ModuleSource {
         Ok(())
     }
 
+    fn offer_addresses(&self, variable: &Variable) -> Result<()> {
+        variable.fixups.iter().filter_map(|fixup| fixup.plus).try_for_each(|item| self.offer_to_host(item))
+    }
+
     fn ask_host(&self, name: &str) -> Result<Option<usize>> {
         let _fork = defer_fork();
         contain(ErrorKind::Callback, || Ok(self.host.lock().find(name)))
@@ -110,8 +122,11 @@ impl ModuleSource {
 
     /// The effort that the flags ask for, unless the function is `optnone`.
     pub(super) fn effort(&self, item: u32) -> Effort {
-        let optnone = self.with_table(|table| table.entry(item).marks.contains(Marks::OPT_NONE));
-        if optnone { Effort::Fast } else { Effort::of(self.isa.flags()) }
+        if self.has_mark(item, Marks::OPT_NONE) { Effort::Fast } else { Effort::of(self.isa.flags()) }
+    }
+
+    fn has_mark(&self, item: u32, mark: Marks) -> bool {
+        self.with_table(|table| table.entry(item).marks.contains(mark))
     }
 
     /// Compiles a verified function. With a `context`, that gets Cranelift's results.
@@ -159,6 +174,12 @@ impl ModuleSource {
         Ok(())
     }
 
+    /// Gives a symbol that a function refers to its meaning, as far as that is up to the front end.
+    fn settle(&self, symbol: &mut Symbol) -> Result<()> {
+        self.redirect_libcall(symbol)?;
+        self.index_of(symbol).map_or(Ok(()), |item| self.offer_to_host(item))
+    }
+
     fn contents(&self, item: u32) -> Result<Arc<Contents>> {
         match self.with_table(|table| table.entry(item).state.clone()) {
             State::Defined(contents) => Ok(contents),
@@ -167,19 +188,27 @@ impl ModuleSource {
     }
 
     fn compile_contents(&self, item: u32, contents: &Arc<Contents>, job: &mut Job<'_>) -> Result<Compiled> {
-        let effort = settle_effort(job, self.effort(item));
-        match &**contents {
-            Contents::Clif(function) => self.compile_function(function, effort, job.pipeline(), None),
-            Contents::Generator(generator) => {
-                self.compile_contents(item, &self.generate_body(item, contents, generator)?, job)
-            }
-            Contents::Code(compiled) => Ok(Compiled::clone(compiled)),
-            Contents::Data(_) => Err(Error::new(ErrorKind::Mismatch, "it is no function")),
+        if let Contents::Generator(generator) = &**contents {
+            return self.compile_contents(item, &self.generate_body(item, contents, generator)?, job);
         }
+        if self.tiers
+            && !(job.counts.is_empty() && self.has_mark(item, Marks::OPT_NONE))
+            && let Some(compiled) = job.compile_lifted(self, item)?
+        {
+            return Ok(compiled);
+        }
+        let effort = settle_effort(job, self.effort(item));
+        let mut compiled = match &**contents {
+            Contents::Clif(function) => self.compile_function(function, effort, job.pipeline(), None)?,
+            Contents::Code(compiled) => Compiled::clone(compiled),
+            _ => return Err(Error::new(ErrorKind::Mismatch, "it is no function")),
+        };
+        compiled.artefact.symbols.iter_mut().try_for_each(|symbol| self.settle(symbol))?;
+        Ok(compiled)
     }
 }
 
-/// CLIF has no counting tier. It is compiled once, as its flags say, unless the job asks for the fast path.
+/// CLIF that is not lifted has no counting tier. It is compiled once, as its flags say, unless the job asks for the fast path.
 pub(super) fn settle_effort(job: &mut Job<'_>, by_flags: Effort) -> Effort {
     let effort = if job.tier == Tier::Fast { Effort::Fast } else { by_flags };
     job.tier = if effort == Effort::Fast { Tier::Fast } else { Tier::Optimised };
@@ -209,6 +238,8 @@ impl Source for ModuleSource {
             let entry = table.entry_mut(index);
             let State::Defined(contents) = &mut entry.state else { return };
             match &**contents {
+                Contents::Clif(_) | Contents::Data(Variable { writable: false, size: ..=MAX_KEPT_BYTES, .. })
+                    if self.tiers => {}
                 Contents::Data(variable) => {
                     let outline = Variable { bytes: Vec::new(), fixups: variable.fixups.clone(), ..*variable };
                     *contents = Arc::new(Contents::Data(outline));
@@ -225,18 +256,37 @@ impl Source for ModuleSource {
         self.with_table(|table| !matches!(table.entry(index).state, State::Placed))
     }
 
+    fn revision(&self, index: u32) -> Option<u64> {
+        self.with_table(|table| {
+            (table.entry(index).kind == Kind::Function).then(|| table.revisions.get(&index).copied().unwrap_or(0))
+        })
+    }
+
+    fn lift(&self, index: u32, instructions: usize, pipeline: &Pipeline) -> Option<hotlink_ir::Function> {
+        let contents =
+            (self.tiers && !self.has_mark(index, Marks::HAS_DEAD_NAMES)).then(|| self.contents(index).ok())??;
+        let Contents::Clif(function) = &*contents else { return None };
+        let mut lifted = lifting::lift(self, function, instructions, pipeline, |symbol| self.settle(symbol).ok())?;
+        lifted.attributes.flags.set(hotlink_ir::FunctionFlags::OPT_NONE, self.has_mark(index, Marks::OPT_NONE));
+        Some(lifted)
+    }
+
+    fn constant(&self, index: u32, size: u64) -> Option<Variable> {
+        let contents = self.contents(index).ok().filter(|_| self.tiers)?;
+        let Contents::Data(variable @ Variable { writable: false, .. }) = &*contents else { return None };
+        (variable.size <= size.min(MAX_KEPT_BYTES) && self.offer_addresses(variable).is_ok()).then(|| variable.clone())
+    }
+
     fn compile(&self, index: u32, job: &mut Job<'_>) -> Result<Compiled> {
-        let mut compiled = self.compile_contents(index, &self.contents(index)?, job)?;
-        for symbol in &mut compiled.artefact.symbols {
-            self.redirect_libcall(symbol)?;
-            self.index_of(symbol).map_or(Ok(()), |item| self.offer_to_host(item))?;
-        }
-        Ok(compiled)
+        self.compile_contents(index, &self.contents(index)?, job)
     }
 
     fn index_of(&self, symbol: &Symbol) -> Option<u32> {
-        let &Symbol::User { namespace, index } = symbol else { return None };
-        self.with_table(|table| table.item_of(namespace, index).ok())
+        match *symbol {
+            Symbol::User { namespace, index } => self.with_table(|table| table.item_of(namespace, index).ok()),
+            Symbol::Global(item) => Some(item.as_u32()),
+            _ => None,
+        }
     }
 
     fn signature(&self, index: u32, _: &Pipeline) -> Result<Option<hotlink_ir::Signature>> {
@@ -246,7 +296,6 @@ impl Source for ModuleSource {
     fn variable(&self, index: u32, _: &Pipeline) -> Result<Variable> {
         let contents = self.contents(index)?;
         let Contents::Data(variable) = &*contents else { return Err(Error::new(ErrorKind::Mismatch, "it is no data")) };
-        variable.fixups.iter().filter_map(|fixup| fixup.plus).try_for_each(|item| self.offer_to_host(item))?;
-        Ok(variable.clone())
+        self.offer_addresses(variable).map(|()| variable.clone())
     }
 }

@@ -17,14 +17,16 @@ use hotlink_link::{Item, ItemKind, Job, Pipeline, Source, contain};
 use rustc_hash::FxHashMap;
 
 use self::prepare::{Prepared, error_at};
-use super::signature;
 use super::source::settle_effort;
+use super::{lifting, signature};
 use crate::{Error, ErrorKind, Form, Result, demangle};
 
 pub(crate) struct TextSource {
     label: Box<str>,
     target: Target,
     effort: Effort,
+    /// Whether its functions are lifted.
+    tiers: bool,
     /// The first items are these.
     functions: Vec<clif::Function>,
     items: Vec<(Symbol, ItemKind)>,
@@ -49,7 +51,8 @@ impl TextSource {
         let file = parse_test(&text, options).map_err(|it| error_at(&text, it.location.line_number, it.message))?;
         let (target, effort) = (pipeline.target.with_flags(&flags), Effort::of(&flags));
         let (functions, items, indices) = Default::default();
-        let mut source = Self { label: label.into(), target, effort, functions, items, indices };
+        let tiers = effort == Effort::Optimised && lifting::suits(&target, pipeline);
+        let mut source = Self { label: label.into(), target, effort, tiers, functions, items, indices };
         for (mut function, details) in file.functions {
             let symbol = own_symbol(&function.name);
             let blame = |error: Error| error.in_symbol(&name_of(&symbol));
@@ -177,14 +180,22 @@ impl Source for TextSource {
         name_of(&self.items[index as usize].0)
     }
 
+    fn lift(&self, index: u32, instructions: usize, pipeline: &Pipeline) -> Option<ir::Function> {
+        let function = self.functions.get(index as usize).filter(|_| self.tiers)?;
+        lifting::lift(self, function, instructions, pipeline, |_| Some(()))
+    }
+
     fn compile(&self, index: u32, job: &mut Job<'_>) -> Result<Compiled> {
+        if let Some(compiled) = job.compile_lifted(self, index)? {
+            return Ok(compiled);
+        }
         let mut compiled = self.compile_function(index, settle_effort(job, self.effort), job.pipeline(), false)?;
         compiled.artefact.drop_unused_symbols();
         Ok(compiled)
     }
 
     fn index_of(&self, symbol: &Symbol) -> Option<u32> {
-        self.indices.get(symbol).copied()
+        if let Symbol::Global(item) = symbol { Some(item.as_u32()) } else { self.indices.get(symbol).copied() }
     }
 
     fn signature(&self, index: u32, _: &Pipeline) -> Result<Option<ir::Signature>> {

@@ -3,10 +3,12 @@
 use std::sync::Arc;
 
 use cranelift_codegen::binemit::Reloc;
+use cranelift_codegen::ir::TrapCode;
 use cranelift_codegen::ir::{self as clif, ExternalName, LibCall};
 use cranelift_codegen::{CompiledCode, FinalizedMachReloc, FinalizedRelocTarget};
 use hotlink_ir::{Align, Architecture, Error, Result};
 use object::elf;
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use crate::abi::Plan;
@@ -31,6 +33,8 @@ pub(crate) struct Extras {
     pub(crate) align: Align,
     /// Whether it was translated from LLVM's IR, where a trap is a signal that the program may expect.
     pub(crate) is_translated: bool,
+    /// The trap codes that come from lifted CLIF, and keep the signals that Cranelift gives them.
+    pub(crate) lifted_traps: FxHashSet<TrapCode>,
     /// Whether it makes a call that returns twice.
     pub(crate) returns_twice: bool,
     /// Whether it may depend on the floating-point environment.
@@ -46,6 +50,7 @@ pub(crate) struct Extras {
 impl Extras {
     pub(crate) fn clear(&mut self) {
         self.names.clear();
+        self.lifted_traps.clear();
         (self.exceptions, self.entry, self.align, self.is_translated, self.returns_twice, self.is_strict) =
             Default::default();
     }
@@ -81,7 +86,8 @@ pub(crate) fn assemble(
 
     let sites = sites(compiled, start);
     if extras.is_translated {
-        sites.traps.iter().for_each(|&trap| machine.match_native_signal(&mut blob, trap));
+        let native = sites.traps.iter().filter(|trap| !extras.lifted_traps.contains(&trap.code));
+        native.for_each(|&trap| machine.match_native_signal(&mut blob, trap));
     }
     let handler = write_handler(machine, &mut blob, compiled, &extras.exceptions, (start, code_len));
     blob.align(4);

@@ -7,6 +7,7 @@
 //! |---|---|
 //! | IR to CLIF | `translate`, with `abi` to assign registers and `pieces` to take values apart |
 //! | a user's CLIF to ours | `adopt` |
+//! | a user's CLIF to IR | `lift` |
 //! | CLIF to machine code | Cranelift, driven by `compiler` and set up by `target` |
 //! | machine code to an artefact | `assemble`, which adds `routines`, `exceptions` and `unwind` |
 //! | locations and variables to places in the code | `describe` |
@@ -21,6 +22,7 @@ mod blob;
 mod compiler;
 mod describe;
 mod exceptions;
+mod lift;
 mod names;
 mod pieces;
 mod routines;
@@ -32,4 +34,5 @@ mod unwind;
 pub use artefact::{Artefact, Line, Reference, Relocation, Sites, StackMap, Symbol, Trap};
 pub use compiler::{Compiled, Compiler, Listing, Options};
 pub use describe::Description;
+pub use lift::lift;
 pub use target::{Cpu, Effort, Target};

@@ -116,6 +116,15 @@ impl Target {
         isa.as_ref().map_err(Error::clone)
     }
 
+    /// Whether both have the same features and flags, apart from those that the code model and the effort decide.
+    pub fn has_settings_of(&self, other: &Self) -> bool {
+        let settings = |target: &Self| {
+            let isa = target.isa(Effort::Fast, false).ok()?;
+            Some(isa.flags().iter().chain(isa.isa_flags()).map(|flag| flag.value_string()).collect::<Vec<_>>())
+        };
+        settings(self).is_some_and(|own| Some(own) == settings(other))
+    }
+
     fn build_isa(&self, effort: Effort, verify: bool) -> Result<OwnedTargetIsa> {
         let chosen = [
             ("opt_level", if effort > Effort::Plain { "speed" } else { "none" }),

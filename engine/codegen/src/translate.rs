@@ -27,7 +27,9 @@ use std::sync::Arc;
 use cranelift_codegen::cursor::{Cursor, FuncCursor};
 use cranelift_codegen::ir::{self as clif, InstBuilder, SourceLoc};
 use cranelift_entity::EntityRef;
-use hotlink_ir::{Architecture, Block, Body, Error, Function, FunctionFlags, Op, Result, Types, Value, print, subset};
+use hotlink_ir::{
+    Architecture, Block, Body, Error, Flags, Function, FunctionFlags, Op, Result, Types, Value, print, subset,
+};
 use smallvec::SmallVec;
 
 use self::branches::Graph;
@@ -104,6 +106,8 @@ pub(crate) fn translate(
     extras.is_strict = function.attributes.flags.contains(FunctionFlags::STRICT_FP);
     scratch.reset(body);
     let (block, frame) = (output.dfg.make_block(), Frame::new(output));
+    // Lines are stored relative to the first that is set. If that were an unknown one, all would be lost.
+    output.params.ensure_base_srcloc(SourceLoc::new(0));
     let cursor = FuncCursor::new(output);
     let (stretch, result_pointer, register_save_area, fault) = Default::default();
     let translator = Translator {
@@ -183,6 +187,7 @@ impl Translator<'_> {
             return Err(self.not_simplified(value));
         }
         self.cursor.set_srcloc(if node.line == 0 { SourceLoc::default() } else { SourceLoc::new(node.line) });
+        self.frame.may_fault = node.flags.contains(Flags::TRAPS);
         let held = match node.op {
             Op::Phi { .. } => return Ok(Flow::Next),
             Op::Binary(op, a, b) => self.binary(op, a, b, node),
@@ -209,6 +214,7 @@ impl Translator<'_> {
             Op::Shuffle { first, second, mask } => self.shuffle(first, second, &body[mask]).into(),
             Op::Call(call) => return self.call(block, value, call, rest),
             Op::Intrinsic { id: hotlink_ir::Intrinsic::Trap, .. } | Op::Unreachable => return Ok(self.trap()),
+            Op::Intrinsic { id: hotlink_ir::Intrinsic::UbsanTrap, args } => return self.lifted_trap(&body[args]),
             Op::Intrinsic { id, args } => self.intrinsic(id, &body[args], node)?,
             Op::NamedIntrinsic { name, args } => self.target_intrinsic(&body[name], &body[args], node.ty)?.into(),
             Op::Asm { text, args, .. } => self.machine_code(&body[text], &body[args], node.ty)?,

@@ -386,6 +386,9 @@ bitflags::bitflags! {
         const NO_ALIAS = 1 << 29;
         /// A call on a path that a hot loop very seldom takes. It may be slow, if that makes the loop faster.
         const ASIDE = 1 << 30;
+        /// It comes from CLIF, whose front end may look up its trap code and its line. It is a volatile access that may
+        /// fault, or an `llvm.ubsantrap` of the trap code. LLVM has no word for it.
+        const TRAPS = 1 << 31;
     }
 }
 

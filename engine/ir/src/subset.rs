@@ -235,6 +235,7 @@ pub fn is_native(body: &Body, value: Value) -> bool {
         Op::AtomicRmw { op, align, .. } => op <= crate::RmwOp::UMin && is_atomic(ty, align),
         Op::ExtractElement { vector, index } | Op::InsertElement { vector, index, .. } => is_lane(vector, index),
         Op::Shuffle { first, .. } => Class::of(ty) == Class::Vector && body.ty(first) == ty,
+        Op::Intrinsic { id: Intrinsic::UbsanTrap, .. } => body[value].flags.contains(crate::Flags::TRAPS),
         Op::Intrinsic { id, args } => is_native_intrinsic(body, id, &body[args], ty),
         Op::Switch { value, .. } => is_word(body.ty(value)),
         Op::Const(constant) => !matches!(constant, Constant::BlockAddress { .. }),

@@ -6,6 +6,7 @@
 mod callees;
 mod recorder;
 mod store;
+mod variables;
 
 use std::any::Any;
 use std::cell::{Cell, RefCell};
@@ -118,7 +119,8 @@ impl<'a> View<'a> {
     }
 
     fn may_rely_on(&self, found: Found) -> bool {
-        !self.is_isolated || matches!(found.origin, Origin::Defined(definition) if definition.unit == self.root.unit)
+        let is_own = matches!(found.origin, Origin::Defined(definition) if definition.unit == self.root.unit);
+        !self.is_isolated || is_own && found.revision.is_none()
     }
 
     fn follow(&self, target: Target) -> Option<Trace> {
@@ -154,17 +156,22 @@ impl<'a> View<'a> {
     }
 
     fn initializer(&self, trace: &Trace) -> Option<Arc<Initializer>> {
-        let (definition, source) = trace.llvm().filter(|_| matches!(trace.found().origin, Origin::Defined(_)))?;
-        let (module, id, pipeline) = (source.module(), GlobalId::from_u32(definition.index), &self.linker.pipeline);
-        if source.item(definition.index).kind != ItemKind::Variable || !module.globals[id].constant {
+        let (definition, source) = trace.end.clone().filter(|_| matches!(trace.found().origin, Origin::Defined(_)))?;
+        if source.item(definition.index).kind != ItemKind::Variable {
             return None;
         }
         if let Some(known) = self.linker.lock().imports.constant(definition) {
             return Some(known);
         }
-        let ty = module.variable_type(&pipeline.types, id).ok()??;
-        let read = || pipeline.read_initializer(module, id).ok().map(Arc::new);
-        let initializer = (pipeline.types.size_of(ty) <= MAX_CONSTANT_BYTES).then(read)??;
+        let (id, pipeline) = (GlobalId::from_u32(definition.index), &self.linker.pipeline);
+        let initializer = Arc::new(match trace.llvm().map(|(_, source)| source.module()) {
+            Some(module) => {
+                let ty = module.globals[id].constant.then(|| module.variable_type(&pipeline.types, id).ok()?)??;
+                (pipeline.types.size_of(ty) <= MAX_CONSTANT_BYTES)
+                    .then(|| pipeline.read_initializer(module, id).ok())??
+            }
+            None => source.constant(definition.index, MAX_CONSTANT_BYTES)?.into_initializer(&pipeline.types)?,
+        });
         self.linker.lock().imports.keep_constant(definition, Arc::clone(&initializer));
         Some(initializer)
     }
@@ -180,7 +187,7 @@ impl Symbols for View<'_> {
         let trace = self.trace(Target::Named(symbol))?;
         let initializer =
             self.constants.borrow_mut().entry(symbol).or_insert_with(|| self.initializer(&trace)).clone()?;
-        let (owner, _) = trace.llvm()?;
+        let &(owner, _) = trace.end.as_ref()?;
         let import = |pointee| {
             self.rely_on(&trace, Assumed::CONTENTS)?;
             self.recorder.borrow_mut().translate(owner, &Record::default(), pointee)

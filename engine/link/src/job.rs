@@ -6,7 +6,7 @@ use hotlink_passes::{Context, inlining, tiers};
 
 use crate::record::Record;
 use crate::tables::Definition;
-use crate::{Linker, Pipeline, Tier};
+use crate::{Error, ErrorKind, Linker, Pipeline, Result, Source, Tier};
 
 /// What the linker asks of a [`Source`](crate::Source), and what that tells it in return.
 pub struct Job<'a> {
@@ -57,7 +57,32 @@ impl<'a> Job<'a> {
     pub fn compile(&mut self, module: &Module, id: GlobalId) -> ir::Result<Compiled> {
         let pipeline = self.pipeline();
         let read = if self.tier == Tier::Optimised { Pipeline::read_with_hints } else { Pipeline::read };
-        let mut function = self.decoded.take().map_or_else(|| read(pipeline, module, id), Ok)?;
+        let function = self.decoded.take().map_or_else(|| read(pipeline, module, id), Ok)?;
+        self.finish(module, function)
+    }
+
+    /// Takes a function that `source` can [lift](Source::lift) all the way. `None` leaves it to the source.
+    pub fn compile_lifted(&mut self, source: &dyn Source, index: u32) -> Result<Option<Compiled>> {
+        let (pipeline, has_counted) = (self.pipeline(), !self.counts.is_empty());
+        let lifted = (self.tier != Tier::Fast).then(|| source.lift(index, usize::MAX, pipeline)).flatten();
+        let Some(mut function) = lifted else {
+            // Only lifted code can take over from counting code.
+            return if has_counted { Err(Error::new(ErrorKind::Removed, "its body has changed")) } else { Ok(None) };
+        };
+        // It was marked too late if it has counted.
+        function.attributes.flags.remove(FunctionFlags::OPT_NONE);
+        match self.finish(pipeline.no_module()?, function) {
+            Err(error) if !has_counted => {
+                tracing::debug!(%error, "a lifted function is compiled as it was given");
+                (self.state_words, self.record) = Default::default();
+                Ok(None)
+            }
+            outcome => Ok(Some(outcome?)),
+        }
+    }
+
+    fn finish(&mut self, module: &Module, mut function: Function) -> ir::Result<Compiled> {
+        let pipeline = self.pipeline();
         if function.attributes.flags.contains(FunctionFlags::OPT_NONE) {
             self.tier = Tier::Fast;
         }

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use std::sync::OnceLock;
+
 use hotlink_codegen::{self as codegen, Compiled, Compiler, Effort, Target};
 use hotlink_debuginfo::TypeStore;
 use hotlink_ir::{self as ir, Function, GlobalId, Initializer, Module, Types};
@@ -20,6 +22,7 @@ pub struct Pipeline {
     /// The processor.
     pub target: Target,
     verify: bool,
+    no_module: OnceLock<ir::Result<Module>>,
     debug_types: Option<Arc<TypeStore>>,
     /// Idle compilers, whose arenas are worth keeping.
     #[expect(clippy::vec_box, reason = "a compiler is several kilobytes, and is moved in and out for each function")]
@@ -35,6 +38,7 @@ impl Pipeline {
             types: Types::default(),
             target: Target::new(options.architecture, options.cpu),
             verify: options.verify,
+            no_module: OnceLock::new(),
             debug_types: options.debug_info.then(Arc::default),
             compilers: Mutex::default(),
             // Entries do not describe variables and types.
@@ -83,6 +87,11 @@ impl Pipeline {
             ir::verify_initializer(&initializer, &self.types)?;
             Ok(initializer)
         })
+    }
+
+    /// An empty module, as the surroundings of a [lifted](crate::Source::lift) function.
+    pub(crate) fn no_module(&self) -> ir::Result<&Module> {
+        self.no_module.get_or_init(|| hotlink_read::text::parse(b"", &self.types)).as_ref().map_err(Clone::clone)
     }
 
     /// Runs passes on a function of `module`.

@@ -75,13 +75,16 @@ pub(crate) struct Found {
     pub(crate) origin: Origin,
     /// That of `origin`; or, for something of the host's, the `available_externally` copy by which it was reached.
     pub(crate) definition: Option<Definition>,
+    /// Its [revision](crate::Source::revision), which tells apart what one item has been defined as.
+    pub(crate) revision: Option<u64>,
 }
 
 impl Found {
     /// What `symbol` means now.
     pub(crate) fn now(tables: &Tables, symbol: SymbolId) -> Option<Self> {
         let state = tables.symbols.get(symbol)?;
-        Some(Self { symbol, origin: state.origin, definition: state.definition() })
+        let revision = state.definition().and_then(|it| tables.units.get(it.unit)?.source.revision(it.index));
+        Some(Self { symbol, origin: state.origin, definition: state.definition(), revision })
     }
 }
 
@@ -109,7 +112,8 @@ impl Record {
 
     /// Whether each symbol still means what it did.
     pub(crate) fn holds(&self, tables: &Tables) -> bool {
-        let holds = |found: Found| tables.symbols.get(found.symbol).is_some_and(|now| now.origin == found.origin);
+        let meaning = |found: Found| (found.origin, found.revision);
+        let holds = |found: Found| Found::now(tables, found.symbol).map(meaning) == Some(meaning(found));
         self.consulted.iter().all(|consulted| holds(consulted.found))
     }
 

@@ -10,13 +10,13 @@ use std::sync::Arc;
 use hotlink_codegen::{self as codegen, Compiled};
 use hotlink_debuginfo::{FunctionInfo, Global};
 use hotlink_ir::type_ids::TypeMember;
-use hotlink_ir::{Align, Linkage, Signature};
+use hotlink_ir::{Align, Function, Linkage, Signature};
 
 use crate::{Error, ErrorKind, Job, LibraryId, Pipeline, Result};
 
 /// The contents of a unit, as items numbered from 0. A source may gain items, but never renumbers them.
 ///
-/// The first seven methods are called with the linker's lock held, so they must be quick and must not call the linker.
+/// The first eight methods are called with the linker's lock held, so they must be quick and must not call the linker.
 /// The others are called only for items of the matching kind, and with no lock held.
 pub trait Source: Any + Send + Sync {
     /// What messages call it: usually a file's name.
@@ -43,6 +43,22 @@ pub trait Source: Any + Send + Sync {
     /// Whether a function that has been placed can be compiled once more.
     fn can_recompile(&self, _index: u32) -> bool {
         true
+    }
+
+    /// For a function that the source can define anew, a number that changes each time it does.
+    fn revision(&self, _index: u32) -> Option<u64> {
+        None
+    }
+
+    /// The verified body of a function that is not LLVM's, if the IR can say exactly what it does and it has at most
+    /// `instructions`. Its globals are the source's items.
+    fn lift(&self, _index: u32, _instructions: usize, _pipeline: &Pipeline) -> Option<Function> {
+        None
+    }
+
+    /// The whole of a variable that is not LLVM's, if it never changes and has at most `size` bytes.
+    fn constant(&self, _index: u32, _size: u64) -> Option<Variable> {
+        None
     }
 
     /// Compiles a function.

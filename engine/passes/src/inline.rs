@@ -93,11 +93,12 @@ impl Plan {
     pub(crate) fn add(&mut self, body: &Body, types: &Types, site: Value, callee: &Rc<Callee>) -> bool {
         let Some(Call { signature, .. }) = body.op(site).call() else { return false };
         let own = &types[callee.function.signature];
-        // A tail call that the callee makes in turn would outlive the copy.
-        let copies_for_tail_call = body[site].flags.contains(Flags::MUST_TAIL)
-            && own.params.iter().any(|param| matches!(param.passing, Passing::ByValue { .. }));
+        // A tail call that the callee makes in turn would outlive a copy, and could not have its result converted.
+        let copies = own.params.iter().any(|param| matches!(param.passing, Passing::ByValue { .. }));
+        let hinders_tail_call =
+            body[site].flags.contains(Flags::MUST_TAIL) && (copies || own.result.ty != body.ty(site));
         let handling = self.handling.and_then(|handling| handling.merge(callee.handling));
-        if handling.is_none() || copies_for_tail_call || !agree(&types[signature], own) {
+        if handling.is_none() || hinders_tail_call || !agree(&types[signature], own) {
             return false;
         }
         self.handling = handling;
@@ -132,8 +133,10 @@ impl Plan {
 /// Whether a call passes what the callee takes. Old C can call a function with another prototype than its own.
 pub(crate) fn agree(call: &Signature, callee: &Signature) -> bool {
     let named = call.fixed.map_or(call.params.len(), |fixed| fixed as usize);
-    call.result.ty == callee.result.ty
+    // CLIF passes a pointer as an integer.
+    let same = |a: Type, b: Type| a == b || matches!((a, b), (Type::Ptr, Type::I64) | (Type::I64, Type::Ptr));
+    same(call.result.ty, callee.result.ty)
         && call.fixed == callee.fixed
         && named == callee.params.len()
-        && call.params.iter().zip(&callee.params).all(|(given, taken)| given.ty == taken.ty)
+        && call.params.iter().zip(&callee.params).all(|(given, taken)| same(given.ty, taken.ty))
 }

@@ -59,7 +59,8 @@ fn generate<M: Module>(module: &mut M, seed: u64, finalise: fn(&mut M)) -> (Func
 }
 
 fn signature(random: &mut Rng) -> ir::Signature {
-    let call_conv = random.choice([CallConv::SystemV, CallConv::Fast, CallConv::Tail]).unwrap();
+    // `Tail` keeps a function and its callers from being lifted.
+    let call_conv = random.choice([CallConv::SystemV, CallConv::SystemV, CallConv::Fast, CallConv::Tail]).unwrap();
     let mut types = |most| (0..random.usize(1..=most)).map(|_| AbiParam::new(random.choice(TYPES).unwrap())).collect();
     ir::Signature { params: types(20), returns: types(2), call_conv }
 }
@@ -229,14 +230,15 @@ impl Body<'_> {
 
 /// The results of some calls of the program, and its memory afterwards.
 macro_rules! outcome {
-    ($($jit:ident)::+, $seed:expr) => {{
+    ($($jit:ident)::+, $seed:expr, $new:expr, $finally:expr) => {{
         let flags = FLAGS[$seed as usize % FLAGS.len()];
         let mut builder = $($jit)::+::JITBuilder::with_flags(flags, default_libcall_names()).unwrap();
         builder.symbol("host", negate as *const u8);
-        let mut module = $($jit)::+::JITModule::new(builder);
+        let mut module = $new(builder);
         let (entry, memory) = generate(&mut module, $seed, |module| module.finalize_definitions().unwrap());
         let results = [0, 1, -77, i64::MAX].map(|argument| call_raw(module.get_finalized_function(entry), argument));
         let (address, size) = module.get_finalized_data(memory);
+        $finally;
         // SAFETY: that is the data, and it is copied before it is freed.
         unsafe {
             let memory = std::slice::from_raw_parts(address, size).to_vec();
@@ -249,6 +251,29 @@ macro_rules! outcome {
 #[test]
 fn generated_programs_do_as_on_cranelift_jit() {
     for seed in 0..SEEDS {
-        assert_eq!(outcome!(hotlink::clif, seed), outcome!(cranelift_jit, seed), "seed {seed}");
+        let expected = outcome!(cranelift_jit, seed, cranelift_jit::JITModule::new, ());
+        assert_eq!(outcome!(hotlink::clif, seed, JITModule::new, ()), expected, "seed {seed}");
     }
+}
+
+#[test]
+fn generated_programs_do_the_same_at_every_tier() {
+    let (mut inlined, mut continuations) = (0, 0);
+    for seed in 0..SEEDS {
+        let expected = outcome!(cranelift_jit, seed, cranelift_jit::JITModule::new, ());
+        for tier in [Tier::Fast, Tier::Counting, Tier::Optimised] {
+            let engine = engine_at(tier);
+            let new = |mut builder: JITBuilder| {
+                builder.tiers(true);
+                JITModule::in_library(builder, &engine).unwrap()
+            };
+            let mut tally = |function: Explanation| {
+                inlined += function.inlined.len();
+                continuations += function.continuations;
+            };
+            let outcome = outcome!(hotlink::clif, seed, new, engine.explain().into_iter().for_each(&mut tally));
+            assert_eq!(outcome, expected, "seed {seed} at {tier:?}");
+        }
+    }
+    assert!(inlined > 0 && continuations > 0, "{inlined} functions were inlined, and {continuations} loops left");
 }

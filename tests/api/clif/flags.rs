@@ -11,7 +11,7 @@ fn a_bad_flag_is_an_error() {
 
 #[test]
 fn flags_that_change_meaning_hold() {
-    let mut module = JITModule::new(builder(&[("enable_nan_canonicalization", "true")]));
+    let mut module = JITModule::new(builder(&[("enable_nan_canonicalization", "true"), ("opt_level", "speed")]));
     let text = "
         function %f(i64) -> i64 {
         block0(v0: i64):
@@ -26,7 +26,9 @@ fn flags_that_change_meaning_hold() {
 
 #[test]
 fn an_optnone_function_takes_the_fast_path() {
-    let mut module = JITModule::new(builder(&[("opt_level", "speed")]));
+    let mut builder = builder(&[("opt_level", "speed")]);
+    builder.tiers(false);
+    let mut module = JITModule::new(builder);
     let ids = ["quick", "fast", "faster"].map(|name| add(&mut module, &adds(name, 1)));
     module.set_optnone(ids[0], true).unwrap();
     assert_eq!(ids.map(|id| call(&module, id, 1).unwrap()), [2; 3]);
@@ -35,7 +37,7 @@ fn an_optnone_function_takes_the_fast_path() {
 }
 
 #[test]
-fn a_tier_can_be_pinned_only_before_the_first_call() {
+fn without_tiers_one_can_be_pinned_only_before_the_first_call() {
     let mut module = new_module();
     let id = add(&mut module, &adds("f", 1));
     // SAFETY: there are no constructors.

@@ -1,5 +1,6 @@
 //! Blocks, the edges between them, and the values that phis take along an edge.
 
+use cranelift_codegen::cursor::Cursor;
 use cranelift_codegen::ir::condcodes::{CondCode, IntCC};
 use cranelift_codegen::ir::{self as clif, BlockArg, InstBuilder, InstructionData, TrapCode, types};
 use cranelift_entity::EntityRef;
@@ -107,6 +108,7 @@ impl Translator<'_> {
             Op::CondBr { condition, then, otherwise } => match self.body.bits(condition) {
                 Some(bit) => self.jump(if bit == 0 { otherwise } else { then }),
                 None => {
+                    [then, otherwise].into_iter().for_each(|target| self.take_line_of_trap(target));
                     let (then, otherwise) =
                         (self.conditional_edge(block, then), self.conditional_edge(block, otherwise));
                     let then_follows = !self.body[terminator].flags.contains(Flags::UNLIKELY);
@@ -137,8 +139,30 @@ impl Translator<'_> {
     }
 
     pub(super) fn trap(&mut self) -> Flow {
+        self.trap_with(UNREACHABLE)
+    }
+
+    /// A trap that was [lifted](crate::lift), whose argument is its code.
+    pub(super) fn lifted_trap(&mut self, args: &[Value]) -> Result<Flow> {
+        let code = args.first().and_then(|&code| std::num::NonZero::new(self.body.bits(code)? as u8));
+        let code = TrapCode::from_raw(code.ok_or_else(|| hotlink_ir::Error::internal("a trap has lost its code"))?);
+        self.extras.lifted_traps.insert(code);
+        Ok(self.trap_with(code))
+    }
+
+    /// Cranelift merges a trap into the branch that leads to it, and keeps only the line of the branch.
+    fn take_line_of_trap(&mut self, target: Block) {
+        if let &[trap, _] = &self.body[skip_empty(self.body, target)][..]
+            && let Op::Intrinsic { id: hotlink_ir::Intrinsic::UbsanTrap, .. } = self.body.op(trap)
+            && let line @ 1.. = self.body[trap].line
+        {
+            self.cursor.set_srcloc(clif::SourceLoc::new(line));
+        }
+    }
+
+    fn trap_with(&mut self, code: TrapCode) -> Flow {
         self.mark_cold();
-        self.ins().trap(UNREACHABLE);
+        self.ins().trap(code);
         Flow::End
     }
 

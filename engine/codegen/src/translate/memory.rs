@@ -20,6 +20,8 @@ const STACK_ALIGN: Align = Align::covering(16);
 const MAX_INLINE_SIZE: u64 = 128;
 /// LLVM IR never relies on a fault, so no access needs an entry in the trap table.
 const ACCESS: MemFlagsData = MemFlagsData::new().with_notrap();
+/// Lifted CLIF may.
+const FAULTING_ACCESS: MemFlagsData = MemFlagsData::new();
 
 /// One stack slot for all allocas, so that one `stack_addr`, which is never computed, serves all their accesses.
 pub(super) struct Frame {
@@ -30,13 +32,22 @@ pub(super) struct Frame {
     shared: Option<(Address, u32)>,
     /// [`ACCESS`] without and with alignment, interned once.
     access: [clif::MemFlags; 2],
+    /// Whether the instruction in hand [traps](Flags::TRAPS).
+    pub(super) may_fault: bool,
 }
 
 impl Frame {
     pub(super) fn new(function: &mut clif::Function) -> Self {
         let data = clif::StackSlotData::new(clif::StackSlotKind::ExplicitSlot, 0, STACK_ALIGN.log2());
         let access = [ACCESS, ACCESS.with_aligned()].map(|flags| function.dfg.mem_flags.insert_unchecked(flags));
-        Self { slot: function.create_sized_stack_slot(data), size: 0, start: None, shared: None, access }
+        Self {
+            slot: function.create_sized_stack_slot(data),
+            size: 0,
+            start: None,
+            shared: None,
+            access,
+            may_fault: false,
+        }
     }
 
     pub(super) fn allocate(&mut self, size: u64, align: Align) -> Result<Address> {
@@ -115,10 +126,24 @@ impl Translator<'_> {
         })
     }
 
+    /// The flags of an access that the instruction in hand makes.
+    #[inline]
+    fn access(&mut self, is_aligned: bool) -> clif::MemFlags {
+        if !self.frame.may_fault {
+            return self.frame.access[usize::from(is_aligned)];
+        }
+        self.extras.lifted_traps.extend(FAULTING_ACCESS.trap_code());
+        self.dfg().mem_flags.insert_unchecked(if is_aligned { FAULTING_ACCESS.with_aligned() } else { FAULTING_ACCESS })
+    }
+
+    fn atomic_access(&mut self) -> MemFlagsData {
+        let flags = self.access(false);
+        self.dfg().mem_flags[flags]
+    }
+
     #[inline]
     fn read_aligned(&mut self, ty: clif::Type, address: Address, align: Align) -> clif::Value {
-        let (base, flags) =
-            (self.base(address.base), self.frame.access[usize::from(align.bytes() >= ty.bytes().into())]);
+        let (base, flags) = (self.base(address.base), self.access(align.bytes() >= ty.bytes().into()));
         // The processor extends a narrow load anyway. Cranelift would do it again wherever the use does not follow at once.
         let (opcode, loaded) = match ty {
             types::I8 if self.effort > Effort::Fast => (Opcode::Uload8, types::I64),
@@ -148,7 +173,7 @@ impl Translator<'_> {
 
     #[inline]
     pub(super) fn write(&mut self, value: clif::Value, address: Address) {
-        let (base, ty, flags) = (self.base(address.base), self.type_of(value), self.frame.access[0]);
+        let (base, ty, flags) = (self.base(address.base), self.type_of(value), self.access(false));
         self.ins().Store(Opcode::Store, ty, flags, address.offset.into(), value, base);
     }
 
@@ -212,7 +237,8 @@ impl Translator<'_> {
     #[inline]
     pub(super) fn exactly<R>(&mut self, is_volatile: bool, access: impl FnOnce(&mut Self) -> R) -> R {
         let fence = |this: &mut Self| {
-            if is_volatile && this.effort > Effort::Plain {
+            // Cranelift itself knows what it may do with an access that faults.
+            if is_volatile && this.effort > Effort::Plain && !this.frame.may_fault {
                 this.ins().sequence_point();
             }
         };
@@ -229,7 +255,8 @@ impl Translator<'_> {
 
     pub(super) fn load(&mut self, node: &Node, from: Value, align: Align, ordering: Option<Ordering>) -> Result<Held> {
         if ordering.is_some_and(|ordering| !self.is_implied(ordering)) {
-            return Ok(self.with(from, |this, from| this.ins().atomic_load(clif_type(node.ty), ACCESS, from)));
+            let flags = self.atomic_access();
+            return Ok(self.with(from, |this, from| this.ins().atomic_load(clif_type(node.ty), flags, from)));
         }
         let address = self.address(from);
         self.exactly(node.flags.contains(Flags::VOLATILE) || ordering.is_some(), |this| {
@@ -244,7 +271,8 @@ impl Translator<'_> {
     pub(super) fn store(&mut self, node: &Node, to: Value, value: Value, ordering: Option<Ordering>) -> Result<Held> {
         if ordering.is_some_and(|ordering| !self.is_implied(ordering)) {
             let (value, to) = (self.value(value), self.value(to));
-            self.ins().atomic_store(ACCESS, value, to);
+            let flags = self.atomic_access();
+            self.ins().atomic_store(flags, value, to);
             return Ok(Held::Nothing);
         }
         let (ty, address) = (self.body.ty(value), self.address(to));
@@ -276,7 +304,8 @@ impl Translator<'_> {
             _ => AtomicRmwOp::Xchg,
         };
         let (ty, address) = (self.type_of(value), self.value(address));
-        Ok(self.ins().atomic_rmw(ty, ACCESS, op, address, value).into())
+        let flags = self.atomic_access();
+        Ok(self.ins().atomic_rmw(ty, flags, op, address, value).into())
     }
 
     /// An operand that an atomic operation compares with memory. Cranelift's loops for aarch64 can compare more bits of
@@ -287,13 +316,17 @@ impl Translator<'_> {
             return Ok(value);
         }
         let slot = self.frame.shared_temporary(ty.bytes())?;
+        let may_fault = std::mem::take(&mut self.frame.may_fault);
         self.write(value, slot);
-        Ok(self.exactly(true, |this| this.read(ty, slot)))
+        let loaded = self.exactly(true, |this| this.read(ty, slot));
+        self.frame.may_fault = may_fault;
+        Ok(loaded)
     }
 
     pub(super) fn compare_exchange(&mut self, address: Value, expected: Value, new: Value, pair: Type) -> Result<Held> {
         let (address, expected, new) = (self.value(address), self.compared_operand(expected)?, self.value(new));
-        let old = self.ins().atomic_cas(ACCESS, address, expected, new);
+        let flags = self.atomic_access();
+        let old = self.ins().atomic_cas(flags, address, expected, new);
         let exchanged = self.ins().icmp(IntCC::Equal, old, expected);
         Ok(self.hold(pair, &[old, exchanged]))
     }

@@ -10,7 +10,7 @@ use hotlink_passes::tiers::{self, calls_counted};
 use super::{Trace, View, is_interposable};
 use crate::record::{Assumed, Record};
 use crate::tables::Definition;
-use crate::{ItemKind, LlvmSource, Tier};
+use crate::{ItemKind, LlvmSource, Source, Tier};
 
 /// Making a callee ready recurses.
 const MAX_DEPTH: usize = 24;
@@ -26,6 +26,8 @@ pub(super) struct Callee {
     record: Record,
     /// How many calls its profile had counted.
     calls: u32,
+    /// The [revision](Source::revision) that it was made of, or an earlier one.
+    revision: Option<u64>,
 }
 
 impl Callee {
@@ -47,9 +49,10 @@ impl View<'_> {
     }
 
     fn look_at(&self, trace: &Trace, instructions: usize) -> Option<Look> {
-        let (definition, source) = trace.llvm()?;
-        let (_, erased) = trace.end.as_ref().filter(|_| self.callers().all(|view| view.root != definition))?;
-        if erased.item(definition.index).kind != ItemKind::Function {
+        let &(definition, ref source) = trace.end.as_ref()?;
+        if self.callers().any(|view| view.root == definition)
+            || source.item(definition.index).kind != ItemKind::Function
+        {
             return None;
         }
         let (symbol, mut tables) = (trace.found().symbol, self.linker.lock());
@@ -60,20 +63,30 @@ impl View<'_> {
         let is_fresh =
             |callee: &Arc<Callee>| calls.unwrap_or(0) < callee.calls.saturating_mul(PROFILE_GROWTH).max(MIN_CALLS);
         let kept = tables.imports.callee(definition).filter(|callee| is_fresh(callee) && callee.record.holds(&tables));
+        let kept = kept.filter(|callee| callee.revision == trace.found().revision);
         drop(tables);
-        kept.map(Look::Ready).or_else(|| self.make_ready(trace, source, definition, instructions))
+        kept.map(Look::Ready).or_else(|| self.make_ready(trace, &**source, definition, instructions))
     }
 
-    fn make_ready(&self, trace: &Trace, source: &LlvmSource, at: Definition, instructions: usize) -> Option<Look> {
+    fn make_ready(&self, trace: &Trace, source: &dyn Source, at: Definition, instructions: usize) -> Option<Look> {
         let (linker, id) = (self.linker, GlobalId::from_u32(at.index));
-        let (pipeline, module) = (&linker.pipeline, source.module());
-        let (_, attributes) = module.declaration(&pipeline.types, id).ok()?;
-        if !Candidate::allows(&attributes) || self.callers().count() > MAX_DEPTH || self.allowance.get() == 0 {
+        let (pipeline, llvm) = (&linker.pipeline, trace.llvm().map(|(_, llvm)| llvm));
+        if self.callers().count() > MAX_DEPTH || self.allowance.get() == 0 {
             return None;
         }
+        let module = llvm.map(LlvmSource::module).or_else(|| pipeline.no_module().ok())?;
         // A faulty body is reported, under its own name, if it is called.
         let (mut decoded, read) = (None, || pipeline.read_with_hints(module, id).ok());
-        let summary = source.summary(id, || Some(Summary::of(decoded.insert(read()?))))?;
+        let summary = match llvm {
+            Some(llvm) => {
+                Candidate::allows(&module.declaration(&pipeline.types, id).ok()?.1).then_some(())?;
+                llvm.summary(id, || Some(Summary::of(decoded.insert(read()?))))?
+            }
+            None => {
+                let Some(lifted) = source.lift(at.index, instructions, pipeline) else { return Some(Look::TooLarge) };
+                Candidate::allows(&lifted.attributes).then(|| Arc::new(Summary::of(decoded.insert(lifted))))?
+            }
+        };
         if summary.instructions as usize > instructions {
             return Some(Look::TooLarge);
         }
@@ -92,7 +105,8 @@ impl View<'_> {
         if candidate.as_ref().is_some_and(|candidate| self.link_quietly(at, &record, candidate.function()).is_none()) {
             return None;
         }
-        let callee = Arc::new(Callee { candidate: candidate.map(Arc::new), record, calls: calls_counted(&counts) });
+        let (calls, revision) = (calls_counted(&counts), trace.found().revision);
+        let callee = Arc::new(Callee { candidate: candidate.map(Arc::new), record, calls, revision });
         linker.lock().imports.keep_callee(at, Arc::clone(&callee));
         Some(Look::Ready(callee))
     }
@@ -114,6 +128,9 @@ impl View<'_> {
 
     /// Whether the end of `trace` can change while the root is running.
     fn is_replaceable(&self, trace: &Trace, body: &Function) -> bool {
+        if trace.found().revision.is_some() {
+            return true;
+        }
         let Some((reference, (definition, source))) = trace.reference.zip(trace.end.as_ref()) else {
             return !self.linker.options.sealed;
         };
@@ -146,7 +163,7 @@ impl Program for View<'_> {
 
     fn import(&self, target: Target) -> Option<Import> {
         let (trace, callee) = (self.trace(target)?, self.callees.borrow().get(&target)?.clone()?);
-        let ((definition, _), mut function) = (trace.llvm()?, callee.candidate.as_ref()?.function().clone());
+        let (definition, mut function) = (trace.end.as_ref()?.0, callee.candidate.as_ref()?.function().clone());
         self.rely_on(&trace, Assumed::BODY)?;
         let mut recorder = self.recorder.borrow_mut();
         recorder.merge(definition, &callee.record)?;

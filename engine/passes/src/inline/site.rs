@@ -4,7 +4,8 @@ use std::borrow::Cow;
 
 use cranelift_entity::EntityRef;
 use hotlink_ir::{
-    Block, Body, Builder, Call, Flags, FunctionFlags, Intrinsic, Node, Op, Passing, Result, Rewritten, Type, Value,
+    Block, Body, Builder, Call, CastOp, Flags, FunctionFlags, Intrinsic, Node, Op, Passing, Result, Rewritten, Type,
+    Value,
 };
 
 use super::{Callee, landing_pads};
@@ -49,11 +50,21 @@ pub(super) fn inline(builder: &mut Builder<'_>, site: Value, callee: &Callee, he
         landing_pads::turn_into_phi(builder.body, pad, &caught);
     }
     let returns = open_exits(builder, &blocks, stack, |op| matches!(op, Op::Ret(_)));
-    let result = join(builder, &returns, ty);
+    let returned = builder.types[callee.function.signature].result.ty;
+    let result = join(builder, &returns, returned).map(|result| passed_as(builder, result, ty));
     if let Some(normal) = normal {
         builder.br(normal);
     }
     Ok(outcome(result))
+}
+
+/// A value as the other side of a call takes it, which may be an integer for a pointer or the reverse.
+fn passed_as(builder: &mut Builder<'_>, value: Value, ty: Type) -> Value {
+    match (builder.ty(value), ty) {
+        (Type::Ptr, Type::I64) => builder.cast(CastOp::PtrToInt, value, ty),
+        (Type::I64, Type::Ptr) => builder.cast(CastOp::IntToPtr, value, ty),
+        _ => value,
+    }
 }
 
 fn outcome(result: Option<Value>) -> Rewritten {
@@ -87,6 +98,7 @@ fn arguments(builder: &mut Builder<'_>, call: Call, callee: &Callee) -> Vec<Valu
     let params = &builder.types[callee.function.signature].params;
     let mut args = builder.body[call.args][..params.len()].to_vec();
     for (arg, param) in args.iter_mut().zip(params) {
+        *arg = passed_as(builder, *arg, param.ty);
         if let Passing::ByValue { size, align } = param.passing {
             let copy = builder.temporary(size.into(), align);
             copy_memory(builder, copy, *arg, size.into(), false);
@@ -139,6 +151,8 @@ fn copy_body(
         flags.set(Flags::TAIL, flags.contains(Flags::TAIL) && (calls.keeps_tail || flags.contains(Flags::MUST_TAIL)));
         flags |= if op.call().is_some() { calls.added } else { Flags::empty() };
         let line = first_location.filter(|_| source[value].line != 0).map(|first| first + source[value].line);
+        let keeps_line = flags.contains(Flags::TRAPS) && builder.body.debug.is_none() && source.debug.is_none();
+        let line = line.or(keeps_line.then_some(source[value].line));
         builder.body.add(Node { op, flags, ty: source.ty(value), line: line.unwrap_or(builder.line) });
     }
     builder.body.needs |= source.needs;

@@ -63,7 +63,7 @@ impl Inliner<'_> {
     /// The body that a call of `id` is sure to reach. A faulty one is reported, under its own name, if it is called.
     fn decode(&self, id: GlobalId) -> Option<Function> {
         let Context { module, types, .. } = *self.context;
-        let global = &module.globals[id];
+        let global = module.globals.get(id)?;
         let replaceable = matches!(global.linkage, Linkage::Weak | Linkage::LinkOnce);
         if global.kind != GlobalKind::Function || !global.defined || replaceable {
             return None;

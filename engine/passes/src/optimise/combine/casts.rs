@@ -22,6 +22,11 @@ impl Combiner<'_, '_> {
         }
         match op {
             Trunc => self.truncation(from, to),
+            IntToPtr if self.ty(from) == Type::I64 => {
+                let (address, bytes) = self.as_binary(BinaryOp::Add, from)?;
+                let Op::Cast(PtrToInt, base) = self.op(address) else { return None };
+                Some(Simpler::Op(Op::Offset { base, bytes: bytes as i64 }))
+            }
             SExt if self.possible_ones(from) >> (word_width(self.ty(from))? - 1) == 0 => {
                 Some(Simpler::Op(Op::Cast(ZExt, from)))
             }

@@ -1,6 +1,6 @@
 //! The rules for addresses, loads, stores and copies.
 
-use hotlink_ir::{Align, Block, Constant, Op, Type, Value};
+use hotlink_ir::{Align, Block, CastOp, Constant, Flags, Op, Type, Value};
 
 use super::{Combiner, Simpler};
 use crate::optimise::effects::{Source, Transfer, is_plain_access};
@@ -36,13 +36,33 @@ impl Combiner<'_, '_> {
     pub(super) fn access(&mut self, access: Value) -> Option<Simpler> {
         let ty = self.ty(access);
         match self.op(access) {
+            op if self.body()[access].flags.contains(Flags::TRAPS) => self.without_fault(op, ty),
             _ if !is_plain_access(self.body(), access) => None,
             Op::Store { value, .. } => is_undefined(self.body(), value).then_some(Simpler::Nothing),
-            Op::Load { address, .. } => {
-                self.constant_at(address, 0, ty).map(Simpler::Value).or_else(|| self.load_of_either(address, ty))
-            }
+            Op::Load { address, .. } => self.constant_load(address, ty).or_else(|| self.load_of_either(address, ty)),
             _ => None,
         }
+    }
+
+    /// An access of lifted CLIF is a plain one where it is sure not to fault.
+    fn without_fault(&mut self, op: Op, ty: Type) -> Option<Simpler> {
+        let (address, accessed) = match op {
+            Op::Load { address, ordering: None, .. } => (address, ty),
+            Op::Store { address, value, ordering: None, .. } => (address, self.ty(value)),
+            _ => return None,
+        };
+        if self.is_in_alloca(address, self.builder.types.store_size(accessed)) {
+            return Some(Simpler::Op(op));
+        }
+        (ty != Type::Void).then(|| self.constant_load(address, ty))?
+    }
+
+    /// What a load from a constant gives. CLIF loads an address as an integer.
+    fn constant_load(&mut self, address: Value, ty: Type) -> Option<Simpler> {
+        self.constant_at(address, 0, ty).map(Simpler::Value).or_else(|| {
+            let pointer = (ty == Type::I64).then(|| self.constant_at(address, 0, Type::Ptr))??;
+            Some(Simpler::Op(Op::Cast(CastOp::PtrToInt, pointer)))
+        })
     }
 
     /// The `ty` that lies `distance` bytes after `address`, if that is in a constant.

@@ -28,7 +28,7 @@ struct OwnModule<'a> {
 impl OwnModule<'_> {
     fn prepare(&self, id: GlobalId) -> Option<Candidate> {
         let Context { module, types, .. } = *self.context;
-        let global = &module.globals[id];
+        let global = module.globals.get(id)?;
         let is_replaceable = matches!(global.linkage, Linkage::Weak | Linkage::LinkOnce);
         if global.kind != GlobalKind::Function || !global.defined || is_replaceable {
             return None;
