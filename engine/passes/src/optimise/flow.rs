@@ -5,7 +5,7 @@ use hotlink_ir::dominators::Predecessors;
 use hotlink_ir::{Block, Body, Builder, Flags, Function, IntPredicate, List, Op, Result, Type, Value, cfg};
 use rustc_hash::FxHashMap;
 
-use super::graph::{self, exit};
+use super::graph::{self, Fuel, exit};
 use crate::Context;
 use crate::edit::{before_terminator, count_uses, phi_entries, phi_op};
 
@@ -141,7 +141,7 @@ fn merge_phi_blocks(body: &mut Body, order: &[Block]) -> bool {
         return false;
     }
     let (predecessors, uses) = (Predecessors::new(body), count_uses(body));
-    let headers = graph::loop_headers(body, order);
+    let (headers, mut fuel) = (graph::loop_headers(body, order), Fuel::for_body(body));
     let mut onward = SecondaryMap::<Block, Option<Block>>::new();
     // A block takes part in one merge, which keeps `predecessors` true where it is asked.
     let mut is_taken = SecondaryMap::<Block, bool>::new();
@@ -152,7 +152,7 @@ fn merge_phi_blocks(body: &mut Body, order: &[Block]) -> bool {
         }
         predecessors[join].iter().for_each(|&from| leads_to[from] = Some(join));
         let passed = passed_phis(body, join);
-        let mut found = false;
+        let (mut found, edge_cost) = (false, body.phis(join).len() * Fuel::PHI_ENTRY);
         for &block in &predecessors[join] {
             let is_free = |&from: &Block| leads_to[from] != Some(join) && is_redirectable(exit(body, from));
             let only_passed = |&phi: &Value| passed.get(&(block, phi)) == Some(&uses[phi]);
@@ -163,6 +163,7 @@ fn merge_phi_blocks(body: &mut Body, order: &[Block]) -> bool {
                 && (predecessors[block].len() == 1 || !body.phis(block).is_empty())
                 && predecessors[block].iter().all(is_free)
                 && body.phis(block).iter().all(only_passed)
+                && fuel.spend((predecessors[block].len() - 1) * edge_cost).is_some()
             {
                 predecessors[block].iter().for_each(|&from| (leads_to[from], is_taken[from]) = (Some(join), true));
                 (onward[block], found) = (Some(join), true);

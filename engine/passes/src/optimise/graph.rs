@@ -98,11 +98,6 @@ pub(super) fn retain(body: &mut Body, block: Block, mut keep: impl FnMut(&mut Bo
     body[block] = instructions;
 }
 
-/// How many instructions there are.
-pub(super) fn size(body: &Body) -> usize {
-    body.blocks().map(|block| body[block].len()).sum()
-}
-
 /// An allowance of work, for the steps that contrived graphs can make quadratic. Running out only loses speed.
 pub(super) struct Fuel(usize);
 
@@ -110,8 +105,10 @@ impl Fuel {
     /// What each new entry of a phi costs. Unlike a step of a search, it stays, and every later pass pays for it.
     pub(super) const PHI_ENTRY: usize = 16;
 
+    /// Phis do not count, or each pass would earn the next a larger allowance.
     pub(super) fn for_body(body: &Body) -> Self {
-        Self(2_000_000 + 32 * size(body))
+        let size: usize = body.blocks().map(|block| body[block].len() - body.phis(block).len()).sum();
+        Self(2_000_000 + 32 * size)
     }
 
     /// `None` if there is not that much left.

@@ -67,7 +67,7 @@ fn plan(body: &Body, context: &Context<'_>, order: &[Block], max_cost: usize) ->
             let arrival = Arrival::new(body, context, &predecessors, from, block);
             let bits = arrival.and_then(|arrival| arrival.known(selector, MAX_DEPTH)?.bits());
             let Some(target) = bits.and_then(|bits| graph::destination(body, branch, bits)) else { continue };
-            let rebuilt = body.phis(target).len() * predecessors[target].len();
+            let rebuilt = body.phis(target).len() * (predecessors[target].len() + Fuel::PHI_ENTRY);
             if fuel.spend(body[block].len() * Fuel::PHI_ENTRY + rebuilt).is_some() {
                 edges.push((from, target));
             }

@@ -144,7 +144,6 @@ define i32 @main() {
 ; define i1 @starts_with_hell(ptr %0) {
 ; entry:
 ;   %1 = load i32, ptr %0, align 1
-;   %2 = call i32 @llvm.bswap(i32 %1)
-;   %3 = icmp eq i32 %2, 1751477356
-;   ret i1 %3
+;   %2 = icmp eq i32 %1, 1819043176
+;   ret i1 %2
 ; }
