@@ -17,6 +17,8 @@ const MAX_STEPS: usize = 96;
 
 /// A block, and a position that an instruction had in it before the pass.
 type Point = (Block, u32);
+/// Where one place was accessed, and what it held then. The latest come last.
+type History = SmallVec<[(Point, Value); 1]>;
 
 pub(super) struct Loads<'a> {
     aliases: &'a Aliases<'a>,
@@ -24,8 +26,7 @@ pub(super) struct Loads<'a> {
     tree: &'a DominatorTree,
     /// What each block may write, by position.
     writes: SecondaryMap<Block, Vec<(u32, Write)>>,
-    /// For each place, where it was accessed and what it held then. The latest come last.
-    contents: FxHashMap<(Base, i64), SmallVec<[(Point, Value); 1]>>,
+    contents: FxHashMap<(Base, i64), History>,
     /// For each block, the last load whose search has been there.
     searched: SecondaryMap<Block, Option<Value>>,
     stack: Vec<Block>,
