@@ -3,3 +3,4 @@
 mod cache;
 mod cfi;
 mod clif;
+mod lto;

@@ -103,7 +103,7 @@ impl Linker {
         Ok(())
     }
 
-    /// Called before `changed` gets another meaning.
+    /// Called before `changed` gets another meaning, or other code.
     pub(crate) fn invalidate_dependents(&self, tables: &mut Tables, changed: SymbolId) {
         if let Some(definition) = tables.symbols[changed].definition() {
             tables.imports.forget(definition);

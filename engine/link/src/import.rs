@@ -14,7 +14,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use hotlink_ir::{self as ir, Builder, Function, GlobalId, Initializer, Linkage, Symbol, Type, Value};
-use hotlink_passes::inlining::{self, Target};
+use hotlink_passes::inlining::{Target, inline_calls};
 use hotlink_passes::tiers::IndirectCall;
 use hotlink_passes::{Context, Symbols, read_constant};
 use hotlink_runtime::host_symbol;
@@ -35,6 +35,13 @@ const BASE_ALLOWANCE: usize = 20_000;
 const MAX_CONSTANT_BYTES: u64 = 16 << 10;
 const MAX_ALIASES: usize = 4;
 
+/// Whether a compile may inline more than `alwaysinline` functions.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Inlining {
+    Allowed,
+    Forbidden,
+}
+
 impl Linker {
     /// Inlines into and optimises the function that `root` defines. Gives all that the result relies on.
     pub(crate) fn optimise(
@@ -43,6 +50,7 @@ impl Linker {
         function: &mut Function,
         context: &Context<'_>,
         samples: &[IndirectCall],
+        inlining: Inlining,
     ) -> ir::Result<Record> {
         let allowance = Cell::new(BASE_ALLOWANCE + 2 * function.body.values().len());
         let mut is_recursive = false;
@@ -51,7 +59,9 @@ impl Linker {
         let is_isolated = self.lock().is_invalidated_often(root);
         let view = View { is_recursive, is_isolated, ..View::new(self, root, None, &allowance) };
         let context = Context { symbols: &view, ..*context };
-        inlining::inline_calls(function, &context, &view, samples)?;
+        if inlining == Inlining::Allowed {
+            inline_calls(function, &context, &view, samples)?;
+        }
         hotlink_passes::optimise(function, &context)?;
         Ok(view.recorder.into_inner().finish())
     }
@@ -151,8 +161,8 @@ impl<'a> View<'a> {
     }
 
     fn rely_on(&self, trace: &Trace, assumed: Assumed) -> Option<()> {
-        let observed = trace.reference.is_none().then(|| self.linker.route_to(trace.steps[0].1));
-        self.recorder.borrow_mut().consult(trace, observed.map_or(Some(None), |route| route.map(Some))?, assumed)
+        let observed = if trace.reference.is_none() { Some(self.linker.route_to(trace.steps[0].1)?) } else { None };
+        self.recorder.borrow_mut().consult(trace, observed, assumed)
     }
 
     fn initializer(&self, trace: &Trace) -> Option<Arc<Initializer>> {

@@ -2,8 +2,10 @@
 
 use hotlink_codegen::{self as codegen, Compiled, Effort};
 use hotlink_ir::{self as ir, Function, FunctionFlags, GlobalId, Module};
-use hotlink_passes::{Context, inlining, tiers};
+use hotlink_passes::inlining::inline_within_module;
+use hotlink_passes::{Context, tiers};
 
+use crate::import::Inlining;
 use crate::record::Record;
 use crate::tables::Definition;
 use crate::{Error, ErrorKind, Linker, Pipeline, Result, Source, Tier};
@@ -55,10 +57,20 @@ impl<'a> Job<'a> {
 
     /// Takes a function of `module` all the way. One that is `optnone` takes the fast path, whatever the tier.
     pub fn compile(&mut self, module: &Module, id: GlobalId) -> ir::Result<Compiled> {
+        match self.attempt(module, id, Inlining::Allowed) {
+            // What cannot be compiled may have come with a callee, which need never be called.
+            Err(error) if self.tier == Tier::Optimised && error.kind() != ir::ErrorKind::Internal => {
+                self.attempt(module, id, Inlining::Forbidden)
+            }
+            outcome => outcome,
+        }
+    }
+
+    fn attempt(&mut self, module: &Module, id: GlobalId, inlining: Inlining) -> ir::Result<Compiled> {
         let pipeline = self.pipeline();
         let read = if self.tier == Tier::Optimised { Pipeline::read_with_hints } else { Pipeline::read };
         let function = self.decoded.take().map_or_else(|| read(pipeline, module, id), Ok)?;
-        self.finish(module, function)
+        self.finish(module, function, inlining)
     }
 
     /// Takes a function that `source` can [lift](Source::lift) all the way. `None` leaves it to the source.
@@ -71,7 +83,7 @@ impl<'a> Job<'a> {
         };
         // It was marked too late if it has counted.
         function.attributes.flags.remove(FunctionFlags::OPT_NONE);
-        match self.finish(pipeline.no_module()?, function) {
+        match self.finish(pipeline.no_module()?, function, Inlining::Allowed) {
             Err(error) if !has_counted => {
                 tracing::debug!(%error, "a lifted function is compiled as it was given");
                 (self.state_words, self.record) = Default::default();
@@ -81,7 +93,7 @@ impl<'a> Job<'a> {
         }
     }
 
-    fn finish(&mut self, module: &Module, mut function: Function) -> ir::Result<Compiled> {
+    fn finish(&mut self, module: &Module, mut function: Function, inlining: Inlining) -> ir::Result<Compiled> {
         let pipeline = self.pipeline();
         if function.attributes.flags.contains(FunctionFlags::OPT_NONE) {
             self.tier = Tier::Fast;
@@ -89,7 +101,7 @@ impl<'a> Job<'a> {
         pipeline.with_context(module, |context| match self.tier {
             Tier::Fast => Ok(()),
             Tier::Counting => self.instrument(&mut function, context),
-            Tier::Optimised => self.optimise(&mut function, context),
+            Tier::Optimised => self.optimise(&mut function, context, inlining),
         })?;
         pipeline.simplify(module, &mut function)?;
         let effort = if self.tier == Tier::Optimised { Effort::best_for(&function) } else { Effort::Fast };
@@ -103,7 +115,7 @@ impl<'a> Job<'a> {
         Ok(())
     }
 
-    fn optimise(&mut self, function: &mut Function, context: &Context<'_>) -> ir::Result<()> {
+    fn optimise(&mut self, function: &mut Function, context: &Context<'_>, inlining: Inlining) -> ir::Result<()> {
         tiers::prepare(function, context)?;
         let pipeline = self.pipeline();
         let samples = pipeline.step("annotate", || tiers::annotate(function, &self.counts));
@@ -111,10 +123,12 @@ impl<'a> Job<'a> {
             pipeline.step("continuation", || tiers::continue_at(function, context, entry))?;
         }
         let Some(root) = self.root else {
-            inlining::inline_within_module(function, context)?;
+            if inlining == Inlining::Allowed {
+                inline_within_module(function, context)?;
+            }
             return hotlink_passes::optimise(function, context);
         };
-        self.record = self.linker.optimise(root, function, context, &samples)?;
+        self.record = self.linker.optimise(root, function, context, &samples, inlining)?;
         function.for_each_symbol(|symbol, _| self.state_words |= u32::from(symbol == ir::Symbol::State));
         Ok(())
     }

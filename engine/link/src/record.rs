@@ -10,7 +10,7 @@ use hotlink_ir::Symbol;
 
 use crate::plan::{Plan, Use};
 use crate::tables::{Definition, Name, Origin, SymbolId, Tables};
-use crate::{Error, ErrorKind, Linker, Result};
+use crate::{Error, ErrorKind, Linker, Result, Tier};
 
 /// What the compile of one function, the *root*, asked about and referred to.
 #[derive(Clone, Debug, Default)]
@@ -110,11 +110,13 @@ impl Record {
         }
     }
 
-    /// Whether each symbol still means what it did.
+    /// Whether each symbol still means what it did, and may still be inlined if it was.
     pub(crate) fn holds(&self, tables: &Tables) -> bool {
         let meaning = |found: Found| (found.origin, found.revision);
-        let holds = |found: Found| Found::now(tables, found.symbol).map(meaning) == Some(meaning(found));
-        self.consulted.iter().all(|consulted| holds(consulted.found))
+        self.consulted.iter().all(|&Consulted { assumed, found, .. }| {
+            Found::now(tables, found.symbol).map(meaning) == Some(meaning(found))
+                && !(assumed.contains(Assumed::BODY) && tables.symbols[found.symbol].pinned == Some(Tier::Fast))
+        })
     }
 
     /// Notes in `plan` what `Symbol::Foreign(reference)` stands for.

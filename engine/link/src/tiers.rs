@@ -170,6 +170,8 @@ impl Held {
         tables.symbols[self.symbol].pinned = Some(tier);
         if replaced.is_some() {
             self.linker().repoint(&mut tables, self.symbol, origin);
+        } else if tier == Tier::Fast && tables.code(self.symbol).is_none() {
+            self.linker().invalidate_dependents(&mut tables, self.symbol);
         }
         Ok(())
     }

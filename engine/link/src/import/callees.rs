@@ -56,7 +56,7 @@ impl View<'_> {
             return None;
         }
         let (symbol, mut tables) = (trace.found().symbol, self.linker.lock());
-        if tables.symbols.get(symbol)?.pinned.is_some_and(|tier| tier == Tier::Fast) {
+        if tables.symbols.get(symbol)?.pinned == Some(Tier::Fast) {
             return None;
         }
         let calls = tables.code(symbol).and_then(|code| Some(calls_counted(&code.counting()?.read_state(3))));

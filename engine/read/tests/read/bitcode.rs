@@ -1,6 +1,6 @@
 //! Bitcode must mean what its text means, and what cannot be read must say why.
 
-use hotlink_ir::{Block, ErrorKind, Op, Types};
+use hotlink_ir::{Block, ErrorKind, Op, Summary, Types};
 
 use crate::samples::{assert_same, decode_all, open, refusal, sample};
 
@@ -55,6 +55,21 @@ fn a_split_unit_is_one_module() {
         assert_eq!(entries.map(|(_, global)| global.defined).collect::<Vec<_>>(), [true], "{name}");
     }
     decode_all(&module, &types).unwrap();
+}
+
+#[test]
+fn thin_summaries_agree_with_the_bodies() {
+    let types = Types::default();
+    let module = open(sample("split.bc"), &types).unwrap();
+    for name in ["_ZN5Shape5sidesEv", "_Z11count_sidesv"] {
+        let id = module.find(name.as_bytes()).unwrap();
+        let (stated, actual) =
+            (module.contents.summary(id).unwrap(), Summary::of(&module.function(&types, id).unwrap()));
+        assert_eq!((&stated.callees, &stated.references), (&actual.callees, &actual.references), "{name}");
+        assert!((actual.instructions..actual.instructions + 4).contains(&stated.instructions), "{name}");
+    }
+    let plain = open(sample("lines.bc"), &types).unwrap();
+    assert!(plain.globals.keys().all(|id| plain.contents.summary(id).is_none()));
 }
 
 #[test]

@@ -35,6 +35,8 @@ pub(crate) fn decode_all(module: &Module, types: &Types) -> Result<()> {
     };
     let named =
         |id| decode(id).map_err(|error| Error::new(error.kind(), format!("{}: {error}", module.display_name(id))));
+    // Damage must not make the summaries panic either.
+    module.globals.keys().for_each(|id| _ = module.contents.summary(id));
     module.globals.keys().map(named).collect::<Vec<_>>().into_iter().collect()
 }
 
