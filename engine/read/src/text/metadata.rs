@@ -146,7 +146,9 @@ fn branch_weights(mut tuple: Tokens<'_>) -> Option<Flags> {
     let mut weights = SmallVec::<[u64; 2]>::new();
     while tuple.eat(b',') {
         let is_origin = tuple.advance().kind == Kind::Mark(b'!');
-        weights.extend(tuple.advance().number().filter(|_| !is_origin));
+        // LLVM writes the upper half of the weights as negative numbers.
+        let weight = str::from_utf8(tuple.advance().text).ok().and_then(|text| text.parse::<i64>().ok());
+        weights.extend(weight.filter(|_| !is_origin).map(|weight| u64::from(weight as u32)));
     }
     let &[then, otherwise] = &weights[..] else { return None };
     Some(Flags::of_branch_weights(then, otherwise))

@@ -15,7 +15,7 @@ done:
 
 define i32 @predictable(i32 %x, i1 %rare) {
 entry:
-  br i1 %rare, label %adjust, label %done, !prof !{!"branch_weights", i32 1, i32 2000}
+  br i1 %rare, label %adjust, label %done, !prof !{!"branch_weights", i32 1, i32 -2147483648}
 adjust:
   %adjusted = add i32 %x, 1
   br label %done
