@@ -92,7 +92,7 @@ pub trait Source: Any + Send + Sync {
     }
 
     /// The source's variables that are stored in a variable or a thread-local, if debug information is wanted.
-    fn describe_variable(&self, _index: u32) -> Vec<Global> {
+    fn describe_variable(&self, _index: u32, _pipeline: &Pipeline) -> Vec<Global> {
         Vec::new()
     }
 

@@ -6,10 +6,11 @@
 //! | anything is first decoded | where each type and constant is; the attributes | `types`, `constants`, `attributes` |
 //! | a body or an initialiser is decoded | it, and the types and constants that it uses | `function`, `values` |
 //! | a callee is first judged | the summary that `-flto` writes | `summaries` |
-//! | a metadata argument or a branch weight is first wanted | the metadata's strings and weights | `metadata` |
+//! | a metadata argument or a branch weight is first wanted | where each item of metadata is | `metadata` |
+//! | debug information is wanted | the nodes that a function or a variable reaches | `debug` |
 //! | a type test needs a global's types | its attachments | `type_members` |
 //!
-//! Everything else, debug information included, is skipped by its length. `stream`, `record`, `abbreviations` and
+//! Everything else is skipped by its length. `stream`, `record`, `abbreviations` and
 //! `bits` hold the container format, and `codes` and `operators` the numbers that LLVM gives to things.
 
 mod abbreviations;
@@ -18,6 +19,7 @@ mod bits;
 mod codes;
 mod constants;
 mod container;
+mod debug;
 mod function;
 mod metadata;
 mod operators;
@@ -40,6 +42,7 @@ use hotlink_ir::{
 };
 
 use crate::Bytes;
+use crate::debug::Describer;
 use symbols::{Details, Symbols};
 use unit::{Tables, Unit};
 use values::Values;
@@ -61,17 +64,19 @@ pub(crate) fn open(bytes: Bytes) -> Result<Module> {
         units.iter_mut().flat_map(|unit| &mut unit.globals).for_each(|id| *id = renumbered[*id]);
     }
     let Symbols { globals, details, comdats } = symbols;
-    let contents = Box::new(Bitcode { bytes, units, details, assembly, hash: OnceLock::new() });
+    let contents =
+        Box::new(Bitcode { bytes, units, details, assembly, hash: OnceLock::new(), describer: OnceLock::new() });
     Ok(Module { architecture, globals, comdats, contents })
 }
 
-struct Bitcode {
+pub(crate) struct Bitcode {
     bytes: Bytes,
     units: Vec<Unit>,
     details: cranelift_entity::PrimaryMap<GlobalId, Details>,
     assembly: Vec<u8>,
     /// What tells its local type identifiers from those of other files.
     hash: OnceLock<u64>,
+    describer: OnceLock<Box<Describer>>,
 }
 
 /// All that decoding a global needs: the file, and the tables of the unit that the global is in.
@@ -86,6 +91,11 @@ struct Scope<'a> {
 }
 
 impl Bitcode {
+    fn body(&self, module: &Module, types: &Types, id: GlobalId, hints: bool) -> Result<Function> {
+        let describer = self.describer.get().map(Box::as_ref);
+        self.decode(module, types, id, |scope, details| function::read(scope, id, details, hints, describer))
+    }
+
     fn decode<T>(
         &self,
         module: &Module,
@@ -128,11 +138,11 @@ impl Contents for Bitcode {
     }
 
     fn function(&self, module: &Module, types: &Types, id: GlobalId) -> Result<Function> {
-        self.decode(module, types, id, |scope, details| function::read(scope, id, details, false))
+        self.body(module, types, id, false)
     }
 
     fn function_with_hints(&self, module: &Module, types: &Types, id: GlobalId) -> Result<Function> {
-        self.decode(module, types, id, |scope, details| function::read(scope, id, details, true))
+        self.body(module, types, id, true)
     }
 
     fn initializer(&self, module: &Module, types: &Types, id: GlobalId) -> Result<Initializer> {

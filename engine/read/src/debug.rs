@@ -1,24 +1,75 @@
-//! The debug metadata of a module. Neither reader converts it yet, so nothing is described.
+//! Turns LLVM's debug metadata into Hotlink's descriptions and types, as far as one function or variable reaches.
+//!
+//! Each reader shows its metadata as a `graph` of nodes, and notes in a `survey` what it meets in a body. From there on
+//! the work is shared: `functions` makes scopes and locations, `variables` finds where variables are, `declarations`
+//! makes units, subprograms and globals, and `types` and `members` fill the store. Nothing recurses.
+//!
+//! Metadata that cannot be read is left out, and is never an error of the module: see [`take_fault`].
 
-use std::sync::Arc;
+mod converter;
+mod declarations;
+mod functions;
+pub(crate) mod graph;
+pub(crate) mod keywords;
+mod members;
+pub(crate) mod survey;
+mod types;
+mod variables;
+
+use std::any::Any;
+use std::sync::{Arc, OnceLock};
 
 use hotlink_debuginfo::{FunctionInfo, Global, TypeStore};
-use hotlink_ir::{Error, GlobalId, Module, Types};
+use hotlink_ir::{Error, Function, GlobalId, Module, Result, Types};
 
-/// From now on, the module's bodies come with debug information, whose types go to `store`.
-pub fn enable(_module: &Module, _store: &Arc<TypeStore>) {}
+pub(crate) use converter::Describer;
 
-/// The source's variables that a global holds.
-pub fn variables(_module: &Module, _id: GlobalId) -> Vec<Global> {
-    Vec::new()
+use crate::bitcode::Bitcode;
+use crate::text::Index;
+
+/// What both readers offer.
+pub(crate) trait Described {
+    /// Where the module keeps what [`enable`] gives it; `None` if it has no metadata.
+    fn describer(&self) -> Option<&OnceLock<Box<Describer>>>;
+
+    /// A body, with the annotations that `describer` makes for it.
+    fn annotated(&self, module: &Module, types: &Types, id: GlobalId, describer: &Describer) -> Result<Function>;
+
+    /// The source's variables that a global holds.
+    fn variables(&self, module: &Module, types: &Types, id: GlobalId, describer: &Describer) -> Result<Vec<Global>>;
 }
 
-/// The scopes and locations of a function.
-pub fn lines(_module: &Module, _types: &Types, _id: GlobalId) -> Option<Arc<FunctionInfo>> {
-    None
+fn reader(module: &Module) -> Option<&dyn Described> {
+    let contents: &dyn Any = &*module.contents;
+    let text = || contents.downcast_ref::<Index>().map(|text| text as &dyn Described);
+    contents.downcast_ref::<Bitcode>().map(|bitcode| bitcode as &dyn Described).or_else(text)
 }
 
-/// Why some of the debug metadata could not be read.
-pub fn take_fault(_module: &Module) -> Option<Error> {
-    None
+fn enabled(module: &Module) -> Option<&Describer> {
+    Some(reader(module)?.describer()?.get()?)
+}
+
+/// From now on, the module's bodies come with [annotations](hotlink_ir::debug), whose types go to `store`. It reads
+/// nothing yet.
+pub fn enable(module: &Module, store: &Arc<TypeStore>) {
+    if let Some(describer) = reader(module).and_then(Described::describer) {
+        describer.get_or_init(|| Box::new(Describer::new(Some(Arc::clone(store)))));
+    }
+}
+
+/// The source's variables that a global holds; none unless the module is [enabled](enable).
+pub fn variables(module: &Module, types: &Types, id: GlobalId) -> Vec<Global> {
+    let Some((reader, describer)) = reader(module).zip(enabled(module)) else { return Vec::new() };
+    reader.variables(module, types, id, describer).map_err(|fault| describer.note(fault)).unwrap_or_default()
+}
+
+/// The scopes and locations of a function, without its variables and types. The module need not be enabled.
+pub fn lines(module: &Module, types: &Types, id: GlobalId) -> Option<Arc<FunctionInfo>> {
+    let function = reader(module)?.annotated(module, types, id, &Describer::new(None)).ok()?;
+    function.body.debug?.frames.pop()?.description.downcast().ok()
+}
+
+/// Why some of an enabled module's debug metadata has been left out. Only the first fault is told, and only once.
+pub fn take_fault(module: &Module) -> Option<Error> {
+    enabled(module)?.take_fault()
 }

@@ -2,11 +2,13 @@
 //!
 //! [`parse`] reads the whole file, so that a mistake anywhere is reported at once, with its line and column. Decoded
 //! bodies are many times larger than their text, so it does not keep them: it keeps the text of each global without
-//! blanks and comments, and reads that again on request. Types, attribute groups and metadata shrink to tables.
+//! blanks and comments, and reads that again on request. So it does with debug metadata.
+//! Types, attribute groups and other metadata shrink to tables.
 
 mod attributes;
 mod calls;
 mod constants;
+mod debug;
 mod functions;
 mod globals;
 mod index;
@@ -24,6 +26,7 @@ mod validate;
 
 use hotlink_ir::{Error, Module, Result, Types};
 
+pub(crate) use index::Index;
 use lexer::{Kind, Lexer};
 
 /// Reads a module.

@@ -235,9 +235,8 @@ impl Source for LlvmSource {
         Ok(pipeline.step("decode types", || module.contents.type_members(module, &pipeline.types, id))?)
     }
 
-    fn describe_variable(&self, index: u32) -> Vec<Global> {
-        let _fork = hotlink_runtime::defer_fork();
-        debug::variables(&self.module, GlobalId::from_u32(index))
+    fn describe_variable(&self, index: u32, pipeline: &Pipeline) -> Vec<Global> {
+        pipeline.step("describe data", || debug::variables(&self.module, &pipeline.types, GlobalId::from_u32(index)))
     }
 
     fn describe_lines(&self, index: u32, pipeline: &Pipeline) -> Option<Arc<FunctionInfo>> {

@@ -187,7 +187,10 @@ pub(super) mod instruction {
     pub(crate) const FREEZE: u64 = 58;
     pub(crate) const ATOMIC_RMW: u64 = 59;
     pub(crate) const BLOCK_ADDRESS_USERS: u64 = 60;
-    pub(crate) const FIRST_DEBUG_RECORD: u64 = 61;
+    pub(crate) const DEBUG_VALUE: u64 = 61;
+    pub(crate) const DEBUG_DECLARE: u64 = 62;
+    pub(crate) const DEBUG_SIMPLE_VALUE: u64 = 64;
+    pub(crate) const DEBUG_LABEL: u64 = 65;
     pub(crate) const LAST_DEBUG_RECORD: u64 = 66;
 }
 
@@ -200,6 +203,7 @@ pub(super) mod metadata {
     pub(crate) const KIND: u64 = 6;
     pub(crate) const NAMED_NODE: u64 = 10;
     pub(crate) const ATTACHMENT: u64 = 11;
+    pub(crate) const EXPRESSION: u64 = 29;
     pub(crate) const STRINGS: u64 = 35;
     pub(crate) const GLOBAL_ATTACHMENT: u64 = 36;
     pub(crate) const INDEX_OFFSET: u64 = 38;
@@ -207,6 +211,7 @@ pub(super) mod metadata {
     pub(crate) const LAST: u64 = 49;
 
     /// Kinds of attachment whose numbers LLVM fixes.
+    pub(crate) const DEBUG_KIND: u64 = 0;
     pub(crate) const TYPE_KIND: u64 = 19;
     pub(crate) const KCFI_TYPE_KIND: u64 = 36;
 }

@@ -36,6 +36,16 @@ enum Form {
     Other,
 }
 
+impl Scope<'_> {
+    /// The bits and the width of one of the unit's constants, if it is an integer of at most 64 bits and not zero.
+    pub(super) fn small_integer(&self, id: u32) -> Option<(u64, u32)> {
+        let table = &self.tables.constants;
+        let entry = table.entries.get(id.checked_sub(table.first)? as usize).filter(|it| it.form == Form::Integer)?;
+        let Ok(Type::Int(width @ 1..=64)) = self.ty(entry.ty.into()) else { return None };
+        Some((entry.content & u64::MAX >> (64 - width), width))
+    }
+}
+
 /// Until a record sets the type, it is `i32`, which need not be in the type table.
 const INITIAL_TYPE: u32 = u32::MAX;
 

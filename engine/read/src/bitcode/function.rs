@@ -3,6 +3,7 @@
 mod arithmetic;
 mod call;
 mod control;
+mod debug;
 mod hints;
 mod memory;
 
@@ -17,11 +18,18 @@ use super::symbols::Details;
 use super::values::Values;
 use super::{Scope, damaged, unknown};
 use crate::calls::Calls;
+use crate::debug::Describer;
 
 /// Real code has about one value for this many of the shortest possible entries.
 const ENTRIES_PER_VALUE: usize = 8;
 
-pub(super) fn read(scope: Scope<'_>, id: GlobalId, details: &Details, hints: bool) -> Result<Function> {
+pub(super) fn read(
+    scope: Scope<'_>,
+    id: GlobalId,
+    details: &Details,
+    hints: bool,
+    describer: Option<&Describer>,
+) -> Result<Function> {
     details.check_supported()?;
     if details.has_prefix_or_prologue {
         return Err(Error::unsupported("a function with prefix or prologue data"));
@@ -32,8 +40,10 @@ pub(super) fn read(scope: Scope<'_>, id: GlobalId, details: &Details, hints: boo
     let mut decoder = Decoder::new(Values::new(scope, &mut function.body, extent.max_entries()), id);
     function.personality = details.constant().map(|id| decoder.values.constant(id)).transpose()?;
     decoder.starts = hints.then(Vec::new);
+    describer.into_iter().for_each(|describer| decoder.start_survey(describer));
     decoder.read_records(extent)?;
     decoder.add_hints(details)?;
+    decoder.annotate();
     let Decoder { values, calls, .. } = decoder;
     values.finish()?;
     calls.finish(&mut function.body);
@@ -80,6 +90,7 @@ struct Decoder<'a> {
     bundles: Vec<[u64; 2]>,
     metadata_blocks: Vec<Extent>,
     metadata: Option<Metadata>,
+    surveyor: Option<Box<debug::Surveyor<'a>>>,
     /// Buffers that one instruction after another uses.
     operands: Vec<Value>,
     targets: Vec<Block>,
@@ -99,6 +110,7 @@ impl<'a> Decoder<'a> {
             bundles: Vec::new(),
             metadata_blocks: Vec::new(),
             metadata: None,
+            surveyor: None,
             operands: Vec::new(),
             targets: Vec::new(),
         }
@@ -168,10 +180,15 @@ impl<'a> Decoder<'a> {
     fn other_record(&mut self, code: u64, mut fields: Fields<'_>, extent: Extent) -> Result<()> {
         match code {
             code::DECLARE_BLOCKS => self.declare_blocks(declared_blocks(fields, extent)?)?,
+            code::LOCATION | code::SAME_LOCATION if self.surveyor.is_some() => {
+                let number = self.survey_location((code == code::LOCATION).then_some(fields));
+                self.set_line(number);
+            }
+            code::DEBUG_VALUE..=code::LAST_DEBUG_RECORD if self.surveyor.is_some() => self.survey_record(code, fields),
             code::LOCATION => self.set_line(fields.next()? as u32),
             code::SAME_LOCATION => self.set_line(self.last_line),
             code::OPERAND_BUNDLE => self.bundles.push([fields.next()?, fields.optional()]),
-            code::BLOCK_ADDRESS_USERS | code::FIRST_DEBUG_RECORD..=code::LAST_DEBUG_RECORD => {}
+            code::BLOCK_ADDRESS_USERS | code::DEBUG_VALUE..=code::LAST_DEBUG_RECORD => {}
             code::CALL_BR => return Err(Error::unsupported("`callbr` (`asm goto`)")),
             code::CLEANUP_RET..=code::CATCH_SWITCH => return Err(Error::unsupported("Windows exception handling")),
             _ => return Err(unknown("instruction", code)),

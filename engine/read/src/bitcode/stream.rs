@@ -146,6 +146,16 @@ impl<'a> Reader<'a> {
         self.entry_position
     }
 
+    /// Where the next entry starts.
+    pub(super) fn position(&self) -> usize {
+        self.bits.position
+    }
+
+    /// Goes on `distance` bits further, or at the end of the block.
+    pub(super) fn skip(&mut self, distance: u64) {
+        self.bits.position = self.bits.position.saturating_add(distance as usize).min(self.extent.end);
+    }
+
     pub(super) fn into_bookmarks(self) -> Bookmarks {
         Bookmarks { extent: self.extent, abbreviations: self.own.into_owned() }
     }

@@ -18,7 +18,8 @@ pub(super) fn read<'a>(scope: Scope<'_>, data: &'a [u8], id: GlobalId) -> Result
         return members(scope, &Numbering::new(scope, data, &own, id)?, &attachments);
     }
     let none = Metadata::default();
-    members(scope, &Numbering::new(scope, data, &none, id)?, scope.unit.metadata(data)?.attachments(id))
+    let attachments: Vec<_> = scope.unit.metadata(data)?.attachments(id).collect();
+    members(scope, &Numbering::new(scope, data, &none, id)?, &attachments)
 }
 
 /// A function's own metadata and its attachments. Its instructions are passed over.
@@ -47,17 +48,17 @@ fn members<'a>(scope: Scope<'_>, items: &Numbering<'a, '_>, attachments: &[Attac
     let mut values = Values::new(scope, &mut body, 0);
     let malformed = || damaged("the type of a global is malformed");
     let mut number = |item| {
-        let Some(&Item::Constant(id)) = items.get(item) else { return Err(malformed()) };
+        let Some(Item::Constant(id)) = items.get(item) else { return Err(malformed()) };
         let constant = values.get(id)?;
         values.builder.body.bits(constant).ok_or_else(malformed)
     };
     let mut members = Vec::with_capacity(attachments.len());
-    for attachment in attachments {
+    for attachment in attachments.iter().filter(|it| matches!(it.kind, code::TYPE_KIND | code::KCFI_TYPE_KIND)) {
         members.push(match (attachment.kind, items.get(attachment.node)) {
-            (code::TYPE_KIND, Some(&Item::Pair(offset, id))) => {
+            (code::TYPE_KIND, Some(Item::Pair(offset, id))) => {
                 TypeMember { offset: number(offset)?, id: items.text(id) }
             }
-            (code::KCFI_TYPE_KIND, Some(&Item::Wrapper(hash))) => {
+            (code::KCFI_TYPE_KIND, Some(Item::Wrapper(hash))) => {
                 TypeMember { offset: 0, id: type_ids::kcfi(number(hash)? as u32).into() }
             }
             _ => return Err(malformed()),

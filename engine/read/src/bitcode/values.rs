@@ -104,6 +104,16 @@ impl<'a> Values<'a> {
         self.phis.push(numbers);
     }
 
+    /// The body, and a way to find the function's own values that are in it by their numbers.
+    pub(super) fn body_and_locals(&mut self) -> (&mut Body, impl Fn(u32) -> Option<Value>) {
+        let (locals, first) = (&self.locals, self.first_local);
+        let local = move |id: u32| match locals.get(id.wrapping_sub(first) as usize) {
+            Some(&Slot::Ready(value)) => Some(value),
+            _ => None,
+        };
+        (self.builder.body, local)
+    }
+
     /// Settles all forward references.
     pub(super) fn finish(mut self) -> Result<()> {
         if self.pending != 0 {

@@ -43,6 +43,9 @@ impl<'a> Parser<'a> {
         let mut target = self.target()?;
         let is_ignored = matches!(target, Target::Intrinsic(IntrinsicKind::Ignored, _)) && self.tokens.at(b'(');
         let (Arguments { params, values }, stated) = if is_ignored {
+            if let Target::Intrinsic(_, name) = &target {
+                name.strip_prefix(b"llvm.dbg.").into_iter().for_each(|name| self.survey_record(name));
+            }
             self.tokens.skip_group()?;
             Default::default()
         } else {

@@ -40,12 +40,16 @@ pub(super) struct Locals<'a> {
     layout: Vec<Block>,
 }
 
-impl Locals<'_> {
+impl<'a> Locals<'a> {
     /// For each block as it was made, the number that it has in the finished function.
     fn numbers(&self) -> Vec<Block> {
         let mut numbers = vec![Block::ENTRY; self.layout.len()];
         self.layout.iter().enumerate().for_each(|(number, made)| numbers[made.index()] = Block::new(number));
         numbers
+    }
+
+    pub(super) fn value(&self, name: &Name<'a>) -> Option<Value> {
+        if let Meaning::Value(value) = self.names.get(name)?.meaning { Some(value) } else { None }
     }
 
     /// The blocks of the finished function.
@@ -77,6 +81,7 @@ impl<'a> Parser<'a> {
             function.personality = Some(self.typed_value()?);
         }
         while self.tokens.token.kind == Kind::Metadata {
+            self.survey_header();
             self.attachment()?;
         }
         self.tokens.expect(b'{')?;
@@ -112,7 +117,8 @@ impl<'a> Parser<'a> {
         loop {
             match self.tokens.token.kind {
                 Kind::Hash if self.tokens.token.text.starts_with(b"dbg_") && self.tokens.peek_byte() == b'(' => {
-                    self.tokens.advance();
+                    let name = self.tokens.advance().text;
+                    self.survey_record(&name[b"dbg_".len()..]);
                     self.tokens.skip_group()?;
                 }
                 Kind::Label | Kind::Mark(b'}') => {
@@ -141,7 +147,9 @@ impl<'a> Parser<'a> {
             (None, None) => {}
         }
         while self.tokens.eat(b',') {
+            let (start, has_code) = (self.tokens, first < self.builder.body[block].len());
             let (line, hints) = self.attachment()?;
+            let line = line.map(|line| self.survey_location(start, line, has_code));
             for position in first..self.builder.body[block].len() {
                 let instruction = self.builder.body[block][position];
                 self.builder.body[instruction].line = line.unwrap_or(self.builder.body[instruction].line);

@@ -22,6 +22,7 @@ use super::parser::Parser;
 use super::tokens::{Text, Tokens};
 use super::type_members;
 use super::types::Written;
+use crate::debug::{Described, Describer};
 
 /// Up to this many globals are searched one by one, which saves their table.
 const FEW_GLOBALS: usize = 8;
@@ -95,7 +96,11 @@ pub(super) struct Scope<'a> {
     pub(super) tables: &'a Tables,
 }
 
-impl Scope<'_> {
+impl<'a> Scope<'a> {
+    pub(super) fn name(&self, id: GlobalId) -> &'a [u8] {
+        spanned(self.strings, self.globals[id].name)
+    }
+
     pub(super) fn global(&self, name: &Name<'_>) -> Option<GlobalId> {
         let name: &[u8] = match name {
             Name::Number(number) => return self.tables.global_numbers.get(number).copied(),
@@ -110,8 +115,8 @@ impl Scope<'_> {
     }
 }
 
-pub(super) struct Index {
-    /// The names, and then the compacted text of each global.
+pub(crate) struct Index {
+    /// The names, and then the compacted text of the metadata and of each global.
     pub(super) strings: Box<[u8]>,
     pub(super) entries: Box<[Entry]>,
     pub(super) tables: Option<Box<Tables>>,
@@ -125,8 +130,33 @@ impl Index {
         self.entries[id.index()].start as usize..end
     }
 
+    fn enabled(&self) -> Option<&Describer> {
+        Some(self.describer()?.get()?)
+    }
+
+    pub(super) fn body(
+        &self,
+        module: &Module,
+        types: &Types,
+        id: GlobalId,
+        hints: bool,
+        describer: Option<&Describer>,
+    ) -> Result<Function> {
+        require_body(module, id)?;
+        if let Some(kept) = self.only_function.lock().take().filter(|_| !hints && describer.is_none()) {
+            return Ok(*kept);
+        }
+        self.read(module, types, id, |parser| {
+            parser.hints = hints;
+            parser.survey = describer.map(|_| Box::default());
+            let mut function = parser.function()?;
+            describer.into_iter().for_each(|describer| parser.annotate(describer, &mut function.body));
+            Ok(function)
+        })
+    }
+
     /// Reads a global's text again.
-    fn read<T>(
+    pub(super) fn read<T>(
         &self,
         module: &Module,
         types: &Types,
@@ -167,18 +197,11 @@ impl Contents for Index {
     }
 
     fn function(&self, module: &Module, types: &Types, id: GlobalId) -> Result<Function> {
-        require_body(module, id)?;
-        let kept = self.only_function.lock().take();
-        kept.map_or_else(|| self.read(module, types, id, |parser| parser.function()), |function| Ok(*function))
+        self.body(module, types, id, false, self.enabled())
     }
 
     fn function_with_hints(&self, module: &Module, types: &Types, id: GlobalId) -> Result<Function> {
-        require_body(module, id)?;
-        self.only_function.lock().take();
-        self.read(module, types, id, |parser| {
-            parser.hints = true;
-            parser.function()
-        })
+        self.body(module, types, id, true, self.enabled())
     }
 
     fn initializer(&self, module: &Module, types: &Types, id: GlobalId) -> Result<Initializer> {

@@ -1,22 +1,27 @@
-//! Metadata, which is skipped but for the lines of locations, the strings that intrinsics take, types and
-//! branch weights.
+//! Metadata, of which the lines of locations, the strings that intrinsics take, types and branch weights are read.
+//! The text of each node is kept for [`debug`](super::debug).
 
 use std::borrow::Cow;
+use std::ops::Range;
+use std::sync::OnceLock;
 
 use hotlink_ir::{Constant, Error, ErrorKind, Flags, Result, Type, Value, subset, type_ids};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::lexer::Kind;
+use super::lexer::{self, Kind};
 use super::parser::Parser;
 use super::tokens::Tokens;
 use super::type_members::TypeNode;
+use crate::debug::Describer;
 
 /// The numbered nodes of a module.
 #[derive(Default)]
 pub(super) struct Metadata {
-    /// Has every node, with 0 for those that are not locations.
-    lines: FxHashMap<u32, u32>,
+    nodes: FxHashMap<u32, Written>,
+    /// The text of `!llvm.dbg.cu`.
+    pub(super) units: Option<Range<u32>>,
+    pub(super) describer: OnceLock<Box<Describer>>,
     /// The nodes that hold just one string, and the names of those that may be local type identifiers.
     pub(super) strings: FxHashMap<u32, Box<[u8]>>,
     pub(super) type_nodes: FxHashMap<u32, TypeNode>,
@@ -24,6 +29,13 @@ pub(super) struct Metadata {
     hash: Option<u64>,
     /// The nodes that say which way a branch nearly always goes.
     biases: FxHashMap<u32, Flags>,
+}
+
+struct Written {
+    /// Where it is in the file, and after [`Metadata::keep_text`] in the module's strings.
+    text: Range<u32>,
+    /// 0 if it is no location.
+    line: u32,
 }
 
 /// What matters of a node.
@@ -36,7 +48,22 @@ struct Summary<'a> {
 
 impl Metadata {
     pub(super) fn is_empty(&self) -> bool {
-        self.lines.is_empty()
+        self.nodes.is_empty()
+    }
+
+    /// Appends the text of the nodes to `strings`.
+    pub(super) fn keep_text(&mut self, source: &[u8], strings: &mut Vec<u8>) {
+        for text in self.nodes.values_mut().map(|node| &mut node.text).chain(&mut self.units) {
+            let start = strings.len() as u32;
+            // No token runs on into the next node, since each ends with a bracket or a quote.
+            lexer::compact(&source[text.start as usize..text.end as usize], strings);
+            *text = start..strings.len() as u32;
+        }
+    }
+
+    /// Where the text of a numbered node starts.
+    pub(super) fn start_of(&self, number: u64) -> Option<usize> {
+        Some(self.nodes.get(&number.try_into().ok()?)?.text.start as usize)
     }
 
     /// `!0 = …` or `!name = …`
@@ -46,6 +73,10 @@ impl Metadata {
         tokens.expect(b'=')?;
         let start = *tokens;
         let Summary { line, string, bias } = literal(tokens)?;
+        let text = start.token.start as u32..tokens.previous_end as u32;
+        if name.text == b"llvm.dbg.cu" {
+            self.units = Some(text.clone());
+        }
         let Some(number) = name.number().and_then(|number| u32::try_from(number).ok()) else { return Ok(()) };
         if !string.is_empty() {
             self.strings.insert(number, string.into());
@@ -56,7 +87,7 @@ impl Metadata {
             self.strings.insert(number, type_ids::local(file, number).into());
         }
         self.biases.extend((!bias.is_empty()).then_some((number, bias)));
-        match self.lines.insert(number, line) {
+        match self.nodes.insert(number, Written { text, line }) {
             Some(_) => Err(tokens.blame(name.start, "is defined twice")),
             None => Ok(()),
         }
@@ -66,8 +97,8 @@ impl Metadata {
     fn node<'a>(&'a self, tokens: &mut Tokens<'a>) -> Result<Summary<'a>> {
         let token = tokens.token;
         let Some(number) = token.number().filter(|_| token.kind == Kind::Metadata) else { return literal(tokens) };
-        let defined = u32::try_from(number).ok().and_then(|number| self.lines.get_key_value(&number));
-        let (number, &line) = defined.ok_or_else(|| tokens.blame(token.start, "is not defined"))?;
+        let defined = u32::try_from(number).ok().and_then(|number| self.nodes.get_key_value(&number));
+        let (number, &Written { line, .. }) = defined.ok_or_else(|| tokens.blame(token.start, "is not defined"))?;
         tokens.advance();
         let string = self.strings.get(number).map_or(&[][..], |string| string).into();
         Ok(Summary { line, string, bias: self.biases.get(number).copied().unwrap_or_default() })

@@ -8,6 +8,7 @@ use super::lexer::Kind;
 use super::outline::TOP_LEVEL;
 use super::tokens::Tokens;
 use crate::calls::Calls;
+use crate::debug::survey::Survey;
 
 /// Types and constants are read by recursion.
 const MAX_DEPTH: u32 = 256;
@@ -34,6 +35,8 @@ pub(super) struct Parser<'a> {
     pub(super) label_uses: Vec<LabelUse>,
     /// Whether the hints for the optimiser are wanted.
     pub(super) hints: bool,
+    /// There is one if debug information is wanted.
+    pub(super) survey: Option<Box<Survey>>,
     depth: u32,
     expansion_left: usize,
 }
@@ -42,7 +45,18 @@ impl<'a> Parser<'a> {
     pub(super) fn new(tokens: Tokens<'a>, scope: Scope<'a>, body: &'a mut Body, types: &'a Types) -> Self {
         let (builder, locals, calls) = (Builder::new(body, types), Locals::default(), Calls::default());
         let expansion_left = EXPANSION_ALLOWANCE + EXPANSION_PER_BYTE * tokens.remaining();
-        Self { tokens, scope, builder, locals, calls, label_uses: Vec::new(), hints: false, depth: 0, expansion_left }
+        Self {
+            tokens,
+            scope,
+            builder,
+            locals,
+            calls,
+            label_uses: Vec::new(),
+            hints: false,
+            survey: None,
+            depth: 0,
+            expansion_left,
+        }
     }
 
     /// Reads a part of a type or of a constant.

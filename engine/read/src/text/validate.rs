@@ -150,7 +150,8 @@ impl Validator<'_> {
 }
 
 fn finish(outline: Outline, source: &[u8], only_function: Option<Function>) -> Module {
-    let Outline { architecture, globals, comdats, mut entries, mut strings, tables, definitions, .. } = outline;
+    let Outline { architecture, globals, comdats, mut entries, mut strings, mut tables, definitions, .. } = outline;
+    tables.metadata.keep_text(source, &mut strings);
     strings.reserve_exact(definitions.iter().map(Range::len).sum());
     for (entry, definition) in entries.iter_mut().zip(definitions) {
         entry.start = strings.len() as u32;

@@ -80,6 +80,9 @@ impl<'a> Decoder<'a> {
             && let Some(Target::Intrinsic(kind)) = scope.target(id)?
         {
             fields.next()?;
+            if self.surveyor.is_some() && kind == IntrinsicKind::Ignored {
+                self.survey_call(scope.module.name(id), *fields);
+            }
             let name = if kind == IntrinsicKind::Named { scope.module.name(id) } else { &[] };
             self.values.repeat(name.len())?;
             return Ok(Callee::Intrinsic { kind, name });
