@@ -1,7 +1,8 @@
 //! Cranelift front ends: a [`cranelift_module::Module`] that stands in for cranelift-jit's.
 //!
 //! A program that is written for `cranelift_jit::{JITBuilder, JITModule}` imports these instead. Its functions are then
-//! compiled when they are first called, can be redefined and freed one by one, and can be unwound through.
+//! compiled when they are first called, can be redefined and freed one by one, and can be unwound through. With
+//! [tiers](JITBuilder::tiers) they are optimised when they are hot, and inlined across modules.
 //!
 //! ```
 //! use hotlink::clif::codegen::ir::{AbiParam, InstBuilder, types::I64};

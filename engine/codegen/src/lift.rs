@@ -20,9 +20,6 @@ use self::flow::Edges;
 /// What an external name stands for, if a lifted function can refer to it.
 type Names<'a> = &'a dyn Fn(&ExternalName) -> Option<Symbol>;
 
-/// Cranelift aligns every stack slot to a word at least.
-const MIN_SLOT_ALIGN_LOG2: u8 = 3;
-
 /// The function in Hotlink's IR, if it means exactly the same there. The result is not yet verified.
 pub fn lift(source: &clif::Function, types: &Types, names: Names<'_>) -> Option<Function> {
     if source.stack_limit.is_some() || !source.debug_tags.is_empty() {
@@ -71,7 +68,8 @@ impl Lifter<'_> {
             self.values[param] = Some(Value::param(index));
         }
         for (slot, data) in &source.sized_stack_slots {
-            let align = Align::from_log2(data.align_shift.max(MIN_SLOT_ALIGN_LOG2).into()).ok()?;
+            // Cranelift aligns each slot to a word at least, and a front end may have come to rely on more.
+            let align = Align::from_log2(data.align_shift.into()).ok()?.max(Align::covering(data.size.clamp(8, 16)));
             let alloca = hotlink_ir::Op::Alloca { size: data.size.into(), count: None, align };
             self.slots[slot] = data.key.is_none().then(|| self.builder.push(alloca, Type::Ptr));
         }

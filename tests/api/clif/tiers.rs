@@ -226,3 +226,54 @@ fn an_optnone_function_is_not_inlined() {
     assert_eq!((call(&module, caller, 1), explain(&engine, "callee").tier), (Ok(2), Tier::Fast));
     assert!(inlined(&engine, "caller").is_empty());
 }
+
+#[test]
+fn a_body_that_is_made_on_demand_is_inlined_only_once_it_exists() {
+    let engine = engine_at(Tier::Optimised);
+    let mut module = tiered_module(&engine);
+    let lazy = declare(&mut module, "lazy", Linkage::Local);
+    let generate = |_: &mut JITModule, context: &mut Context| {
+        context.func = parse(&adds("lazy", 1));
+        Ok(())
+    };
+    module.define_function_lazily(lazy, generate).unwrap();
+    for (name, expected) in [("early", &[][..]), ("late", &["lazy"])] {
+        let caller = add(&mut module, &calls(name, "u0:0"));
+        assert_eq!(call(&module, caller, 1), Ok(2));
+        assert_eq!(inlined(&engine, name), expected);
+    }
+}
+
+#[test]
+fn a_worker_never_publishes_a_body_that_was_redefined_meanwhile() {
+    let engine = Engine::with_options(Options::new().thresholds(Thresholds { calls: 2, loop_turns: 2 }));
+    let (mut module, mut random) = (tiered_module(&engine), fastrand::Rng::with_seed(0));
+    let step = add(&mut module, &adds("step", 0));
+    for round in 1..100 {
+        let sum = add(&mut module, &sums(&format!("sum{round}"), "u0:0"));
+        for amount in [round, -round, 2 * round] {
+            redefine(&mut module, step, &adds("step", amount));
+            for _ in 0..1 << random.u32(..9) {
+                assert_eq!(call(&module, sum, 10), Ok(55 + 10 * amount));
+            }
+        }
+    }
+}
+
+#[test]
+fn an_undefined_name_in_dead_code_does_no_harm() {
+    let text = "
+        function %f(i64) -> i64 {
+            gv0 = symbol u1:0
+        block0(v0: i64):
+            v1 = iconst.i8 0
+            v2 = symbol_value.i64 gv0
+            v3 = select v1, v2, v0
+            return v3
+        }";
+    let engine = engine_at(Tier::Counting);
+    let mut module = tiered_module(&engine);
+    module.declare_data("nowhere", Linkage::Import, true, false).unwrap();
+    let id = add(&mut module, text);
+    assert_eq!(call(&module, id, 3), Ok(3));
+}

@@ -25,6 +25,13 @@ const CASES: &[(&str, i64, i64, TrapCode)] = &[
     ("trapz v0, user9", 1, 0, OWN),
     ("trapnz v0, user9", 0, 1 << 32, OWN),
     ("brif v0, block1, block2; block2:; return v0; block1:; trap user9; block3:", 0, 1, OWN),
+    (
+        "brif v0, block1, block4; block4:; return v0; block1:; v1 = popcnt v0; v2 = icmp eq v0, v1; \
+         brif v2, block2, block3; block2:; @0002 trap user9; block3:; trap user9; block5:",
+        0,
+        2,
+        OWN,
+    ),
     ("v1 = uadd_overflow_trap v0, v0, user9", i64::MAX, i64::MIN, OWN),
     ("v1 = udiv v0, v0", 1, 0, ZERO),
     ("v1 = srem v0, v0", -1, 0, ZERO),
@@ -102,6 +109,7 @@ fn a_trap_keeps_its_code_and_its_location() {
                 if harmless == VALID { memory.as_mut_ptr().expose_provenance() as i64 } else { harmless },
             );
             assert_eq!(explain(&engine, name).tier, tier, "{text}");
+            assert_eq!(inlined(&engine, name).is_empty(), name == "f", "{text}");
             assert_eq!(traps(engine, address, harmful, code), Ok(()), "{name} at {tier:?} in {text}");
         }
     }

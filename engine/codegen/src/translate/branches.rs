@@ -1,6 +1,5 @@
 //! Blocks, the edges between them, and the values that phis take along an edge.
 
-use cranelift_codegen::cursor::Cursor;
 use cranelift_codegen::ir::condcodes::{CondCode, IntCC};
 use cranelift_codegen::ir::{self as clif, BlockArg, InstBuilder, InstructionData, TrapCode, types};
 use cranelift_entity::EntityRef;
@@ -108,7 +107,6 @@ impl Translator<'_> {
             Op::CondBr { condition, then, otherwise } => match self.body.bits(condition) {
                 Some(bit) => self.jump(if bit == 0 { otherwise } else { then }),
                 None => {
-                    [then, otherwise].into_iter().for_each(|target| self.take_line_of_trap(target));
                     let (then, otherwise) =
                         (self.conditional_edge(block, then), self.conditional_edge(block, otherwise));
                     let then_follows = !self.body[terminator].flags.contains(Flags::UNLIKELY);
@@ -147,17 +145,9 @@ impl Translator<'_> {
         let code = args.first().and_then(|&code| std::num::NonZero::new(self.body.bits(code)? as u8));
         let code = TrapCode::from_raw(code.ok_or_else(|| hotlink_ir::Error::internal("a trap has lost its code"))?);
         self.extras.lifted_traps.insert(code);
+        // Cranelift would merge a lone trap into the branch that leads to it, and give it the line of that.
+        self.ins().sequence_point();
         Ok(self.trap_with(code))
-    }
-
-    /// Cranelift merges a trap into the branch that leads to it, and keeps only the line of the branch.
-    fn take_line_of_trap(&mut self, target: Block) {
-        if let &[trap, _] = &self.body[skip_empty(self.body, target)][..]
-            && let Op::Intrinsic { id: hotlink_ir::Intrinsic::UbsanTrap, .. } = self.body.op(trap)
-            && let line @ 1.. = self.body[trap].line
-        {
-            self.cursor.set_srcloc(clif::SourceLoc::new(line));
-        }
     }
 
     fn trap_with(&mut self, code: TrapCode) -> Flow {
