@@ -10,6 +10,7 @@ mod inspect;
 mod libraries;
 mod report;
 mod run;
+mod stacks;
 
 use std::ffi::{CStr, OsStr, c_char, c_int};
 use std::os::unix::ffi::OsStrExt;

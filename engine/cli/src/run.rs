@@ -39,6 +39,7 @@ pub(crate) fn run(arguments: Run) -> Result<c_int> {
     if arguments.eager {
         engine.prepare_all()?;
     }
+    crate::stacks::enlarge();
     let (argc, argv) = leak_arguments(arguments.files[0].clone().into(), arguments.arguments);
     // SAFETY: the user asked to run this program, the arguments are never freed, and no other thread runs yet.
     unsafe {
