@@ -4,3 +4,4 @@ mod cache;
 mod cfi;
 mod clif;
 mod lto;
+mod tiers;
