@@ -230,7 +230,7 @@ impl Body<'_> {
 
 /// The results of some calls of the program, and its memory afterwards.
 macro_rules! outcome {
-    ($($jit:ident)::+, $seed:expr, $new:expr, $finally:expr) => {{
+    ($($jit:ident)::+, $seed:expr, $new:expr $(, $finally:expr)?) => {{
         let flags = FLAGS[$seed as usize % FLAGS.len()];
         let mut builder = $($jit)::+::JITBuilder::with_flags(flags, default_libcall_names()).unwrap();
         builder.symbol("host", negate as *const u8);
@@ -238,7 +238,7 @@ macro_rules! outcome {
         let (entry, memory) = generate(&mut module, $seed, |module| module.finalize_definitions().unwrap());
         let results = [0, 1, -77, i64::MAX].map(|argument| call_raw(module.get_finalized_function(entry), argument));
         let (address, size) = module.get_finalized_data(memory);
-        $finally;
+        $($finally;)?
         // SAFETY: that is the data, and it is copied before it is freed.
         unsafe {
             let memory = std::slice::from_raw_parts(address, size).to_vec();
@@ -251,8 +251,8 @@ macro_rules! outcome {
 #[test]
 fn generated_programs_do_as_on_cranelift_jit() {
     for seed in 0..SEEDS {
-        let expected = outcome!(cranelift_jit, seed, cranelift_jit::JITModule::new, ());
-        assert_eq!(outcome!(hotlink::clif, seed, JITModule::new, ()), expected, "seed {seed}");
+        let expected = outcome!(cranelift_jit, seed, cranelift_jit::JITModule::new);
+        assert_eq!(outcome!(hotlink::clif, seed, JITModule::new), expected, "seed {seed}");
     }
 }
 
@@ -260,7 +260,7 @@ fn generated_programs_do_as_on_cranelift_jit() {
 fn generated_programs_do_the_same_at_every_tier() {
     let (mut inlined, mut continuations) = (0, 0);
     for seed in 0..SEEDS {
-        let expected = outcome!(cranelift_jit, seed, cranelift_jit::JITModule::new, ());
+        let expected = outcome!(cranelift_jit, seed, cranelift_jit::JITModule::new);
         for tier in [Tier::Fast, Tier::Counting, Tier::Optimised] {
             let engine = engine_at(tier);
             let new = |mut builder: JITBuilder| {

@@ -277,3 +277,33 @@ fn an_undefined_name_in_dead_code_does_no_harm() {
     let id = add(&mut module, text);
     assert_eq!(call(&module, id, 3), Ok(3));
 }
+
+#[test]
+fn vectors_pass_between_lifted_code_and_cranelifts() {
+    let callee = "
+        function %callee(f64, i64x2, i8 sext, i64x2) -> i64x2 {
+        block0(v0: f64, v1: i64x2, v2: i8, v3: i64x2):
+            v4 = ishl v1, v2
+            v5 = isub v4, v3
+            return v5
+        }";
+    let caller = "
+        function %caller(i64) -> i64 {
+            fn0 = u0:0(f64, i64x2, i8 sext, i64x2) -> i64x2
+        block0(v0: i64):
+            v1 = f64const 0.0
+            v2 = splat.i64x2 v0
+            v3 = iconst.i8 2
+            v4 = vconst.i64x2 [1 2]
+            v5 = call fn0(v1, v2, v3, v4)
+            v6 = extractlane v5, 1
+            return v6
+        }";
+    for unlifted in [0, 1] {
+        let engine = engine_at(Tier::Counting);
+        let mut module = tiered_module(&engine);
+        let ids = [callee, caller].map(|text| add(&mut module, text));
+        module.set_optnone(ids[unlifted], true).unwrap();
+        (0..5).for_each(|argument| assert_eq!(call(&module, ids[1], argument), Ok(4 * argument - 2)));
+    }
+}
