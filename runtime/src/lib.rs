@@ -37,5 +37,6 @@ pub use memory::{Backing, Usage};
 pub use relocate::{Relocation, Target};
 pub use runtime::{Access, Code, Data, Function, Options, Runtime};
 pub use stubs::Stub;
+pub use thread_state::is_fault;
 pub use tls::{ThreadLocal, tls_get_addr};
 pub use unwind::Located;

@@ -12,6 +12,11 @@ const PTHREAD_CANCEL_DISABLE: c_int = 1;
 /// The signals that report a fault of the thread itself. The kernel kills a thread that has blocked one.
 const FAULTS: [c_int; 6] = [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE, libc::SIGTRAP, libc::SIGSYS];
 
+/// Whether a signal reports a fault of the thread itself, and so does not come at just any moment.
+pub fn is_fault(signal: c_int) -> bool {
+    FAULTS.contains(&signal)
+}
+
 /// Holds back asynchronous signals and cancellation until dropped.
 pub(crate) struct Uninterrupted {
     mask: libc::sigset_t,

@@ -36,6 +36,7 @@ mod quiet;
 mod record;
 mod removal;
 mod resolve;
+mod signals;
 mod source;
 mod source_frames;
 mod statistics;

@@ -102,7 +102,7 @@ impl Linker {
     }
 
     /// Compiles or places one symbol, and gives those that it refers to.
-    fn prepare_one(&self, symbol: SymbolId) -> Result<Vec<SymbolId>> {
+    pub(crate) fn prepare_one(&self, symbol: SymbolId) -> Result<Vec<SymbolId>> {
         let tables = self.lock();
         let definition = tables.symbol(symbol)?.definition().map(|it| (it, Arc::clone(tables.source(it))));
         drop(tables);

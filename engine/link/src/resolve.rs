@@ -12,7 +12,9 @@ use hotlink_runtime::{ExitHandlers, is_host_thread_local};
 use smallvec::SmallVec;
 
 use crate::tables::{Definition, Name, Origin, SymbolId, Tables};
-use crate::{Error, ErrorKind, Forward, ItemKind, LibraryId, Linker, Result, Supplied, UnitId, demangle, tiers};
+use crate::{
+    Error, ErrorKind, Forward, ItemKind, LibraryId, Linker, Result, Supplied, UnitId, demangle, signals, tiers,
+};
 
 /// What a reference comes to once aliases are followed: an offset from a symbol that is no alias.
 #[derive(Clone, Copy, Debug)]
@@ -62,6 +64,17 @@ impl Linker {
         Ok(None)
     }
 
+    /// The parts of the linker itself that generated code refers to.
+    fn own_address(&self, name: &[u8]) -> Option<usize> {
+        match name {
+            _ if name == HOOK.as_bytes() => Some(tiers::hook as *const () as usize),
+            _ if name == type_table::ROOT.as_bytes() => Some(self.start_type_table()),
+            signals::PREPARE_HANDLER => Some(signals::prepare_handler as *const () as usize),
+            signals::LINKER => Some(std::ptr::from_ref(self).expose_provenance()),
+            _ => None,
+        }
+    }
+
     /// Tries one library's archives and fallbacks, until `name` is imported, which gives its symbol, or defined.
     fn supply(&self, library: LibraryId, name: &[u8]) -> Result<Option<SymbolId>> {
         let (has_archives, fallbacks) = {
@@ -71,11 +84,10 @@ impl Linker {
             }
             (!tables.library(library).archives.is_empty(), Arc::clone(&tables.library(library).fallbacks))
         };
-        if library == LibraryId::SUPPORT && name == HOOK.as_bytes() {
-            return self.import(library, name, tiers::hook as *const () as usize).map(Some);
-        } else if library == LibraryId::SUPPORT && name == type_table::ROOT.as_bytes() {
-            return self.import(library, name, self.start_type_table()).map(Some);
-        } else if library == LibraryId::SUPPORT {
+        if library == LibraryId::SUPPORT {
+            if let Some(address) = self.own_address(name) {
+                return self.import(library, name, address).map(Some);
+            }
             self.add_support_code(name)?;
         } else if has_archives {
             self.load_members(library, vec![Name::from_slice(name)])?;
@@ -126,7 +138,7 @@ impl Linker {
             address.map(|address| tables.anonymous(library, Origin::Imported(address)))
         } else {
             drop(tables);
-            let found = self.search(library, &name)?;
+            let found = self.search(library, &name)?.map(|it| self.stand_in_for(library, &name, it)).transpose()?;
             tables = self.lock();
             // Another thread may have got here first, and an anonymous symbol must not be made twice.
             let bound = tables.unit(unit)?.binding(index);

@@ -54,6 +54,8 @@ pub(crate) struct Tables {
     pub(crate) finalisable: Vec<UnitId>,
     pub(crate) retired: Retired,
     pub(crate) claims: Claims,
+    /// The signal handlers that have been prepared.
+    pub(crate) signal_handlers: Vec<SymbolId>,
     pub(crate) dependencies: Dependencies,
     pub(crate) imports: Store,
     pub(crate) queue: Queue,
