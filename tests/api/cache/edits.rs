@@ -129,3 +129,32 @@ fn what_an_inlined_body_refers_to_need_not_exist() {
     engine.add_generator(|_, _| -> hotlink::Result<Supplied> { panic!("nothing needs a name") });
     assert_eq!(call(&engine).unwrap(), 100);
 }
+
+#[test]
+fn cached_code_has_the_lines_of_the_new_file() {
+    let module = r#"
+        declare ptr @llvm.returnaddress(i32)
+
+        define i64 @caller() noinline optnone {
+          %address = call ptr @llvm.returnaddress(i32 0)
+          %number = ptrtoint ptr %address to i64
+          ret i64 %number
+        }
+
+        define i64 @run(i64 %n) !dbg !1 {
+          %address = call i64 @caller(), !dbg !2
+          ret i64 %address, !dbg !3
+        }
+
+        !1 = distinct !DISubprogram(name: "run", line: 3)
+        !2 = !DILocation(line: LINE, scope: !1)
+        !3 = !DILocation(line: 90, scope: !1)"#;
+    let store = Memory::default();
+    for (line, compiled) in [(5, 2), (17, 0)] {
+        let engine = engine_with(store.options(), &[module.replace("LINE", &line.to_string())]);
+        let address = call(&engine).unwrap() as usize;
+        // SAFETY: nothing is reclaimed.
+        let location = unsafe { engine.locate(address - 1) }.unwrap();
+        assert_eq!((location.line(), engine.statistics().functions_compiled()), (Some(line), compiled));
+    }
+}
