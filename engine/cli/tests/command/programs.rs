@@ -48,8 +48,15 @@ impl Program {
     }
 }
 
+/// The default comes first.
+const MODES: [&[&str]; 3] = [&[], &["--eager"], &["--hot-calls=2", "--hot-loops=2", "--workers=0"]];
+
 fn expect(modules: &[PathBuf], link: &[String], expected: &str) {
-    for mode in [&[][..], &["--eager"], &["--hot-calls=2", "--hot-loops=2", "--workers=0"]] {
+    expect_in(&MODES, modules, link, expected);
+}
+
+fn expect_in(modes: &[&[&str]], modules: &[PathBuf], link: &[String], expected: &str) {
+    for &mode in modes {
         let output = succeed(hotlink().arg("run").args(mode).args(modules).args(link));
         assert_eq!(text(&output.stdout), expected, "{modules:?} {mode:?}");
         assert!(!text(&output.stderr).contains("hotlink:"), "{}", text(&output.stderr));
@@ -140,7 +147,9 @@ fn check_rust(source: &Program) {
         }
         succeed(rustc.args(source.words("flags")).arg("--out-dir").args([folder.path(), &source.path]));
         let expected = succeed(&mut program(folder.path().join("native"))).stdout;
-        expect(&[folder.path().join("native.bc")], &[], &text(&expected));
+        // The other modes optimise most of the standard library, which takes minutes when emulated.
+        let modes = if ARCHITECTURE == "x86_64" { &MODES[..] } else { &MODES[..1] };
+        expect_in(modes, &[folder.path().join("native.bc")], &[], &text(&expected));
     }
 }
 
