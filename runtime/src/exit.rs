@@ -4,11 +4,12 @@
 //! The module registers them through thunks that add a pointer to its [`Module`] as a fourth argument.
 
 use std::cell::RefCell;
+use std::collections::BinaryHeap;
 use std::ffi::{c_int, c_void};
 use std::mem::ManuallyDrop;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 
 use crate::fork::{self, Lock};
 use crate::memory::{Block, Kind};
@@ -55,15 +56,15 @@ pub struct ExitHandlers {
 struct Module {
     dso_handle: Block,
     discarded: AtomicBool,
+    /// The exit handlers that have not run, oldest first, each with its place among those of all modules. There is an
+    /// entry on libc's list for each, which runs whichever is the newest then.
+    pending: Lock<Vec<(u64, Handler)>>,
     /// The process and thread of each handler that is running.
     running: Lock<Vec<(u32, libc::pthread_t)>>,
 }
 
-/// A handler on libc's exit list. It is given the exit status.
-struct Pending {
-    module: Arc<Module>,
-    handler: Box<dyn FnOnce(c_int) + Send>,
-}
+/// An exit handler. It is given the exit status.
+type Handler = Box<dyn FnOnce(c_int) + Send>;
 
 struct ThreadDestructor {
     module: Arc<Module>,
@@ -83,7 +84,12 @@ impl Runtime {
     pub fn new_exit_handlers(&self) -> Result<ExitHandlers> {
         self.with_state(|state| {
             let dso_handle = state.memory.allocate(Kind::Writable, 8, 8)?;
-            let module = Arc::new(Module { dso_handle, discarded: AtomicBool::new(false), running: Lock::default() });
+            let module = Arc::new(Module {
+                dso_handle,
+                discarded: AtomicBool::new(false),
+                pending: Lock::default(),
+                running: Lock::default(),
+            });
             let thunks = state.memory.add_code(FUNCTIONS.len() * arch::BOUND_CALL_SIZE, 16, |_, bytes| {
                 for (thunk, (_, function)) in bytes.chunks_exact_mut(arch::BOUND_CALL_SIZE).zip(FUNCTIONS) {
                     thunk.copy_from_slice(&arch::bound_call(function as usize, Arc::as_ptr(&module) as usize));
@@ -119,25 +125,31 @@ impl ExitHandlers {
         }
     }
 
-    /// Runs the module's thread-local destructors for the calling thread and then its exit handlers, newest first, and
-    /// removes its quick-exit and fork handlers.
+    /// Runs the thread-local destructors of some modules for the calling thread and then their exit handlers, newest
+    /// first, and removes their quick-exit and fork handlers.
     ///
     /// # Safety
     ///
-    /// This runs the module's code, which must still be there.
-    pub unsafe fn finalise(&self) {
+    /// This runs the modules' code, which must still be there.
+    pub unsafe fn finalise(modules: &[&Self]) {
+        let is_theirs = |entry: &&mut ThreadDestructor| modules.iter().any(|it| Arc::ptr_eq(&entry.module, &it.module));
         let newest = |list: &mut ManuallyDrop<Vec<ThreadDestructor>>| {
-            list.iter_mut()
-                .rev()
-                .filter(|entry| Arc::ptr_eq(&entry.module, &self.module))
-                .find_map(|entry| entry.call.take())
+            list.iter_mut().rev().filter(|entry| entry.call.is_some()).find(is_theirs)?.call.take()
         };
         while let Some((destructor, object)) = THREAD_DESTRUCTORS.with_borrow_mut(newest) {
             // SAFETY: the module asked for this call, and the caller vouches for its code.
             unsafe { destructor(object) };
         }
-        // SAFETY: as above. The handle is not null, so no other module's handlers run.
-        unsafe { __cxa_finalize(self.module.dso_handle.start) };
+        let next_of = |index: usize| Some((modules[index].module.pending.lock().last()?.0, index));
+        let mut queue: BinaryHeap<_> = (0..modules.len()).filter_map(next_of).collect();
+        while let Some((_, index)) = queue.pop() {
+            modules[index].module.run_newest(0);
+            queue.extend(next_of(index));
+        }
+        for handlers in modules {
+            // SAFETY: as above. The handle is not null, so no other module's handlers run.
+            unsafe { __cxa_finalize(handlers.module.dso_handle.start) };
+        }
     }
 
     /// Says that a handler which this thread was running has been left by an escape, so that nobody waits for it.
@@ -168,6 +180,13 @@ fn this_thread() -> (u32, libc::pthread_t) {
 }
 
 impl Module {
+    fn run_newest(&self, status: c_int) {
+        let newest = self.pending.lock().pop();
+        if let Some((_, handler)) = newest {
+            self.run(|| handler(status));
+        }
+    }
+
     /// Runs one of the module's handlers, unless they are discarded.
     fn run(&self, handler: impl FnOnce()) {
         struct Running<'a>(&'a Module, (u32, libc::pthread_t));
@@ -202,18 +221,19 @@ impl Caller {
 }
 
 fn at_exit(module: Arc<Module>, handler: impl FnOnce(c_int) + Send + 'static) -> c_int {
-    unsafe extern "C-unwind" fn run(pending: *mut c_void, status: c_int) {
-        // SAFETY: libc passes each box back once.
-        let Pending { module, handler } = *unsafe { Box::from_raw(pending.cast::<Pending>()) };
-        module.run(|| handler(status));
+    static REGISTERED: AtomicU64 = AtomicU64::new(0);
+    unsafe extern "C-unwind" fn run(module: *mut c_void, status: c_int) {
+        // SAFETY: libc passes each reference back once.
+        unsafe { Arc::from_raw(module.cast::<Module>()) }.run_newest(status);
     }
-    let dso_handle = module.dso_handle.start;
-    let pending = Box::into_raw(Box::new(Pending { module, handler: Box::new(handler) }));
-    // SAFETY: glibc calls `run` with the argument and the exit status. If it refuses, the box is still ours.
+    let (mut pending, reference) = (module.pending.lock(), Arc::into_raw(module.clone()));
+    // SAFETY: glibc calls `run` with the argument and the exit status, and holds no lock then. If it refuses, the
+    // reference is still ours.
     unsafe {
-        let status = __cxa_atexit(run, pending.cast(), dso_handle);
-        if status != 0 {
-            drop(Box::from_raw(pending));
+        let status = __cxa_atexit(run, reference.cast_mut().cast(), module.dso_handle.start);
+        match status {
+            0 => pending.push((REGISTERED.fetch_add(1, SeqCst), Box::new(handler))),
+            _ => drop(Arc::from_raw(reference)),
         }
         status
     }

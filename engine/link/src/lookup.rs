@@ -101,7 +101,12 @@ impl Linker {
 
     /// Finds what `name` means in `library`, and gives it an address. A function is not compiled.
     pub fn lookup(self: &Arc<Self>, library: LibraryId, name: &[u8]) -> Result<Held> {
-        self.hold(|| self.search(library, name)?.ok_or_else(|| undefined(name)))
+        self.hold(|| {
+            let found = self.search(library, name)?.ok_or_else(|| undefined(name))?;
+            let (target, tables) = (self.follow(found)?.symbol, self.lock());
+            let target = tables.symbol(target)?;
+            if target.origin == Origin::Undefined { Err(undefined(&target.name)) } else { Ok(found) }
+        })
     }
 
     /// The same for an item.

@@ -6,6 +6,7 @@
 use std::any::Any;
 use std::sync::Arc;
 
+use hotlink_runtime::ExitHandlers;
 use rustc_hash::FxHashSet;
 
 use crate::archives::ArchiveSource;
@@ -35,7 +36,7 @@ impl Linker {
         let leaving: FxHashSet<UnitId> = group.iter().copied().collect();
         group.iter().try_for_each(|&member| tables.check_unused(member, &leaving))?;
         drop(tables);
-        let outcome = group.iter().rev().map(|&member| self.finalise(member)).fold(Ok(()), Result::and);
+        let outcome = self.finalise(&group);
         let mut tables = self.lock();
         group.iter().rev().for_each(|&member| self.retire(&mut tables, member));
         drop(tables);
@@ -49,13 +50,13 @@ impl Linker {
         tables.with_members(unit).into_iter().rev().for_each(|member| self.retire(tables, member));
     }
 
-    /// Stops the threads and runs all destructors, those of the newest unit first. Gives the first error.
+    /// Stops the threads and runs all destructors, the newest first. Gives the first error.
     pub fn shut_down(&self) -> Result<()> {
         self.flush_cache();
         self.stop_workers();
         let mut outcome = Ok(());
-        while let Some(unit) = { self.lock().finalisable.pop() } {
-            outcome = outcome.and(self.finalise(unit));
+        while let units @ [_, ..] = &*{ std::mem::take(&mut self.lock().finalisable) } {
+            outcome = outcome.and(self.finalise(units));
         }
         // Callbacks may hold handles to this linker, which would keep it for ever.
         let mut tables = self.lock();
@@ -69,12 +70,13 @@ impl Linker {
         outcome
     }
 
-    fn finalise(&self, unit: UnitId) -> Result<()> {
-        let handlers = self.lock().units.get(unit).and_then(|unit| unit.ties.as_ref()?.exit_handlers.clone());
-        let (Some(handlers), mut outcome) = (handlers, Ok(())) else { return Ok(()) };
-        // SAFETY: only JIT code that the host chose to run registers handlers, and the unit's code is still there.
-        while let Err(error) = unsafe { self.call_checked(|| handlers.finalise()) } {
-            handlers.note_abandoned();
+    fn finalise(&self, units: &[UnitId]) -> Result<()> {
+        let handlers_of = |&unit: &UnitId| self.lock().units.get(unit)?.ties.as_ref()?.exit_handlers.clone();
+        let owned: Vec<_> = units.iter().filter_map(handlers_of).collect();
+        let (handlers, mut outcome) = (owned.iter().map(Arc::as_ref).collect::<Vec<_>>(), Ok(()));
+        // SAFETY: only JIT code that the host chose to run registers handlers, and the units' code is still there.
+        while let Err(error) = unsafe { self.call_checked(|| ExitHandlers::finalise(&handlers)) } {
+            handlers.iter().for_each(|handlers| handlers.note_abandoned());
             outcome = outcome.and(Err(error));
         }
         outcome

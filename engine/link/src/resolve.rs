@@ -168,7 +168,7 @@ impl Linker {
                     offset = offset.wrapping_add(further);
                     self.own_symbol(alias.unit, index)?
                 }
-                Forward::Name(library, name) => self.search(library, &name)?.ok_or_else(|| blame(undefined(&name)))?,
+                Forward::Name(library, name) => self.target_by_name(alias.unit, library, &name)?,
             };
             // Brent's cycle detection, as chains can be long.
             if symbol == landmark {
@@ -178,6 +178,18 @@ impl Linker {
             }
         }
         Ok(Resolved { symbol, offset })
+    }
+
+    /// As with any reference, a target that is missing is an undefined symbol, which a later definition takes over.
+    fn target_by_name(&self, alias: UnitId, library: LibraryId, name: &[u8]) -> Result<SymbolId> {
+        if let Some(symbol) = self.search(library, name)? {
+            return Ok(symbol);
+        }
+        let mut tables = self.lock();
+        tables.unit(alias)?;
+        let symbol = tables.intern(library, name);
+        tables.hold(alias, symbol);
+        Ok(symbol)
     }
 
     /// An alias names a place in its own module, even if another module overrides the name that the place has there.

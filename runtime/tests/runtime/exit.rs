@@ -66,7 +66,7 @@ fn finalising_runs_handlers_once_and_dropping_discards_them() {
         let [finalised, dropped, kept] = modules();
         assert_ne!(finalised.address(b"__dso_handle"), kept.address(b"__dso_handle"));
         [&finalised, &dropped, &kept].into_iter().for_each(register_every_kind);
-        unsafe { finalised.finalise() };
+        unsafe { ExitHandlers::finalise(&[&finalised]) };
         drop(dropped);
         says::<'|'>();
         fork(|| unsafe { quick_exit(0) })();
