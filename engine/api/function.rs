@@ -35,12 +35,14 @@ pub struct Function<F> {
 impl Symbol {
     /// Checks that the symbol is a function of the type `F`. One whose definition states no signature passes.
     pub fn into_function<F: FunctionType>(self) -> Result<Function<F>> {
-        let wanted = F::signature();
-        match self.signature()? {
-            Some(defined) if !defined.is_compatible_with(&wanted) => {
-                Err(self.mismatch(format_args!("has the type `{defined}`, not `{wanted}`")))
-            }
-            _ => Ok(Function { symbol: self, ty: PhantomData }),
+        self.check_signature(&F::signature()).map(|()| Function { symbol: self, ty: PhantomData })
+    }
+
+    /// The same check, for a type that is known only at run time.
+    pub fn check_signature(&self, wanted: &Signature) -> Result<()> {
+        match self.signature()?.filter(|defined| !defined.is_compatible_with(wanted)) {
+            Some(defined) => Err(self.mismatch(format_args!("has the type `{defined}`, not `{wanted}`"))),
+            None => Ok(()),
         }
     }
 }

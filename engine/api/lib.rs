@@ -20,6 +20,10 @@
 //! `Sync`. JIT code is trusted as native code is, so whatever may run some is `unsafe`; adding, checking and compiling
 //! are safe.
 
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/embedding.md")]
+struct EmbeddingGuide;
+
 pub mod clif;
 mod dynamic;
 mod emit;
@@ -29,6 +33,7 @@ mod function;
 mod library;
 mod lookup;
 mod options;
+mod session;
 mod signature;
 
 pub use dynamic::Value;
@@ -44,9 +49,11 @@ pub use hotlink_link::{
 };
 pub use hotlink_passes::tiers::Thresholds;
 pub use hotlink_read::Bytes;
+pub use hotlink_read::text::Progress;
 pub use hotlink_runtime::Backing;
 pub use library::{Library, ModuleHandle};
 pub use lookup::Symbol;
 pub use options::Options;
+pub use session::Session;
 pub use signature::{Signature, ValueType};
 pub use target_lexicon::Triple;

@@ -6,7 +6,7 @@ use std::sync::{Arc, Weak};
 
 use hotlink_link::{Fallback, HostDefinition, HostSource, LibraryId, Linker, Roots, UnitId};
 
-use crate::{Error, ErrorKind, FunctionType, ModuleFile, Preparation, Result, Supplied};
+use crate::{Error, ErrorKind, FunctionType, ModuleFile, Preparation, Result, Signature, Supplied};
 
 /// A namespace of symbols in an [`Engine`](crate::Engine). Clones are the same library.
 ///
@@ -89,6 +89,16 @@ impl Library {
     /// ```
     pub fn define_function<F: FunctionType>(&self, name: impl AsRef<[u8]>, function: F::Raw) -> Result<ModuleHandle> {
         self.define(name.as_ref(), HostDefinition::Address(F::address(function)), Some(F::signature().to_ir()))
+    }
+
+    /// The same for a function whose type is known only at run time.
+    pub fn define_function_at(
+        &self,
+        name: impl AsRef<[u8]>,
+        address: *const c_void,
+        signature: &Signature,
+    ) -> Result<ModuleHandle> {
+        self.define(name.as_ref(), HostDefinition::Address(address.expose_provenance()), Some(signature.to_ir()))
     }
 
     /// Defines `name` as the host's function or data at `address`, whatever its type.

@@ -102,7 +102,8 @@ impl Signature {
     }
 
     pub(crate) fn to_ir(&self) -> ir::Signature {
-        ir::Signature::plain(self.params.iter().map(|param| param.to_ir()), self.result.to_ir())
+        let plain = ir::Signature::plain(self.params.iter().map(|param| param.to_ir()), self.result.to_ir());
+        ir::Signature { fixed: self.variadic.then_some(self.params.len() as u32), ..plain }
     }
 
     /// Whether a function of this signature can be called as one of `other`.

@@ -23,6 +23,8 @@ pub(crate) enum Command {
     Check(Check),
     /// Print a function or a module at one stage of compilation
     Emit(Emit),
+    /// Read LLVM definitions and `:call NAME ARG…` from stdin
+    Repl(Repl),
 }
 
 #[derive(Args)]
@@ -44,6 +46,21 @@ pub(crate) struct Run {
     /// The program's own arguments
     #[arg(last = true, value_name = "ARG")]
     pub(crate) arguments: Vec<OsString>,
+}
+
+#[derive(Args)]
+pub(crate) struct Repl {
+    /// Any files that `run` takes, to add first
+    #[arg(value_name = "FILE")]
+    pub(crate) files: Vec<PathBuf>,
+    #[command(flatten)]
+    pub(crate) libraries: Libraries,
+    #[command(flatten)]
+    pub(crate) tiers: Tiers,
+    #[command(flatten)]
+    pub(crate) cache: Cache,
+    #[command(flatten)]
+    pub(crate) reports: Reports,
 }
 
 #[derive(Args)]

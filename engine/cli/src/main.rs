@@ -8,6 +8,8 @@
 mod arguments;
 mod inspect;
 mod libraries;
+mod literals;
+mod repl;
 mod report;
 mod run;
 mod stacks;
@@ -32,6 +34,7 @@ unsafe extern "C-unwind" fn main(argc: c_int, argv: *const *const c_char) -> c_i
     std::panic::set_hook(Box::new(report::panic));
     let outcome = match CommandLine::try_parse_from(words).unwrap_or_else(|error| report::usage(&error)).command {
         Command::Run(arguments) => run::run(arguments),
+        Command::Repl(arguments) => repl::repl(&arguments),
         Command::Check(arguments) => inspect::check(&arguments),
         Command::Emit(arguments) => inspect::emit(&arguments),
     };

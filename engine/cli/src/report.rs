@@ -13,7 +13,7 @@ const FAILURE: i32 = 1;
 const USAGE: i32 = 2;
 
 /// Unlike `eprint!`, this does not panic when the program has closed stderr.
-fn write(text: &str) {
+pub(crate) fn write(text: &str) {
     let _ = std::io::stderr().write_all(text.as_bytes());
 }
 

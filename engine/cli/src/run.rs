@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 
 use hotlink::{Engine, Error, ErrorKind, Options, Result, Symbol, ValueType};
 
-use crate::arguments::{Reports, Run};
+use crate::arguments::{Cache, Reports, Run};
 use crate::report;
 
 type Main = unsafe extern "C-unwind" fn(c_int, *const *const c_char, *const *const c_char) -> c_int;
@@ -20,17 +20,23 @@ unsafe extern "C" {
 /// What the exit handler reports on, and the process that should: a child that the program forks should not.
 static REPORTED: OnceLock<(&Engine, Reports, u32)> = OnceLock::new();
 
-/// Returns the program's exit status. The engine is never dropped: the C runtime's `exit` runs the program's destructors
-/// in native order, while its other threads may still be running.
-pub(crate) fn run(arguments: Run) -> Result<c_int> {
-    let options = Options::new().time_passes(arguments.reports.time_passes).on_failure(|error| report::fail(error));
-    let options = arguments.cache.apply(options);
-    let engine: &Engine = Box::leak(Box::new(Engine::with_options(arguments.tiers.apply(options.sealed(true)))));
-    if arguments.reports.any() || arguments.cache.folder.is_some() {
-        REPORTED.get_or_init(|| (engine, arguments.reports, std::process::id()));
+/// An engine that is never dropped: the C runtime's `exit` runs the program's destructors in native order, while its
+/// other threads may still be running.
+pub(crate) fn lasting_engine(options: Options, cache: &Cache, reports: Reports) -> &'static Engine {
+    let options = cache.apply(options).time_passes(reports.time_passes).on_failure(|error| report::fail(error));
+    let engine: &Engine = Box::leak(Box::new(Engine::with_options(options)));
+    if reports.any() || cache.folder.is_some() {
+        REPORTED.get_or_init(|| (engine, reports, std::process::id()));
         // SAFETY: the handler is a plain function. It is registered first, so it runs after the program's.
         unsafe { libc::atexit(finish) };
     }
+    engine
+}
+
+/// Returns the program's exit status.
+pub(crate) fn run(arguments: Run) -> Result<c_int> {
+    let engine =
+        lasting_engine(arguments.tiers.apply(Options::new().sealed(true)), &arguments.cache, arguments.reports);
     for file in &arguments.files {
         engine.add_file(file)?;
     }

@@ -11,7 +11,7 @@ mod names;
 mod obsolete;
 mod types;
 
-use crate::{Block, Body, Function, GlobalId, Module, Result, Types, Value};
+use crate::{Block, Body, Function, GlobalId, Module, Result, Signature, Types, Value};
 
 use body::BodyPrinter;
 pub use modules::{Definition, ModulePrinter};
@@ -25,6 +25,23 @@ pub fn function(function: &Function, id: GlobalId, module: &Module, types: &Type
     let printer = BodyPrinter::new(&function.body, &names, &type_names);
     let definition = printer.definition(function, id, module.globals[id], "", "");
     modules::paragraphs([type_names.definitions(), definition])
+}
+
+/// A declaration of a function that needs no other definition. Each call has its own signature, so one that is unknown,
+/// or that would need named types, is left out.
+pub fn function_declaration(name: &[u8], signature: Option<&Signature>, types: &Types) -> String {
+    let (name, type_names) = (names::identifier('@', name), TypeNames::new(types));
+    let spell = |signature| {
+        let params = types::parameters(signature, |_, param| type_names.param(param));
+        format!("declare {} {name}{params}", type_names.result(signature))
+    };
+    signature.map(spell).filter(|_| type_names.definitions().is_empty()).unwrap_or(format!("declare void {name}()"))
+}
+
+/// A declaration of a variable of unknown size.
+pub fn variable_declaration(name: &[u8], thread_local: bool) -> String {
+    let qualifier = if thread_local { "thread_local " } else { "" };
+    format!("{} = external {qualifier}global [0 x i8]", names::identifier('@', name))
 }
 
 /// A whole module. `transform` may change each function and initialiser before it is printed.

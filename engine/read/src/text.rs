@@ -19,6 +19,7 @@ mod metadata;
 mod numbers;
 mod outline;
 mod parser;
+mod prompt;
 mod tokens;
 mod type_members;
 mod types;
@@ -27,7 +28,7 @@ mod validate;
 use hotlink_ir::{Error, Module, Result, Types};
 
 pub(crate) use index::Index;
-use lexer::{Kind, Lexer};
+pub use prompt::{Completed, Prelude, Progress};
 
 /// Reads a module.
 ///
@@ -45,21 +46,5 @@ pub fn parse(source: &[u8], types: &Types) -> Result<Module> {
 
 /// Whether `source` stops in the middle of a definition, so that a prompt should ask for another line.
 pub fn is_unfinished(source: &[u8]) -> bool {
-    let mut lexer = Lexer { source, offset: 0 };
-    let (mut depth, mut in_function, mut is_named, mut needs_more) = (0usize, false, false, false);
-    loop {
-        let token = lexer.next();
-        match token.kind {
-            Kind::End => return depth > 0 || in_function || needs_more,
-            Kind::Unclosed => return true,
-            Kind::Mark(b'(' | b'[' | b'{') => depth += 1,
-            Kind::Mark(b')' | b']' | b'}') => depth = depth.saturating_sub(1),
-            Kind::Word if token.text == b"define" => (in_function, is_named) = (true, false),
-            Kind::Global => is_named = true,
-            _ => {}
-        }
-        // Braces before a function's name belong to its result type.
-        in_function &= !(is_named && depth == 0 && token.kind == Kind::Mark(b'}'));
-        needs_more = matches!(token.kind, Kind::Mark(b'=' | b','));
-    }
+    Progress::default().is_unfinished(source)
 }

@@ -71,7 +71,7 @@ fn at_definition(tokens: &Tokens<'_>) -> bool {
 }
 
 /// Goes to the start of the next definition, and says where this one ends.
-fn skip_definition(tokens: &mut Tokens<'_>) -> Result<usize> {
+pub(super) fn skip_definition(tokens: &mut Tokens<'_>) -> Result<usize> {
     while !at_definition(tokens) {
         if !tokens.skip_group()? {
             tokens.advance();
@@ -177,7 +177,7 @@ impl Outline {
 }
 
 /// Skips a function's result type.
-fn function_name<'a>(tokens: &mut Tokens<'a>) -> Result<Token<'a>> {
+pub(super) fn function_name<'a>(tokens: &mut Tokens<'a>) -> Result<Token<'a>> {
     // If there is no `@`, what comes before the last round bracket was probably meant as the name.
     let mut suspect = None;
     while tokens.token.kind != Kind::Global {
