@@ -1,7 +1,23 @@
-//! The public API, as a host uses it.
+//! Tests of the Rust API, as a host uses it.
 
+#![allow(clippy::undocumented_unsafe_blocks, reason = "each test runs only the JIT code that it spells out")]
+
+mod archives;
 mod cache;
+mod calls;
 mod cfi;
 mod clif;
+mod constructors;
+mod data;
+mod failure;
+mod harness;
+mod host;
+mod inspection;
+mod lazy;
+mod libraries;
+mod linkage;
 mod lto;
+mod removal;
+mod shutdown;
+mod threads;
 mod tiers;

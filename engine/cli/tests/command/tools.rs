@@ -1,7 +1,8 @@
 //! Starts the command and the compilers, for the architecture that the tests were built for.
 
+use std::io::Write;
 use std::path::Path;
-use std::process::{Command, Output};
+use std::process::{Command, Output, Stdio};
 
 pub(crate) const ARCHITECTURE: &str = std::env::consts::ARCH;
 
@@ -36,4 +37,32 @@ pub(crate) fn succeed(command: &mut Command) -> Output {
 
 pub(crate) fn text(bytes: &[u8]) -> String {
     String::from_utf8_lossy(bytes).into_owned()
+}
+
+/// Runs a command to its end with `input`, which must fit in a pipe, as its stdin.
+pub(crate) fn feed(command: &mut Command, input: &[u8]) -> Output {
+    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    child.stdin.take().unwrap().write_all(input).unwrap();
+    child.wait_with_output().unwrap()
+}
+
+/// A temporary folder to run the command in.
+pub(crate) struct Folder(tempfile::TempDir);
+
+impl Folder {
+    pub(crate) fn with(files: &[(&str, &str)]) -> Self {
+        let folder = Self(tempfile::tempdir().unwrap());
+        files.iter().for_each(|(name, text)| std::fs::write(folder.path().join(name), text).unwrap());
+        folder
+    }
+
+    pub(crate) fn path(&self) -> &Path {
+        self.0.path()
+    }
+
+    pub(crate) fn hotlink(&self, words: &str) -> Command {
+        let mut command = hotlink();
+        command.current_dir(self.path()).args(words.split_whitespace());
+        command
+    }
 }
