@@ -1,0 +1,302 @@
+/* Uses every function of hotlink.h, and exits with 0 if each does what the header says. */
+#include <assert.h>
+#include <hotlink.h>
+#include <stdio.h>
+#include <string.h>
+
+#define OK(call) expect(call, -1, __LINE__)
+#define FAILS(call, kind) expect(call, HOTLINK_ERROR_##kind, __LINE__)
+
+static void expect(hotlink_error *error, int kind, int line) {
+  int found = error ? (int)hotlink_error_kind(error) : -1;
+  if (found != kind) fprintf(stderr, "line %d: %s\n", line, error ? hotlink_error_message(error) : "no error");
+  assert(found == kind);
+  hotlink_error_free(error);
+}
+
+static void expect_text(char *text, const char *part) {
+  assert(strstr(text, part));
+  hotlink_string_free(text);
+}
+
+static int released;
+static void release(void *context) { released += context == &released; }
+static int32_t seven(void) { return 7; }
+
+static hotlink_symbol *find(const hotlink_library *library, const char *name) {
+  hotlink_symbol *symbol;
+  OK(hotlink_lookup(library, name, NULL, &symbol));
+  return symbol;
+}
+
+static int64_t run(const hotlink_library *library, const char *name) {
+  hotlink_symbol *symbol = find(library, name);
+  int32_t result = ((int32_t(*)(void))hotlink_symbol_address(symbol))();
+  hotlink_symbol_free(symbol);
+  return result;
+}
+
+static const char CALLER[] = "declare i32 @callee()\n"
+                             "define i32 @caller() { %r = call i32 @callee() ret i32 %r }";
+
+static hotlink_recovery redirect(void *context, const hotlink_error *error, void **instead) {
+  assert(context == &released && hotlink_error_kind(error) == HOTLINK_ERROR_UNDEFINED);
+  *instead = (void *)seven;
+  return HOTLINK_RECOVERY_CALL_INSTEAD;
+}
+
+static void report(void *reported, const hotlink_statistics *statistics) {
+  *(uint64_t *)reported = hotlink_statistics_count(statistics, HOTLINK_COUNT_FUNCTIONS_COMPILED_FAST);
+}
+
+static void options_and_statistics(void) {
+  uint64_t reported = 0, runs = 0, nanoseconds;
+  hotlink_options *options = hotlink_options_new();
+  hotlink_options_set_time_passes(options, true);
+  FAILS(hotlink_options_set_target(options, "riscv64gc-unknown-linux-gnu"), UNSUPPORTED);
+  FAILS(hotlink_options_set_tier(options, 99), INVALID);
+  OK(hotlink_options_set_tier(options, HOTLINK_TIER_FAST));
+  OK(hotlink_options_set_cpu(options, HOTLINK_CPU_BASELINE));
+  OK(hotlink_options_set_backing(options, HOTLINK_BACKING_PRIVATE));
+  hotlink_options_set_thresholds(options, 16, 16);
+  hotlink_options_set_worker_threads(options, 0);
+  hotlink_options_set_address_space(options, 16 << 20);
+  hotlink_options_set_process_symbols(options, false);
+  hotlink_options_set_sealed(options, true);
+  hotlink_options_set_debug_info(options, false);
+  hotlink_options_set_verify(options, true);
+  hotlink_options_on_failure(options, redirect, &released, release);
+  hotlink_options_on_notice(options, NULL, &released, release);
+  hotlink_options_on_shutdown(options, report, &reported, NULL);
+  hotlink_engine *engine = hotlink_engine_new(options);
+  const hotlink_library *library = hotlink_engine_main(engine);
+  FAILS(hotlink_lookup(library, "malloc", NULL, NULL), UNDEFINED);
+  OK(hotlink_add_text(library, "caller.ll", CALLER, NULL));
+  assert(run(library, "caller") == 7);
+
+  hotlink_statistics *statistics = hotlink_engine_statistics(engine);
+  assert(hotlink_statistics_count(statistics, HOTLINK_COUNT_CODE_BYTES) && !hotlink_statistics_count(statistics, 999));
+  assert(hotlink_statistics_pass(statistics, 0, &runs, &nanoseconds) && runs == 1);
+  assert(!hotlink_statistics_pass(statistics, 999, NULL, NULL));
+  hotlink_statistics_free(statistics);
+  OK(hotlink_engine_shut_down(engine));
+  assert(reported == 1 && released == 2);
+  hotlink_options_free(hotlink_options_new());
+}
+
+/* A store with room for one key. */
+static struct {
+  uint8_t key[32], bytes[1 << 16];
+  size_t size;
+} store;
+
+static bool load(void *context, const uint8_t *key, hotlink_buffer *buffer) {
+  if (memcmp(key, store.key, 32) == 0) OK(hotlink_buffer_append(buffer, store.bytes, store.size));
+  return context == &store;
+}
+
+static bool save(void *context, const uint8_t *key, const void *bytes, size_t size, bool append) {
+  if (!append || memcmp(key, store.key, 32) != 0) store.size = 0;
+  assert(size <= sizeof store.bytes - store.size);
+  memcpy(store.key, key, 32);
+  memcpy(store.bytes + store.size, bytes, size);
+  store.size += size;
+  return context == &store;
+}
+
+static uint64_t cached_functions(bool in_folder) {
+  hotlink_options *options = hotlink_options_new();
+  OK(in_folder ? hotlink_options_set_cache(options, "cache", 0)
+               : hotlink_options_set_cache_store(options, load, save, &store, NULL));
+  hotlink_engine *engine = hotlink_engine_new(options);
+  OK(hotlink_add_text(hotlink_engine_main(engine), "f.ll", "define i32 @f() { ret i32 1 }", NULL));
+  assert(run(hotlink_engine_main(engine), "f") == 1);
+  hotlink_engine_flush_cache(engine);
+  hotlink_statistics *statistics = hotlink_engine_statistics(engine);
+  uint64_t count = hotlink_statistics_count(statistics, HOTLINK_COUNT_FUNCTIONS_CACHED);
+  hotlink_statistics_free(statistics);
+  OK(hotlink_engine_shut_down(engine));
+  return count;
+}
+
+static hotlink_error *refuse(void *context, const hotlink_library *library, const char *name) {
+  assert(context == &released && library);
+  return hotlink_error_new(name);
+}
+
+static hotlink_error *generate(void *context, const hotlink_library *library, const char *name, void **address) {
+  if (strcmp(name, "supplied") == 0) *address = (void *)seven;
+  return strcmp(name, "generated") == 0 ? hotlink_add_text(library, name, context, NULL) : NULL;
+}
+
+static bool allow(void *allowed, const char *name) { return strcmp(allowed, name) == 0; }
+static void call_raw(void *symbol) { ((void (*)(void))hotlink_symbol_address(symbol))(); }
+
+static void definitions(hotlink_engine *engine, const hotlink_library *first) {
+  const hotlink_library *second;
+  hotlink_module *module;
+  bool found;
+  OK(hotlink_engine_new_library(engine, "second", &second));
+  assert(hotlink_engine_library(engine, "second") == second && !hotlink_engine_library(engine, "third"));
+  expect_text(hotlink_library_name(second), "second");
+  OK(hotlink_link_process(second, allow, "abs", NULL));
+  OK(hotlink_contains(second, "malloc", &found));
+  assert(!found);
+  OK(hotlink_lookup(second, "abs", NULL, NULL));
+  FAILS(hotlink_link_shared(second, "/nowhere/libmissing.so"), IO);
+  OK(hotlink_add_generator(second, generate, "define i32 @generated() { ret i32 8 }", NULL));
+  OK(hotlink_set_search_order(first, &second, 1));
+  assert(run(first, "supplied") == 7 && run(first, "generated") == 8);
+
+  OK(hotlink_add_bytes(first, "caller.ll", CALLER, strlen(CALLER), NULL));
+  FAILS(hotlink_add_text(first, "again.ll", CALLER, NULL), DUPLICATE);
+  released = 0;
+  FAILS(hotlink_define_lazy(first, "caller", refuse, &released, release, NULL), DUPLICATE);
+  OK(hotlink_define_lazy(first, "callee", refuse, &released, release, &module));
+  hotlink_symbol *caller = find(first, "caller");
+  FAILS(hotlink_checked(first, call_raw, caller), CALLBACK);
+  hotlink_symbol_free(caller);
+
+  hotlink_engine_reclaim(engine);
+  hotlink_pin *pin = hotlink_engine_pin(engine);
+  OK(hotlink_module_remove(module));
+  FAILS(hotlink_module_remove(module), REMOVED);
+  hotlink_module_free(module);
+  hotlink_engine_reclaim(engine);
+  assert(released == 1);
+  hotlink_pin_free(pin);
+  hotlink_engine_reclaim(engine);
+  assert(released == 2);
+  OK(hotlink_reexport(first, "callee", second, "generated", NULL));
+  assert(run(first, "caller") == 8);
+}
+
+static void calls(const hotlink_library *library) {
+  hotlink_session *session;
+  hotlink_module *module;
+  OK(hotlink_session_new(library, "prompt", &session));
+  OK(hotlink_session_enter(session, "%wide = type i128", &module));
+  assert(!module && hotlink_is_unfinished("define void @f() {"));
+  OK(hotlink_session_enter(session, "define i128 @negate(%wide %x, float) { %r = sub i128 0, %x ret i128 %r }", NULL));
+  hotlink_session_free(session);
+
+  const hotlink_signature *stated, nullary = {.result = HOTLINK_TYPE_I32};
+  hotlink_symbol *negate = find(library, "negate");
+  OK(hotlink_symbol_signature(negate, &stated));
+  assert(stated->param_count == 2 && stated->params[1] == HOTLINK_TYPE_F32 && !stated->special);
+  OK(hotlink_lookup(library, "negate", stated, NULL));
+  FAILS(hotlink_lookup(library, "negate", &nullary, NULL), MISMATCH);
+  hotlink_value values[] = {{.type = HOTLINK_TYPE_I128, .integer = 1, .high = 2}, {.type = HOTLINK_TYPE_F32}};
+  FAILS(hotlink_call(negate, NULL, values, 1, NULL), MISMATCH);
+  OK(hotlink_call(negate, NULL, values, 2, values));
+  assert(values[0].integer == -1 && values[0].high == -3);
+  hotlink_symbol_free(negate);
+
+  OK(hotlink_define(library, "seven", (void *)seven, &nullary, NULL));
+  hotlink_symbol *host = find(library, "seven");
+  OK(hotlink_call(host, NULL, NULL, 0, values));
+  assert(values[0].type == HOTLINK_TYPE_I32 && values[0].integer == 7);
+  hotlink_symbol_free(host);
+}
+
+static void count_undefined(void *count, const hotlink_symbol_info *symbol) {
+  *(int *)count += !symbol->defined && symbol->kind == HOTLINK_SYMBOL_FUNCTION && strcmp(symbol->name, "callee") == 0;
+}
+
+static void files(const hotlink_library *library) {
+  FILE *stream = fopen("caller.ll", "w");
+  assert(stream && fputs(CALLER, stream) >= 0 && fclose(stream) == 0);
+  hotlink_file *file;
+  char *text, *pass = hotlink_pass_name(0);
+  int undefined = 0;
+  OK(hotlink_read_file(library, "caller.ll", &file));
+  OK(hotlink_file_symbols(file, count_undefined, &undefined));
+  assert(undefined == 1 && !hotlink_file_target(file) && !hotlink_pass_name(999));
+  OK(hotlink_file_check(file));
+  OK(hotlink_file_emit(file, "caller", HOTLINK_FORM_CLIF, &text));
+  expect_text(text, "block0");
+  OK(hotlink_file_emit_after(file, NULL, (const char *[]){pass}, 1, &text));
+  expect_text(text, "@caller");
+  FAILS(hotlink_file_emit(file, "callee", HOTLINK_FORM_READ, &text), UNDEFINED);
+  hotlink_string_free(pass);
+  hotlink_file_free(file);
+  FAILS(hotlink_add_file(library, "missing.ll", NULL), IO);
+  FAILS(hotlink_add_file(NULL, NULL, NULL), INVALID);
+
+  uint32_t line, column;
+  hotlink_error *error = hotlink_read_bytes(library, "bad.ll", "\n oops", 6, &file);
+  assert(hotlink_error_position(error, &line, &column) && line == 2 && column == 2);
+  FAILS(error, INVALID);
+}
+
+static const char WALKED[] = "function %walked(i64) {\n"
+                             "  ss0 = explicit_slot 8\n"
+                             "  sig0 = ()\n"
+                             "block0(v0: i64):\n"
+                             "  call_indirect sig0, v0(), stack_map=[i64 @ ss0+0]\n"
+                             "  return\n"
+                             "}\n";
+static hotlink_engine *walked_engine;
+
+static void walk(void) {
+  hotlink_location where;
+  uint32_t offset, size;
+  assert(hotlink_engine_locate(walked_engine, __builtin_return_address(0), &where));
+  assert(where.name_length == 6 && memcmp(where.name, "walked", 6) == 0 && !where.trap_code);
+  assert(hotlink_stack_map_entry(where.stack_map, 0, &offset, &size) && size == 8);
+  assert(offset + size <= hotlink_stack_map_frame_size(where.stack_map));
+  assert(!hotlink_stack_map_entry(where.stack_map, 1, NULL, NULL));
+}
+
+static void note_tier(void *tier, const hotlink_explanation *explanation) {
+  if (strcmp(explanation->name, "caller") == 0) *(hotlink_tier *)tier = explanation->tier;
+}
+
+static void compiled_code(hotlink_engine *engine, const hotlink_library *library) {
+  hotlink_file *file;
+  hotlink_preparation *preparation;
+  const char *names[] = {"walked", "nowhere"};
+  OK(hotlink_read_bytes(library, "walked.clif", WALKED, strlen(WALKED), &file));
+  OK(hotlink_add(library, file, NULL));
+  OK(hotlink_prepare(library, names, 1));
+  OK(hotlink_prepare_all(library));
+  OK(hotlink_prepare_in_background(library, names, 2, &preparation));
+  while (!hotlink_preparation_is_finished(preparation)) continue;
+  FAILS(hotlink_preparation_wait(preparation), UNDEFINED);
+  hotlink_preparation_free(NULL);
+
+  hotlink_symbol *walked = find(library, "walked"), *caller = find(library, "caller");
+  walked_engine = engine;
+  OK(hotlink_call(walked, NULL, &(hotlink_value){.type = HOTLINK_TYPE_POINTER, .pointer = (void *)walk}, 1, NULL));
+  for (hotlink_tier tier = HOTLINK_TIER_FAST, one = 9, all = 9; tier <= HOTLINK_TIER_OPTIMISED; tier += 2) {
+    OK(hotlink_symbol_pin_tier(caller, tier));
+    run(library, "caller");
+    OK(hotlink_symbol_explain(caller, note_tier, &one));
+    OK(hotlink_engine_explain(engine, note_tier, &all));
+    assert(one == tier && all == tier);
+  }
+  hotlink_symbol_free(walked);
+  hotlink_symbol_free(caller);
+}
+
+int main(int argc, char **argv) {
+  assert(hotlink_version() == HOTLINK_VERSION && strchr(hotlink_version_string(), '.'));
+  expect_text(hotlink_demangle("_ZN4game4drawEi"), "game::draw(int)");
+  options_and_statistics();
+  assert(cached_functions(true) == 0 && cached_functions(true) == 1);
+  assert(cached_functions(false) == 0 && cached_functions(false) == 1);
+
+  hotlink_engine *engine = hotlink_engine_new(NULL);
+  const hotlink_library *library = hotlink_engine_main(engine);
+  hotlink_engine_set_arguments(engine, argc, (const char *const *)argv);
+  OK(hotlink_engine_run_constructors(engine));
+  definitions(engine, library);
+  calls(library);
+  files(library);
+  compiled_code(engine, library);
+
+  hotlink_symbol *survivor = find(library, "caller");
+  OK(hotlink_engine_shut_down(engine));
+  FAILS(hotlink_call(survivor, NULL, NULL, 0, NULL), REMOVED);
+  hotlink_symbol_free(survivor);
+}

@@ -1,0 +1,48 @@
+//! Runs hosts that are written in C and in Python.
+
+use std::process::Command;
+
+use crate::tools::{LIBRARIES, c_compiler, in_repository, program, succeed};
+
+fn run_c(source: &str, statically: bool) -> String {
+    let folder = tempfile::tempdir().unwrap();
+    let (host, mut compiler) = (folder.path().join("host"), c_compiler());
+    compiler.arg(in_repository(source)).arg("-o").arg(&host).arg("-L").arg(&*LIBRARIES);
+    match statically {
+        true => compiler.args(["-l:libhotlink.a", "-lm", "-ldl", "-lpthread", "-Wl,--gc-sections,--strip-debug"]),
+        false => compiler.arg("-lhotlink").arg(format!("-Wl,-rpath,{}", LIBRARIES.display())),
+    };
+    succeed(&mut compiler);
+    succeed(program(&host).current_dir(folder.path()))
+}
+
+#[test]
+fn the_c_example_runs_with_either_library() {
+    let expected = "\
+        generating square\n\
+        the module reports 9\n\
+        sum_of_squares(3, 4) = 25\n\
+        example.ll: `unfinished` calls `missing`, which no module or library defines\n";
+    for statically in [false, true] {
+        assert_eq!(run_c("examples/c_host.c", statically), expected);
+    }
+}
+
+#[test]
+fn every_function_works() {
+    let source = "engine/capi/tests/capi/everything.c";
+    let text = std::fs::read_to_string(in_repository(source)).unwrap();
+    for name in crate::stability::functions_in_header() {
+        assert!(text.contains(&name), "{source} does not use {name}");
+    }
+    run_c(source, false);
+}
+
+#[test]
+#[ignore = "needs python3"]
+fn the_python_example_runs() {
+    let output = succeed(
+        Command::new("python3").arg(in_repository("examples/python_host.py")).arg(LIBRARIES.join("libhotlink.so")),
+    );
+    assert_eq!(output, "compiling hypotenuse\nhypotenuse(3, 4) = 5.0\nno module or library defines `missing`\n");
+}

@@ -1,0 +1,459 @@
+/* Hotlink: an embeddable JIT that links LLVM bitcode, LLVM text and CLIF in memory, and compiles each function when it
+ * is first called. Link with -lhotlink. docs/c-interface.md is the guide.
+ *
+ * - A function that can fail returns a hotlink_error, which the caller frees, or NULL on success. It then leaves its
+ *   results unwritten.
+ * - Results go through the last parameters. Pass NULL for one that you do not want.
+ * - Strings end in a zero byte, and are copied.
+ * - Each *_free takes NULL. Where a function can fail, a null handle or string is HOTLINK_ERROR_INVALID.
+ * - Options and sessions serve one thread at a time. Every other handle serves any number at once.
+ * - A callback comes with a context, and with a release function or NULL. That is called once with the context, when
+ *   the callback will not be called again, also if registering it failed. Both may be called on any thread.
+ * - No Rust panic leaves this interface. No exception or longjmp may leave a callback or a checked call.
+ * - Within one major version, nothing here changes or goes away. Enumerations may gain values. */
+
+#ifndef HOTLINK_H
+#define HOTLINK_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* ---- Version ---- */
+
+/* The version of this header, as major * 1000000 + minor * 1000 + patch. */
+#define HOTLINK_VERSION 1000
+
+/* The version of the library, in the same form and as text. */
+uint32_t hotlink_version(void);
+const char *hotlink_version_string(void);
+
+/* ---- Handles ---- */
+
+typedef struct hotlink_error hotlink_error;
+typedef struct hotlink_options hotlink_options;
+/* A JIT. Many can live in one process, and none sees another's symbols. */
+typedef struct hotlink_engine hotlink_engine;
+/* A namespace of symbols. It belongs to its engine, and is never freed. */
+typedef struct hotlink_library hotlink_library;
+/* A module or a definition that has been added. */
+typedef struct hotlink_module hotlink_module;
+/* A file that has been read but not added. */
+typedef struct hotlink_file hotlink_file;
+/* A function or a variable that has been looked up. */
+typedef struct hotlink_symbol hotlink_symbol;
+typedef struct hotlink_session hotlink_session;
+typedef struct hotlink_preparation hotlink_preparation;
+typedef struct hotlink_pin hotlink_pin;
+typedef struct hotlink_statistics hotlink_statistics;
+typedef struct hotlink_stack_map hotlink_stack_map;
+
+typedef void hotlink_release(void *context);
+
+/* Frees a string that this interface has returned as `char *`. */
+void hotlink_string_free(char *string);
+
+/* A Rust or C++ name as its source spells it; any other name unchanged. */
+char *hotlink_demangle(const char *name);
+
+/* ---- Errors ---- */
+
+typedef uint32_t hotlink_error_code;
+enum {
+  HOTLINK_ERROR_INTERNAL = 0,    /* Hotlink or Cranelift is at fault. */
+  HOTLINK_ERROR_IO = 1,          /* A file or a shared library could not be opened. */
+  HOTLINK_ERROR_INVALID = 2,     /* The input is damaged, or an argument is out of range. */
+  HOTLINK_ERROR_UNSUPPORTED = 3, /* The input is valid, but uses something that Hotlink cannot run. */
+  HOTLINK_ERROR_LIMIT = 4,       /* The input is larger or deeper than Hotlink allows. */
+  HOTLINK_ERROR_UNDEFINED = 5,   /* Nothing defines a name that is needed. */
+  HOTLINK_ERROR_DUPLICATE = 6,   /* A name is defined twice. */
+  HOTLINK_ERROR_IN_USE = 7,      /* Other code depends on what would be removed or overridden. */
+  HOTLINK_ERROR_MISMATCH = 8,    /* A symbol is not of the kind or the signature that was asked for. */
+  HOTLINK_ERROR_CALLBACK = 9,    /* A callback of the host's failed. */
+  HOTLINK_ERROR_REMOVED = 10,    /* The module was removed, or the engine shut down. */
+  HOTLINK_ERROR_SYSTEM = 11      /* The system refused memory or a thread. */
+};
+
+/* An error for a callback to return. */
+hotlink_error *hotlink_error_new(const char *message);
+hotlink_error_code hotlink_error_kind(const hotlink_error *error);
+/* One line that names the file, the function and the cause. It lives as long as the error. */
+const char *hotlink_error_message(const hotlink_error *error);
+/* Whether the error has a place in a text module. Lines and columns count from 1. */
+bool hotlink_error_position(const hotlink_error *error, uint32_t *line, uint32_t *column);
+void hotlink_error_free(hotlink_error *error);
+
+/* ---- Options ---- */
+
+typedef uint32_t hotlink_tier;
+enum {
+  HOTLINK_TIER_FAST = 0,     /* Compiled cheaply, and never again. */
+  HOTLINK_TIER_COUNTING = 1, /* Compiled cheaply, and optimised when hot. */
+  HOTLINK_TIER_OPTIMISED = 2
+};
+
+typedef uint32_t hotlink_cpu;
+enum { HOTLINK_CPU_HOST = 0, HOTLINK_CPU_BASELINE = 1 };
+
+typedef uint32_t hotlink_backing;
+enum {
+  HOTLINK_BACKING_SHARED = 0, /* Placing code takes no system call. */
+  HOTLINK_BACKING_PRIVATE = 1 /* A debugger can set breakpoints. */
+};
+
+typedef uint32_t hotlink_recovery;
+enum {
+  HOTLINK_RECOVERY_ABORT = 0,       /* Print the error and abort the process. */
+  HOTLINK_RECOVERY_RETRY = 1,       /* The handler has defined what was missing. */
+  HOTLINK_RECOVERY_CALL_INSTEAD = 2 /* This call goes to *instead, which may throw or longjmp. */
+};
+
+/* The errors and statistics that these get are only lent. */
+typedef hotlink_recovery hotlink_failure_handler(void *context, const hotlink_error *error, void **instead);
+typedef void hotlink_notice_handler(void *context, const hotlink_error *notice);
+typedef void hotlink_report_handler(void *context, const hotlink_statistics *statistics);
+
+/* The defaults, which suit most hosts. */
+hotlink_options *hotlink_options_new(void);
+/* Only for options that no engine has taken. */
+void hotlink_options_free(hotlink_options *options);
+
+/* x86-64 or aarch64 Linux. An engine for another architecture than the host's can check and print, but not run. */
+hotlink_error *hotlink_options_set_target(hotlink_options *options, const char *triple);
+/* Which instructions to use. Default: all that this processor has. */
+hotlink_error *hotlink_options_set_cpu(hotlink_options *options, hotlink_cpu cpu);
+/* What memory holds the code. Default: shared. */
+hotlink_error *hotlink_options_set_backing(hotlink_options *options, hotlink_backing backing);
+/* The tier that functions start in, unless they are optnone. Default: counting. */
+hotlink_error *hotlink_options_set_tier(hotlink_options *options, hotlink_tier tier);
+/* After how many calls, or turns of one of its loops, a function is hot. */
+void hotlink_options_set_thresholds(hotlink_options *options, uint32_t calls, uint32_t loop_turns);
+/* How many threads the engine may start. Default: one fewer than there are cores, but at least 1. */
+void hotlink_options_set_worker_threads(hotlink_options *options, size_t count);
+/* The address space to reserve for code and data, from 1 MiB up to the default of nearly 2 GiB. */
+void hotlink_options_set_address_space(hotlink_options *options, size_t bytes);
+/* Whether the main library starts with hotlink_link_process. Default: true. */
+void hotlink_options_set_process_symbols(hotlink_options *options, bool enabled);
+/* Promises that nothing will be removed, and no function overridden once called. Default: false. */
+void hotlink_options_set_sealed(hotlink_options *options, bool sealed);
+/* Whether to check Hotlink's own passes. Modules are verified regardless. Default: false in a release build. */
+void hotlink_options_set_verify(hotlink_options *options, bool enabled);
+/* Whether to keep the scopes, variables and types of compiled code, and not only its lines. Default: false. */
+void hotlink_options_set_debug_info(hotlink_options *options, bool enabled);
+/* Whether statistics include the time of each pass. Default: false. */
+void hotlink_options_set_time_passes(hotlink_options *options, bool enabled);
+/* Decides what a raw call does if it reaches a function that is undefined or cannot be compiled. Default: abort. */
+void hotlink_options_on_failure(hotlink_options *options, hotlink_failure_handler *handler, void *context,
+                                hotlink_release *release);
+/* Hears of each fault that the engine works around. Default: a line on stderr. */
+void hotlink_options_on_notice(hotlink_options *options, hotlink_notice_handler *handler, void *context,
+                               hotlink_release *release);
+/* Gets the final statistics, after the destructors have run. */
+void hotlink_options_on_shutdown(hotlink_options *options, hotlink_report_handler *handler, void *context,
+                                 hotlink_release *release);
+
+/* ---- Engines ---- */
+
+/* Takes the options over. NULL means the defaults. */
+hotlink_engine *hotlink_engine_new(hotlink_options *options);
+/* Stops the threads, runs the destructors, delivers the report and frees the engine, also if it returns a destructor's
+ * error. Symbols, modules, files and sessions that outlive it give errors, and must still be freed. */
+hotlink_error *hotlink_engine_shut_down(hotlink_engine *engine);
+
+/* The library that every engine starts with, named "main". */
+const hotlink_library *hotlink_engine_main(const hotlink_engine *engine);
+/* Makes an empty library. It sees nothing else, not even the process, until it is told to. */
+hotlink_error *hotlink_engine_new_library(const hotlink_engine *engine, const char *name,
+                                          const hotlink_library **library);
+/* The library with this name, or NULL. */
+const hotlink_library *hotlink_engine_library(const hotlink_engine *engine, const char *name);
+
+/* Runs the constructors of new modules. Every lookup does this first. */
+hotlink_error *hotlink_engine_run_constructors(const hotlink_engine *engine);
+/* Sets what constructors get. The arguments are not copied. */
+void hotlink_engine_set_arguments(const hotlink_engine *engine, int argc, const char *const *argv);
+
+/* Frees removed and replaced code, except what a checked call or a pin that began earlier may reach. The caller
+ * vouches that nothing else uses it: no raw call, suspended coroutine, jmp_buf or kept pointer. */
+void hotlink_engine_reclaim(const hotlink_engine *engine);
+/* Keeps what is in use now from being reclaimed. It must be freed before the engine shuts down. */
+hotlink_pin *hotlink_engine_pin(const hotlink_engine *engine);
+void hotlink_pin_free(hotlink_pin *pin);
+
+/* ---- The cache ----
+ *
+ * There is none by default. Whoever can write to a cache can run code in every process that reads it. */
+
+/* Keeps compiled code in a folder of at most `limit` bytes, or with 0 of 1 GiB. */
+hotlink_error *hotlink_options_set_cache(hotlink_options *options, const char *path, uint64_t limit);
+
+typedef struct hotlink_buffer hotlink_buffer;
+hotlink_error *hotlink_buffer_append(hotlink_buffer *buffer, const void *bytes, size_t size);
+
+/* A key has 32 bytes. These return false after a failure, which costs only a compile. They must not use the engine. */
+
+/* Appends all that is under the key, which may be nothing, to the buffer. */
+typedef bool hotlink_cache_load(void *context, const uint8_t *key, hotlink_buffer *buffer);
+/* Adds to the end of what is under the key, or replaces it. */
+typedef bool hotlink_cache_write(void *context, const uint8_t *key, const void *bytes, size_t size, bool append);
+/* Keeps compiled code in a store of the host's. */
+hotlink_error *hotlink_options_set_cache_store(hotlink_options *options, hotlink_cache_load *load,
+                                               hotlink_cache_write *write, void *context, hotlink_release *release);
+
+/* Optimises what is hot, for the next run. Shutting down does the same. */
+void hotlink_engine_flush_cache(const hotlink_engine *engine);
+
+/* ---- Types and values ---- */
+
+typedef uint32_t hotlink_type;
+enum {
+  HOTLINK_TYPE_VOID = 0,
+  HOTLINK_TYPE_BOOL = 1,
+  HOTLINK_TYPE_I8 = 2,
+  HOTLINK_TYPE_I16 = 3,
+  HOTLINK_TYPE_I32 = 4,
+  HOTLINK_TYPE_I64 = 5,
+  HOTLINK_TYPE_I128 = 6,
+  HOTLINK_TYPE_F32 = 7,
+  HOTLINK_TYPE_F64 = 8,
+  HOTLINK_TYPE_POINTER = 9,
+  HOTLINK_TYPE_OTHER = 10 /* A struct, a vector and the like. Only a raw call can pass it. */
+};
+
+typedef struct hotlink_signature {
+  hotlink_type result;
+  const hotlink_type *params;
+  size_t param_count;
+  bool variadic;
+  bool special; /* It has another calling convention than C's. */
+} hotlink_signature;
+
+/* A scalar. Only the fields for its type count. */
+typedef struct hotlink_value {
+  hotlink_type type;
+  int64_t integer; /* Sign-extended; 0 or 1 for a bool; the low half of an i128. */
+  int64_t high;    /* The high half of an i128. */
+  double real;
+  void *pointer;
+} hotlink_value;
+
+/* ---- Giving names a meaning ----
+ *
+ * A name is sought among the definitions of a library, and then of those in its search order. If none has it, each of
+ * them in turn tries its archives, its shared libraries, the process and its generators. What fails changes nothing. */
+
+char *hotlink_library_name(const hotlink_library *library);
+/* Sets the libraries that are searched after this one. They do not show it their hidden symbols. */
+hotlink_error *hotlink_set_search_order(const hotlink_library *library, const hotlink_library *const *order,
+                                        size_t count);
+
+/* Adds bitcode, LLVM or CLIF text, an object with embedded bitcode, or an archive. Its content tells which. Messages
+ * call it `name`. */
+hotlink_error *hotlink_add_file(const hotlink_library *library, const char *path, hotlink_module **module);
+hotlink_error *hotlink_add_bytes(const hotlink_library *library, const char *name, const void *bytes, size_t size,
+                                 hotlink_module **module);
+hotlink_error *hotlink_add_text(const hotlink_library *library, const char *name, const char *text,
+                                hotlink_module **module);
+/* Adds a file that has been read, and frees it, also after a failure. */
+hotlink_error *hotlink_add(const hotlink_library *library, hotlink_file *file, hotlink_module **module);
+
+/* Defines a name as the host's function or data. A function's signature, if not NULL, is what lookups check. */
+hotlink_error *hotlink_define(const hotlink_library *library, const char *name, const void *address,
+                              const hotlink_signature *signature, hotlink_module **module);
+/* Defines a name as whatever `target` means in `from`, which may be the same library. */
+hotlink_error *hotlink_reexport(const hotlink_library *library, const char *name, const hotlink_library *from,
+                                const char *target, hotlink_module **module);
+
+/* Callbacks may use the engine freely. The library that they get is lent until they return. */
+
+/* Must define `name` in `library`, in any way. After an error, the next call tries again. */
+typedef hotlink_error *hotlink_lazy_body(void *context, const hotlink_library *library, const char *name);
+/* Declares a function that has an address at once, and whose body is asked for on its first call. */
+hotlink_error *hotlink_define_lazy(const hotlink_library *library, const char *name, hotlink_lazy_body *body,
+                                   void *context, hotlink_release *release, hotlink_module **module);
+
+/* May define `name` in `library`, or set *address, or do nothing if the name is not one of its own. */
+typedef hotlink_error *hotlink_generator(void *context, const hotlink_library *library, const char *name,
+                                         void **address);
+/* Has the generator asked for each name that nothing else defines. */
+hotlink_error *hotlink_add_generator(const hotlink_library *library, hotlink_generator *generator, void *context,
+                                     hotlink_release *release);
+
+typedef bool hotlink_filter(void *context, const char *name);
+/* Lets the library use the symbols of the process and of the C and C++ runtime libraries: those that the filter allows,
+ * or all if it is NULL. */
+hotlink_error *hotlink_link_process(const hotlink_library *library, hotlink_filter *filter, void *context,
+                                    hotlink_release *release);
+/* Opens a shared library, as dlopen finds it, for this library alone. */
+hotlink_error *hotlink_link_shared(const hotlink_library *library, const char *path);
+
+/* Runs the module's destructors and takes its definitions away. It is refused while another module holds the address
+ * of one of its variables. If a destructor fails, that is returned, but the module is removed all the same. */
+hotlink_error *hotlink_module_remove(const hotlink_module *module);
+/* Frees the handle, and leaves the module in place. */
+void hotlink_module_free(hotlink_module *module);
+
+/* Starts a series of entries in LLVM text that reads as one module, as in a REPL. Messages call them `name`. */
+hotlink_error *hotlink_session_new(const hotlink_library *library, const char *name, hotlink_session **session);
+/* Adds whole definitions, which may use earlier ones without declaring them. *module is NULL if none is a symbol's. */
+hotlink_error *hotlink_session_enter(hotlink_session *session, const char *text, hotlink_module **module);
+void hotlink_session_free(hotlink_session *session);
+/* Whether LLVM text stops in the middle of a definition, so that a prompt should ask for another line. */
+bool hotlink_is_unfinished(const char *text);
+
+/* ---- Looking up and calling ---- */
+
+/* Whether a name means anything. Nothing is compiled or run, but archives and generators are asked. */
+hotlink_error *hotlink_contains(const hotlink_library *library, const char *name, bool *found);
+/* Finds a symbol, after running the constructors of new modules. A function is not compiled until it is called. With a
+ * signature, it must be a function of that type, or one whose definition states none. */
+hotlink_error *hotlink_lookup(const hotlink_library *library, const char *name, const hotlink_signature *signature,
+                              hotlink_symbol **symbol);
+/* Valid for as long as the definition, or for a function this handle, exists. A call of it is a raw call. */
+void *hotlink_symbol_address(const hotlink_symbol *symbol);
+/* The signature that its definition states, or NULL. It lives as long as the handle. A variable is an error. */
+hotlink_error *hotlink_symbol_signature(const hotlink_symbol *symbol, const hotlink_signature **signature);
+/* Has the function compiled at this tier from its next call on. */
+hotlink_error *hotlink_symbol_pin_tier(const hotlink_symbol *symbol, hotlink_tier tier);
+void hotlink_symbol_free(hotlink_symbol *symbol);
+
+/* Makes a checked call. If it reaches a function that is undefined or cannot be compiled, the frames between are
+ * abandoned as by longjmp, and that error is returned. The signature may be NULL if the definition states one. */
+hotlink_error *hotlink_call(const hotlink_symbol *symbol, const hotlink_signature *signature,
+                            const hotlink_value *arguments, size_t count, hotlink_value *result);
+typedef void hotlink_action(void *context);
+/* Runs an action that makes raw calls, as one checked call. */
+hotlink_error *hotlink_checked(const hotlink_library *library, hotlink_action *action, void *context);
+
+/* Compiles these symbols and all that they reach, so that calling them never stops for the compiler. */
+hotlink_error *hotlink_prepare(const hotlink_library *library, const char *const *names, size_t count);
+hotlink_error *hotlink_prepare_all(const hotlink_library *library);
+hotlink_error *hotlink_prepare_in_background(const hotlink_library *library, const char *const *names, size_t count,
+                                             hotlink_preparation **preparation);
+bool hotlink_preparation_is_finished(const hotlink_preparation *preparation);
+/* Waits for its first error or its end, and frees it. */
+hotlink_error *hotlink_preparation_wait(hotlink_preparation *preparation);
+/* Frees it, and lets the work go on. */
+void hotlink_preparation_free(hotlink_preparation *preparation);
+
+/* ---- Files that have not been added ---- */
+
+typedef uint32_t hotlink_symbol_kind;
+enum {
+  HOTLINK_SYMBOL_FUNCTION = 0,
+  HOTLINK_SYMBOL_VARIABLE = 1,
+  HOTLINK_SYMBOL_THREAD_LOCAL = 2,
+  HOTLINK_SYMBOL_ALIAS = 3
+};
+
+typedef struct hotlink_symbol_info {
+  const char *name;
+  hotlink_symbol_kind kind;
+  bool defined;
+  bool local;  /* Only its own module can refer to it. */
+  bool weak;   /* It may be overridden or, if it is not defined, be missing. */
+  bool hidden; /* Other libraries do not see it. */
+} hotlink_symbol_info;
+
+typedef uint32_t hotlink_form;
+enum {
+  HOTLINK_FORM_READ = 0,       /* LLVM text, as it was read. */
+  HOTLINK_FORM_SIMPLIFIED = 1, /* LLVM text in the simplified subset. */
+  HOTLINK_FORM_CLIF = 2,
+  HOTLINK_FORM_ASSEMBLY = 3
+};
+
+hotlink_error *hotlink_read_file(const hotlink_library *library, const char *path, hotlink_file **file);
+hotlink_error *hotlink_read_bytes(const hotlink_library *library, const char *name, const void *bytes, size_t size,
+                                  hotlink_file **file);
+/* The triple that it was built for, or NULL if it does not say. */
+char *hotlink_file_target(const hotlink_file *file);
+typedef void hotlink_symbol_visitor(void *context, const hotlink_symbol_info *symbol);
+/* Lends each of its symbols, defined and undefined, to the visitor. */
+hotlink_error *hotlink_file_symbols(const hotlink_file *file, hotlink_symbol_visitor *visitor, void *context);
+/* Decodes, verifies and compiles every body. Names need not be defined, and nothing runs. */
+hotlink_error *hotlink_file_check(const hotlink_file *file);
+/* Prints one function, or with NULL the whole file. */
+hotlink_error *hotlink_file_emit(const hotlink_file *file, const char *function, hotlink_form form, char **text);
+/* The same, as LLVM text after only these passes. */
+hotlink_error *hotlink_file_emit_after(const hotlink_file *file, const char *function, const char *const *passes,
+                                       size_t count, char **text);
+/* The name of each pass in turn, and then NULL. */
+char *hotlink_pass_name(size_t index);
+void hotlink_file_free(hotlink_file *file);
+
+/* ---- What the engine knows ---- */
+
+typedef struct hotlink_location {
+  const char *name; /* The function's. It does not end in a zero byte. */
+  size_t name_length;
+  const void *start;
+  uint32_t line;     /* 0 if unknown. For a return address, ask one byte earlier. */
+  uint8_t trap_code; /* Cranelift's number for why the instruction would trap, or 0. */
+  const hotlink_stack_map *stack_map; /* The references that are live across the call that returns here, or NULL. */
+} hotlink_location;
+
+/* Whether an address is in compiled code. The result is valid until that is reclaimed. This and the two functions after
+ * it take no lock and allocate nothing, so a signal handler or a garbage collector may call them. */
+bool hotlink_engine_locate(const hotlink_engine *engine, const void *address, hotlink_location *location);
+/* The distance from the stack pointer at the call up to the frame pointer. */
+uint32_t hotlink_stack_map_frame_size(const hotlink_stack_map *map);
+/* Whether there is a reference with this index. Its offset is from the stack pointer at the call. */
+bool hotlink_stack_map_entry(const hotlink_stack_map *map, size_t index, uint32_t *offset, uint32_t *size);
+
+typedef uint32_t hotlink_counter;
+enum {
+  HOTLINK_COUNT_MODULES_ADDED = 0,
+  HOTLINK_COUNT_FUNCTIONS_DEFINED = 1,
+  HOTLINK_COUNT_FUNCTIONS_DECODED = 2,
+  HOTLINK_COUNT_FUNCTIONS_COMPILED = 3,
+  HOTLINK_COUNT_FUNCTIONS_COMPILED_FAST = 4,
+  HOTLINK_COUNT_FUNCTIONS_COMPILED_OPTIMISED = 5,
+  HOTLINK_COUNT_RETRIES = 6,
+  HOTLINK_COUNT_VARIABLES_INITIALISED = 7,
+  HOTLINK_COUNT_SYMBOLS_IMPORTED = 8,
+  HOTLINK_COUNT_CODE_BYTES = 9,
+  HOTLINK_COUNT_DATA_BYTES = 10,
+  HOTLINK_COUNT_FUNCTIONS_CACHED = 11,
+  HOTLINK_COUNT_FUNCTIONS_CACHED_OPTIMISED = 12,
+  HOTLINK_COUNT_CACHE_BYTES_WRITTEN = 13,
+  HOTLINK_COUNT_CACHE_FAILURES = 14
+};
+
+/* What the engine has done so far. It can be asked at any moment. */
+hotlink_statistics *hotlink_engine_statistics(const hotlink_engine *engine);
+/* 0 for a counter that this version does not have. */
+uint64_t hotlink_statistics_count(const hotlink_statistics *statistics, hotlink_counter counter);
+/* The name of the pass with this index, Cranelift's included, or NULL after the last. It lives as long as they do. */
+const char *hotlink_statistics_pass(const hotlink_statistics *statistics, size_t index, uint64_t *runs,
+                                    uint64_t *nanoseconds);
+void hotlink_statistics_free(hotlink_statistics *statistics);
+
+/* How a function is compiled now. */
+typedef struct hotlink_explanation {
+  const char *name;
+  const char *module;
+  hotlink_tier tier;
+  const char *cause;    /* Why, in words. */
+  size_t continuations; /* How many of its loops have an optimised continuation. */
+  const char *const *inlined;
+  size_t inlined_count;
+} hotlink_explanation;
+
+typedef void hotlink_explanation_visitor(void *context, const hotlink_explanation *explanation);
+/* Lends the visitor an explanation of each function that has code. */
+hotlink_error *hotlink_engine_explain(const hotlink_engine *engine, hotlink_explanation_visitor *visitor,
+                                      void *context);
+/* The same for one function, if it has code. */
+hotlink_error *hotlink_symbol_explain(const hotlink_symbol *symbol, hotlink_explanation_visitor *visitor,
+                                      void *context);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
