@@ -1,9 +1,25 @@
 //! Writes DWARF 5 for a batch of functions and variables. This is the only code that walks types.
+//!
+//! Each source unit in the batch becomes a compilation unit. A type is written once, in the first unit that needs
+//! it, and only if something in the batch reaches it.
 
-use std::ops::Range;
+mod elf;
+mod entries;
+mod functions;
+mod globals;
+mod lines;
+mod macros;
+mod members;
+mod names;
+mod places;
+mod section;
+mod types;
+mod unwind;
 
 use hotlink_ir::{Architecture, Error, Result};
 
+use self::entries::Entries;
+pub use self::section::{Relocation, Section, Target};
 use crate::{CodeMap, FunctionInfo, Global, TypeRef, TypeStore};
 
 /// Where something is.
@@ -56,7 +72,7 @@ pub enum Storage {
     OptimisedOut,
 }
 
-/// What one object describes.
+/// What one object describes. Its callbacks run while the store is open, so they must not wait for one who adds to it.
 #[derive(Clone)]
 pub struct Batch<'a> {
     /// The processor that the code is for.
@@ -69,7 +85,7 @@ pub struct Batch<'a> {
     pub resolve: &'a dyn Fn(&str) -> Option<Address>,
     /// Whether the debugger has another object that defines this composite: see [`Object::defined`]. If so, and it
     /// is only pointed to, it is just declared, and the debugger finds it by name. This keeps an object small
-    /// although its types reach half of the program.
+    /// although its types reach half of the program. One whose name has two layouts in the store is never cut.
     pub is_defined_elsewhere: &'a dyn Fn(TypeRef) -> bool,
     /// Whether to write `.debug_names`, which pays only in a large object.
     pub name_index: bool,
@@ -96,14 +112,28 @@ pub struct Object {
     pub defined: Vec<TypeRef>,
 }
 
-/// A place in a section that depends on where something else is.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Relocation {
-    /// Its bytes.
-    pub place: Range<usize>,
+/// Writes an ELF file for a batch whose addresses are all known.
+pub fn write_object(store: &TypeStore, batch: &Batch<'_>) -> Result<Object> {
+    let (mut sections, defined) = describe(store, batch)?;
+    sections.push(unwind::write(batch.functions)?);
+    Ok(Object { bytes: elf::write(batch, &sections)?, defined })
 }
 
-/// Writes an ELF file for a batch whose addresses are all known.
-pub fn write_object(_store: &TypeStore, _batch: &Batch<'_>) -> Result<Object> {
-    Err(Error::unsupported("writing DWARF"))
+/// Writes the debug sections of an object file, which has its own code, symbols and `.eh_frame`.
+pub fn write_sections(store: &TypeStore, batch: &Batch<'_>) -> Result<Vec<Section>> {
+    describe(store, batch).map(|(sections, _)| sections)
+}
+
+fn describe(store: &TypeStore, batch: &Batch<'_>) -> Result<(Vec<Section>, Vec<TypeRef>)> {
+    let view = store.view();
+    let mut entries = Entries::new(&view, batch);
+    entries.add_functions()?;
+    batch.variables.iter().try_for_each(|variable| entries.add_global(variable))?;
+    entries.add_environments()?;
+    let defined = entries.finish_types()?;
+    Ok((entries.write()?, defined))
+}
+
+fn failed(error: impl std::fmt::Display) -> Error {
+    Error::internal(format_args!("writing DWARF failed: {error}"))
 }

@@ -41,6 +41,8 @@ struct Contents {
     by_name: FxHashMap<Digest, TypeRef>,
     /// The last definition with a unique name, by its own content: what the next such one is likely to be.
     likely: FxHashMap<Digest, TypeRef>,
+    /// For the name of each composite, the own content of its definitions; `None` if they differ.
+    layouts: FxHashMap<u32, Option<Digest>>,
 }
 
 /// What the types of a builder or a blob are in the store.
@@ -107,8 +109,8 @@ impl TypeStore {
 
     /// The bytes that its types, strings and indices fill, without the room that they have to grow.
     pub fn size_in_bytes(&self) -> usize {
-        let Contents { table, by_content, cycles, by_name, likely } = &*self.view().0;
-        let entries = by_content.len() + cycles.len() + by_name.len() + likely.len();
+        let Contents { table, by_content, cycles, by_name, likely, layouts } = &*self.view().0;
+        let entries = by_content.len() + cycles.len() + by_name.len() + likely.len() + layouts.len();
         table.size_in_bytes() + entries * (size_of::<(Digest, TypeRef)>() + 1)
     }
 }
@@ -118,6 +120,12 @@ impl TypeStore {
 pub struct TypeView<'a>(RwLockReadGuard<'a, Contents>);
 
 impl TypeView<'_> {
+    /// Whether a debugger that looks for a composite by this name can find only one layout.
+    pub(crate) fn is_unambiguous(&self, name: &str) -> bool {
+        let number = self.0.table.strings.find(name).filter(|&number| number != 0);
+        number.and_then(|number| self.0.layouts.get(&number)).is_some_and(Option::is_some)
+    }
+
     /// A type, unless the reference dangles.
     pub fn get(&self, ty: TypeRef) -> Result<Type<'_, TypeRef>> {
         self.0.table.get(ty.index(), TypeRef::from_bits).ok_or_else(|| dangling(ty))

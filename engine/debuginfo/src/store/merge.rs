@@ -13,8 +13,8 @@ use super::Contents;
 use super::graph::Graph;
 use super::identity::{Digest, Hasher, Identities, Naming};
 use super::refine::canonical;
-use crate::model::{Flags, TypeRef};
-use crate::row::{REFERENCES, STRINGS};
+use crate::model::{Flags, Kind, TypeRef};
+use crate::row::{Column, REFERENCES, STRINGS};
 use crate::table::{MAX_SIZE, Table};
 
 /// How many times longer a number can become when it is renumbered.
@@ -190,6 +190,7 @@ impl Merge<'_> {
                     row.write(bytes);
                 }
             });
+            self.note_layout(ty, self.types.own[index]);
             if let Naming::Defines(_) = self.types.naming[index] {
                 let content = self.content(index);
                 self.store.by_content.insert(content, ty);
@@ -202,5 +203,13 @@ impl Merge<'_> {
             }
         }
         Ok(map)
+    }
+
+    fn note_layout(&mut self, ty: TypeRef, own: Digest) {
+        let head = self.store.table.head(ty.index()).unwrap_or_default();
+        if head.type_kind().is_some_and(Kind::is_composite) && !head.flags().contains(Flags::DECLARATION) {
+            let layout = self.store.layouts.entry(head[Column::Name] as u32).or_insert(Some(own));
+            layout.take_if(|layout| *layout != own);
+        }
     }
 }
