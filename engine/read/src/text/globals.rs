@@ -164,6 +164,7 @@ impl<'a> Parser<'a> {
     /// One of the things that can follow a variable's value or a function's attributes.
     fn property(&mut self, name: &Token<'a>, placement: &mut Placement) -> Result<bool> {
         if self.tokens.token.kind == Kind::Metadata {
+            self.survey_header();
             self.attachment()?;
         } else if self.tokens.eat_word("align") {
             placement.align = Some(self.tokens.alignment()?);

@@ -2,6 +2,7 @@
 
 mod bitcode;
 mod crafted;
+mod debug;
 mod files;
 mod samples;
 mod text;

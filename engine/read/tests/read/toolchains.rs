@@ -10,7 +10,7 @@ use crate::samples::{assert_same, decode_all, open, path};
 const TARGETS: [&str; 2] = ["--target=x86_64-linux-gnu", "--target=aarch64-linux-gnu"];
 
 /// Runs a command in `samples/`, and gives what it prints.
-fn run(command: &str) -> Vec<u8> {
+pub(crate) fn run(command: &str) -> Vec<u8> {
     let mut words = command.split_whitespace();
     let mut tool = Command::new(words.next().unwrap());
     tool.args(words).current_dir(path("")).stderr(Stdio::inherit());

@@ -15,3 +15,8 @@ echo 'target triple = "riscv64-unknown-linux-gnu"' | llvm-as-22 -o riscv.bc
 
 rm -f thin.a
 llvm-ar-22 rcD --thin thin.a lines.bc native.o
+
+$clang -c -g -emit-llvm -fno-rtti -fno-exceptions described.cpp -o described.bc
+llvm-dis-22 described.bc
+clang-14 ${clang#clang-22} -c -g -emit-llvm -fno-rtti -fno-exceptions described.cpp -o described14.bc
+rustc -g -A unused --crate-type lib --emit llvm-bc --remap-path-prefix "$PWD=." described.rs -o described_rust.bc

@@ -1,0 +1,40 @@
+; Which claims about a variable are believed. Each variable is named for what is special about it.
+define i32 @f(i32 %a, i32 %b, ptr %p) !dbg !3 {
+  %slot = alloca i64
+    #dbg_value(i32 %a, !10, !DIExpression(), !5)
+    #dbg_value(i32 %b, !11, !DIExpression(), !5)
+    #dbg_value(i32 42, !12, !DIExpression(), !5)
+    #dbg_value(i32 %a, !13, !DIExpression(DW_OP_constu, 1, DW_OP_minus, DW_OP_stack_value), !5)
+    #dbg_value(i32 %a, !14, !DIExpression(DW_OP_constu, 3, DW_OP_mul, DW_OP_stack_value), !5)
+    #dbg_value(ptr %p, !15, !DIExpression(DW_OP_deref), !5)
+    #dbg_declare(ptr %p, !16, !DIExpression(DW_OP_deref, DW_OP_plus_uconst, 8), !5)
+    #dbg_declare(ptr %slot, !17, !DIExpression(DW_OP_LLVM_fragment, 0, 16), !5)
+    #dbg_declare(ptr %p, !17, !DIExpression(DW_OP_LLVM_fragment, 16, 16), !5)
+    #dbg_declare(ptr %slot, !18, !DIExpression(), !5)
+    #dbg_declare(ptr %p, !18, !DIExpression(), !5)
+    #dbg_value(!DIArgList(i32 %a, i32 %b), !20, !DIExpression(DW_OP_LLVM_arg, 0, DW_OP_stack_value), !5)
+  %sum = add i32 %a, %b, !dbg !5
+    #dbg_value(i32 %sum, !11, !DIExpression(), !5)
+    #dbg_value(i32 %a, !19, !DIExpression(), !5)
+  ret i32 %sum, !dbg !DILocation(line: 4, column: 2, scope: !4)
+}
+
+!llvm.dbg.cu = !{!0}
+!0 = distinct !DICompileUnit(language: DW_LANG_C11, file: !1, emissionKind: FullDebug)
+!1 = !DIFile(filename: "caf\C3\A9.c", directory: "/")
+!2 = !DIBasicType(name: "int", size: 32, encoding: DW_ATE_signed)
+!3 = distinct !DISubprogram(name: "f", file: !1, line: 1, spFlags: DISPFlagDefinition, unit: !0, retainedNodes: !{!21})
+!4 = distinct !DILexicalBlock(scope: !3, file: !1, line: 4)
+!5 = !DILocation(line: 3, column: 1, scope: !3)
+!10 = !DILocalVariable(name: "unchanged", arg: 1, scope: !3, type: !2)
+!11 = !DILocalVariable(name: "changed", arg: 2, scope: !3, type: !2)
+!12 = !DILocalVariable(name: "constant", scope: !3, type: !2)
+!13 = !DILocalVariable(name: "one_less", scope: !3, type: !2)
+!14 = !DILocalVariable(name: "unknown_operation", scope: !3, type: !2)
+!15 = !DILocalVariable(name: "in_changing_memory", scope: !3, type: !2)
+!16 = !DILocalVariable(name: "behind_a_pointer", scope: !3, type: !2)
+!17 = !DILocalVariable(name: "in_pieces", scope: !3, type: !2)
+!18 = !DILocalVariable(name: "in_two_places", scope: !3, type: !2)
+!19 = !DILocalVariable(name: "set_later", scope: !3, type: !2)
+!20 = !DILocalVariable(name: "from_a_list", scope: !3, type: !2)
+!21 = !DILocalVariable(name: "only_retained", scope: !4, type: !2)
