@@ -6,7 +6,7 @@ use std::ops::Deref;
 use hotlink_link::{Arguments, LibraryId, Linker};
 
 use crate::options::Report;
-use crate::{Explanation, Library, Location, Options, Pin, Result, Statistics};
+use crate::{Explanation, Library, Location, Options, Pin, Result, SourceFrame, Statistics};
 
 /// A JIT. Many can live in one process, and none sees another's symbols.
 ///
@@ -81,6 +81,12 @@ impl Engine {
     pub unsafe fn locate(&self, address: usize) -> Option<Location<'_>> {
         // SAFETY: the caller's promise.
         unsafe { self.linker.locate(address) }
+    }
+
+    /// The source's functions, files and lines at `location`, the innermost inlined one first; none if its module has
+    /// no debug metadata. Unlike [`Self::locate`], it locks and allocates.
+    pub fn source_frames(&self, location: &Location<'_>) -> Vec<SourceFrame> {
+        self.linker.source_frames(location)
     }
 
     /// Keeps [`Self::reclaim`] from freeing anything that is in use now, until the pin is dropped. Checked calls do this

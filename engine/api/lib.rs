@@ -45,7 +45,7 @@ pub use hotlink_codegen::{Cpu, StackMap};
 pub use hotlink_ir::Digest;
 pub use hotlink_link::{
     CacheFolder, CacheStore, Cause, Error, ErrorKind, Explanation, Location, PassTime, Pin, Preparation, Recovery,
-    Result, Statistics, Supplied, Tier, demangle,
+    Result, SourceFrame, Statistics, Supplied, Tier, demangle,
 };
 pub use hotlink_passes::tiers::Thresholds;
 pub use hotlink_read::Bytes;

@@ -9,6 +9,7 @@ mod cfi;
 mod clif;
 mod constructors;
 mod data;
+mod descriptions;
 mod failure;
 mod harness;
 mod host;

@@ -167,6 +167,11 @@ impl<'a> Location<'a> {
         self.function.sites.as_ref()?.line(self.offset)
     }
 
+    /// The function's scopes, locations and variables, if it was compiled with debug information.
+    pub fn description(&self) -> Option<&'a Description> {
+        self.function.description()
+    }
+
     /// Why the instruction there would trap.
     pub fn trap_code(&self) -> Option<TrapCode> {
         self.function.sites.as_ref()?.trap(self.offset)

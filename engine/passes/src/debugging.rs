@@ -49,6 +49,10 @@ impl<'a> Copies<'a> {
             (value, offset) = (body.resolve(base), offset.wrapping_add(bytes));
         }
         binding.steps.insert_many(0, (offset != 0).then_some(Step::Add(offset)));
+        if let Some(bits) = body.bits(value).filter(|_| !binding.is_address) {
+            binding.root = Root::Constant(bits);
+            return true;
+        }
         let node = body[value];
         // The optimiser moves and removes whatever else a variable could be read from.
         if is_optimised && (binding.is_address || !matches!(node.op, Op::Param(_))) {
