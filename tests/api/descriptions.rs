@@ -112,7 +112,8 @@ fn optimised_code_shows_only_what_is_sure() {
         [
             "optimised caller.c:31, unchanged = 3",
             "other callee.c:2 < optimised caller.c:32, passed = 3",
-            "early header.h:7 < optimised caller.c:33"
+            "early header.h:7 < optimised caller.c:33",
+            "early header.h:7 < optimised caller.c:34",
         ]
     );
 }
@@ -121,8 +122,18 @@ fn optimised_code_shows_only_what_is_sure() {
 fn files_and_lines_are_found_without_the_option() {
     assert_eq!(
         stops(Options::new(), "optimised"),
-        ["optimised caller.c:31", "other callee.c:2", "early header.h:7 < optimised caller.c:33"]
+        [
+            "optimised caller.c:31",
+            "other callee.c:2",
+            "early header.h:7 < optimised caller.c:33",
+            "early header.h:7 < optimised caller.c:34",
+        ]
     );
+}
+
+#[test]
+fn optimised_code_without_the_option_leaves_doubtful_frames_out() {
+    assert_eq!(stops(Options::new().tier(Tier::Optimised), "optimised")[3], "early header.h:7 < optimised caller.c:0");
 }
 
 #[test]

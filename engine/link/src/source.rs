@@ -5,10 +5,9 @@ pub(crate) mod llvm;
 
 use std::any::Any;
 use std::borrow::Cow;
-use std::sync::Arc;
 
 use hotlink_codegen::{self as codegen, Compiled};
-use hotlink_debuginfo::{FunctionInfo, Global};
+use hotlink_debuginfo::Global;
 use hotlink_ir::type_ids::TypeMember;
 use hotlink_ir::{Align, Function, Linkage, Signature};
 
@@ -96,8 +95,8 @@ pub trait Source: Any + Send + Sync {
         Vec::new()
     }
 
-    /// The scopes and locations of a function, whether or not debug information is wanted.
-    fn describe_lines(&self, _index: u32, _pipeline: &Pipeline) -> Option<Arc<FunctionInfo>> {
+    /// A function with its scopes and locations, whether or not debug information is wanted.
+    fn with_locations(&self, _index: u32, _pipeline: &Pipeline) -> Option<hotlink_ir::Function> {
         None
     }
 

@@ -1,13 +1,16 @@
 //! The way from an address in compiled code to the source's functions, files and lines.
 //!
 //! Without debug information, code keeps only its lines. The rest is then found by decoding the function again, so
-//! that nothing is paid before a crash.
+//! that nothing is paid before a crash. If it has that line in several places, it is also compiled again, which in the
+//! first tiers gives the same code.
 
 use std::sync::Arc;
 
+use hotlink_codegen::{Compiled, Description, Sites};
 use hotlink_debuginfo::{File, FunctionInfo, LocationId};
 
-use crate::{Linker, Location};
+use crate::tables::Definition;
+use crate::{Job, Linker, Location, Tier};
 
 /// One frame of a backtrace, as the source sees it. Inlining gives an address several.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -25,20 +28,47 @@ pub struct SourceFrame {
 }
 
 impl Linker {
-    /// The frames at `location`, the innermost first; none if its module has no debug metadata. Where the line alone
-    /// leaves doubt, as when a function is inlined twice, the doubtful frames are left out.
+    /// The frames at `location`, the innermost first; none if its module has no debug metadata. In optimised code
+    /// without a description, frames that the line alone leaves in doubt are left out.
     pub fn source_frames(&self, location: &Location<'_>) -> Vec<SourceFrame> {
-        if let Some(description) = location.function.description() {
-            let found = description.code.location(location.offset());
-            return found.map_or_else(|| opening(&description.function), |id| frames(&description.function, id));
+        match location.function.description() {
+            Some(description) => frames_in(description, location.offset()),
+            None => self.on_engine_stack(|| Ok(self.recover_frames(location))).ok().flatten().unwrap_or_default(),
         }
-        let definition = location.function.definition;
-        let source = self.lock().units.get(definition.unit).map(|unit| Arc::clone(&unit.source));
-        let Some(function) = source.and_then(|source| source.describe_lines(definition.index, &self.pipeline)) else {
-            return Vec::new();
-        };
-        location.line().and_then(|line| frames_at_line(&function, line)).unwrap_or_else(|| opening(&function))
     }
+
+    fn recover_frames(&self, location: &Location<'_>) -> Option<Vec<SourceFrame>> {
+        let Definition { unit, index, .. } = location.function.definition;
+        let source = Arc::clone(&self.lock().units.get(unit)?.source);
+        let mut decoded = source.with_locations(index, &self.pipeline)?;
+        let annotations = decoded.body.debug.as_mut()?;
+        // Nothing is to be added to the code for a debugger's sake.
+        annotations.is_optimised = true;
+        let function: Arc<FunctionInfo> = Arc::clone(&annotations.frames.first()?.description).downcast().ok()?;
+        let mut candidates = location.line().map(|line| frames_at_line(&function, line)).unwrap_or_default();
+        candidates.dedup();
+        if candidates.len() > 1 && location.function.tier != Tier::Optimised {
+            let mut job = Job::new(self, location.function.tier);
+            job.decoded = Some(decoded);
+            if let Ok(Compiled { artefact, debug: Some(description), .. }) = source.compile(index, &mut job)
+                && location.function.sites.as_ref().is_some_and(|placed| have_same_lines(placed, &artefact.sites))
+            {
+                return Some(frames_in(&description, location.offset()));
+            }
+        }
+        Some(candidates.into_iter().reduce(agreed).unwrap_or_else(|| opening(&function)))
+    }
+}
+
+/// Only code with a description marks what belongs to no line.
+fn have_same_lines(placed: &Sites, described: &Sites) -> bool {
+    let mut lines: Vec<_> = described.lines.iter().copied().filter(|run| run.line != 0).collect();
+    lines.dedup_by_key(|run| run.line);
+    *placed.lines == *lines
+}
+
+fn frames_in(Description { function, code }: &Description, offset: u32) -> Vec<SourceFrame> {
+    code.location(offset).map_or_else(|| opening(function), |location| frames(function, location))
 }
 
 fn frames(function: &FunctionInfo, location: LocationId) -> Vec<SourceFrame> {
@@ -59,22 +89,21 @@ fn opening(function: &FunctionInfo) -> Vec<SourceFrame> {
     vec![SourceFrame { function, linkage_name, file: Some(subprogram.file.clone()), line: subprogram.line, column: 0 }]
 }
 
-/// What all the locations at `line` agree on.
-fn frames_at_line(function: &FunctionInfo, line: u32) -> Option<Vec<SourceFrame>> {
+/// The frames of each location at `line`, without columns.
+fn frames_at_line(function: &FunctionInfo, line: u32) -> Vec<Vec<SourceFrame>> {
     let all = (1..).map_while(|bits| LocationId::from_bits(bits).and_then(|id| Some((id, function.location(id)?))));
-    let mut candidates = all.filter(|(_, location)| location.line == line).map(|(id, _)| frames(function, id));
-    let mut agreed = candidates.next()?;
-    for other in candidates {
-        let (mut outermost, other_outermost) = (agreed.pop()?, other.last()?);
-        let is_same =
-            |a: &SourceFrame, b: &SourceFrame| (&a.function, &a.file, a.line) == (&b.function, &b.file, b.line);
-        agreed.truncate(agreed.iter().zip(&other).take_while(|(a, b)| is_same(a, b)).count());
-        for (frame, other) in agreed.iter_mut().zip(&other).chain([(&mut outermost, other_outermost)]) {
-            frame.file.take_if(|file| other.file.as_ref() != Some(file));
-            frame.line = if frame.line == other.line { frame.line } else { 0 };
-            frame.column = if (frame.line, frame.column) == (other.line, other.column) { frame.column } else { 0 };
-        }
-        agreed.push(outermost);
+    let vague = |id| frames(function, id).into_iter().map(|frame| SourceFrame { column: 0, ..frame }).collect();
+    all.filter(|(_, location)| location.line == line).map(|(id, _)| vague(id)).collect()
+}
+
+/// The inner frames that two candidates share, and what they agree on of the function's own.
+fn agreed(mut frames: Vec<SourceFrame>, other: Vec<SourceFrame>) -> Vec<SourceFrame> {
+    let Some((mut own, (other_own, other))) = frames.pop().zip(other.split_last()) else { return Vec::new() };
+    frames.truncate(frames.iter().zip(other).take_while(|(a, b)| a == b).count());
+    if own != *other_own {
+        own.file.take_if(|file| other_own.file.as_ref() != Some(file));
+        own.line = 0;
     }
-    Some(agreed)
+    frames.push(own);
+    frames
 }

@@ -19,7 +19,7 @@ mod variables;
 use std::any::Any;
 use std::sync::{Arc, OnceLock};
 
-use hotlink_debuginfo::{FunctionInfo, Global, TypeStore};
+use hotlink_debuginfo::{Global, TypeStore};
 use hotlink_ir::{Error, Function, GlobalId, Module, Result, Types};
 
 pub(crate) use converter::Describer;
@@ -63,10 +63,9 @@ pub fn variables(module: &Module, types: &Types, id: GlobalId) -> Vec<Global> {
     reader.variables(module, types, id, describer).map_err(|fault| describer.note(fault)).unwrap_or_default()
 }
 
-/// The scopes and locations of a function, without its variables and types. The module need not be enabled.
-pub fn lines(module: &Module, types: &Types, id: GlobalId) -> Option<Arc<FunctionInfo>> {
-    let function = reader(module)?.annotated(module, types, id, &Describer::new(None)).ok()?;
-    function.body.debug?.frames.pop()?.description.downcast().ok()
+/// A body with its scopes and locations, but no variables or types. The module need not be enabled.
+pub fn with_locations(module: &Module, types: &Types, id: GlobalId) -> Option<Function> {
+    reader(module)?.annotated(module, types, id, &Describer::new(None)).ok()
 }
 
 /// Why some of an enabled module's debug metadata has been left out. Only the first fault is told, and only once.

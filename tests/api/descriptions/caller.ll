@@ -54,6 +54,7 @@ define void @optimised(ptr %debugger, i32 %number) !dbg !30 {
     #dbg_value(i32 poison, !32, !DIExpression(), !39)
   call void @other(ptr %debugger, ptr %frame, i32 %number), !dbg !DILocation(line: 32, scope: !30)
   call void @stop(ptr %debugger, ptr %frame), !dbg !DILocation(line: 7, scope: !40, inlinedAt: !38)
+  call void @stop(ptr %debugger, ptr %frame), !dbg !DILocation(line: 7, scope: !40, inlinedAt: !37)
   ret void
 }
 
@@ -76,6 +77,7 @@ define void @optimised(ptr %debugger, i32 %number) !dbg !30 {
 !30 = distinct !DISubprogram(name: "optimised", file: !1, line: 30, unit: !0)
 !31 = !DILocalVariable(name: "unchanged", arg: 1, scope: !30, type: !2)
 !32 = !DILocalVariable(name: "changed", scope: !30, type: !2)
+!37 = !DILocation(line: 34, scope: !30)
 !38 = !DILocation(line: 33, scope: !30)
 !39 = !DILocation(line: 31, scope: !30)
 

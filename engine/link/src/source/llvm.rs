@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use hotlink_codegen::{self as codegen, Compiled};
-use hotlink_debuginfo::{FunctionInfo, Global};
+use hotlink_debuginfo::Global;
 use hotlink_ir::type_ids::TypeMember;
 use hotlink_ir::{
     self as ir, Body, Builder, GlobalId, GlobalKind, Initializer, Linkage, Module, Signature, Summary, SymbolId, Value,
@@ -249,8 +249,9 @@ impl Source for LlvmSource {
         pipeline.step("describe data", || debug::variables(&self.module, &pipeline.types, GlobalId::from_u32(index)))
     }
 
-    fn describe_lines(&self, index: u32, pipeline: &Pipeline) -> Option<Arc<FunctionInfo>> {
-        pipeline.step("decode lines", || debug::lines(&self.module, &pipeline.types, GlobalId::from_u32(index)))
+    fn with_locations(&self, index: u32, pipeline: &Pipeline) -> Option<ir::Function> {
+        pipeline
+            .step("decode lines", || debug::with_locations(&self.module, &pipeline.types, GlobalId::from_u32(index)))
     }
 
     fn has_routines(&self) -> bool {

@@ -47,7 +47,8 @@ impl<'a, 'g: 'a> Converter<'a, 'g> {
         unit.environment = self.environment(|this, batch| {
             Ok([this.macros(batch, &node)?, this.imports(batch, &node, Field::Imports)?].concat())
         });
-        for list in [Field::Enums, Field::Elements].into_iter().filter(|_| self.store.is_some()).collect::<Vec<_>>() {
+        let lists: &[_] = if self.store.is_some() { &[Field::Enums, Field::Elements] } else { &[] };
+        for &list in lists {
             let types = self.nodes(&node, list)?.into_iter().filter(|(_, node)| node.kind != Kind::Subprogram);
             unit.retained.extend(types.filter_map(|(id, _)| self.ty(Some(id))));
         }

@@ -5,7 +5,7 @@ mod listing;
 use std::fmt::Write;
 use std::sync::Arc;
 
-use hotlink_debuginfo::TypeStore;
+use hotlink_debuginfo::{FunctionInfo, TypeStore};
 use hotlink_ir::{GlobalKind, Module, Types};
 use hotlink_read::debug;
 
@@ -80,7 +80,8 @@ fn lines_are_found_without_the_option() {
         let types = Types::default();
         let module = open(sample(name), &types).unwrap();
         let id = module.find(b"measure").unwrap();
-        let function = debug::lines(&module, &types, id).unwrap();
+        let annotations = debug::with_locations(&module, &types, id).unwrap().body.debug.unwrap();
+        let function: &FunctionInfo = annotations.frames[0].description.downcast_ref().unwrap();
         assert_eq!((&*function.subprogram().file.name, function.subprogram().line), ("described.cpp", 36));
         assert!(module.function(&types, id).unwrap().body.debug.is_none());
     }

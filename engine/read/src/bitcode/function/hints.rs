@@ -50,7 +50,10 @@ impl Decoder<'_> {
 
     fn branch_weights(&mut self, node: u32) -> Result<Option<Flags>> {
         let scope = self.values.scope;
-        let Some([then, otherwise]) = self.metadata()?.weights(node) else { return Ok(None) };
+        // Weights share their block with debug metadata, whose faults must not fail the function.
+        let Some([then, otherwise]) = self.metadata().ok().and_then(|items| items.weights(node)) else {
+            return Ok(None);
+        };
         let mut scratch = Body::default();
         let mut constants = Values::new(scope, &mut scratch, 0);
         let (then, otherwise) = (constants.get(then)?, constants.get(otherwise)?);
