@@ -25,7 +25,6 @@ pub struct Pipeline {
     no_module: OnceLock<ir::Result<Module>>,
     debug_types: Option<Arc<TypeStore>>,
     /// Idle compilers, whose arenas are worth keeping.
-    #[expect(clippy::vec_box, reason = "a compiler is several kilobytes, and is moved in and out for each function")]
     compilers: Mutex<Vec<Box<Compiler>>>,
     pub(crate) cache: Option<Cache>,
     pub(crate) counters: Counters,

@@ -131,7 +131,8 @@ impl LlvmSource {
         let Initializer { mut body, root } = pipeline.read_initializer(&self.module, id)?;
         let ir::Op::Const(ir::Constant::Aggregate(entries)) = body.op(root) else { return Ok(Vec::new()) };
         let mut routines = Vec::new();
-        for entry in body[entries].to_vec() {
+        let entries = body[entries].to_vec();
+        for entry in entries {
             let mut builder = Builder::new(&mut body, &pipeline.types);
             let [priority, function, key] = [0, 1, 2].map(|field| builder.constant_member(entry, field));
             let priority = priority.and_then(|priority| body.bits(priority)).unwrap_or(DEFAULT_PRIORITY.into()) as u32;

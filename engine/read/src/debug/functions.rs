@@ -9,8 +9,11 @@ use rustc_hash::FxHashMap;
 
 use super::Describer;
 use super::converter::{Converter, misplaced};
-use super::graph::{Field, Graph, Id, Kind, Node};
+use super::graph::{Field, Graph, Id, Kind};
 use super::survey::{Position, Site, Survey};
+
+/// A scope that waits for its parent takes much memory, and a cycle would pile them up.
+const STEPS_TO_WAIT: usize = 64;
 
 /// A scope or a variable, and the call that this copy of it is inlined at.
 pub(super) type Instance = (Id, Option<Id>);
@@ -124,8 +127,7 @@ impl<'a, 'g: 'a> Outline<'_, 'a, 'g> {
                 _ => return Err(misplaced("a scope")),
             };
             (id, inlined_at) = call.map_or((node.id(Field::Scope), inlined_at), |call| (call.scope, call.inlined_at));
-            // What waits here is large, and a cycle would pile it up.
-            self.converter.spend(size_of::<Node>() / 8)?;
+            self.converter.spend(STEPS_TO_WAIT)?;
             missing.push((instance, node, call));
         };
         for (instance, node, call) in missing.into_iter().rev() {

@@ -4,7 +4,6 @@ use std::borrow::Cow;
 use std::num::NonZeroU64;
 
 use hotlink_ir::{Body, Constant, GlobalId, Op, Result, Symbol, Type, Value};
-use smallvec::SmallVec;
 
 /// Names an item throughout its module. What the number means is up to the reader.
 pub(crate) type Id = NonZeroU64;
@@ -61,7 +60,7 @@ pub(crate) enum Operand {
 pub(crate) struct Node {
     pub(crate) kind: Kind,
     /// A field that is not here is zero or null.
-    pub(crate) fields: SmallVec<[(Field, Operand); 8]>,
+    pub(crate) fields: Vec<(Field, Operand)>,
 }
 
 impl Node {
