@@ -386,6 +386,248 @@ hotlink_error *hotlink_file_emit_after(const hotlink_file *file, const char *fun
 char *hotlink_pass_name(size_t index);
 void hotlink_file_free(hotlink_file *file);
 
+/* ---- Debug types ----
+ *
+ * docs/type-blobs.md says what each kind, role, field and flag means. Start from a zeroed structure: a null string is
+ * an empty one, and the type 0 is none, or void. Builders serve one thread at a time. */
+
+typedef struct hotlink_types hotlink_types;
+/* Types, macros and imports in a compact, versioned format. */
+typedef struct hotlink_blob hotlink_blob;
+/* A type in a builder, and in the blob that it makes. These count from 1. */
+typedef uint32_t hotlink_type_id;
+/* A type in an engine's store. Equal references are the same type. */
+typedef uint32_t hotlink_type_ref;
+
+typedef uint32_t hotlink_debug_kind;
+enum {
+  HOTLINK_KIND_BASE = 1,
+  HOTLINK_KIND_UNSPECIFIED = 2,
+  HOTLINK_KIND_POINTER = 3,
+  HOTLINK_KIND_REFERENCE = 4,
+  HOTLINK_KIND_RVALUE_REFERENCE = 5,
+  HOTLINK_KIND_MEMBER_POINTER = 6,
+  HOTLINK_KIND_CONST = 7,
+  HOTLINK_KIND_VOLATILE = 8,
+  HOTLINK_KIND_RESTRICT = 9,
+  HOTLINK_KIND_ATOMIC = 10,
+  HOTLINK_KIND_TYPEDEF = 11,
+  HOTLINK_KIND_ARRAY = 12,
+  HOTLINK_KIND_VECTOR = 13,
+  HOTLINK_KIND_ENUM = 14,
+  HOTLINK_KIND_FUNCTION = 15,
+  HOTLINK_KIND_STRUCT = 16,
+  HOTLINK_KIND_CLASS = 17,
+  HOTLINK_KIND_UNION = 18,
+  HOTLINK_KIND_NAMESPACE = 19,
+  HOTLINK_KIND_SUBPROGRAM = 20,
+  HOTLINK_KIND_VARIABLE = 21,
+  HOTLINK_KIND_ENVIRONMENT = 22
+};
+
+typedef uint32_t hotlink_member_role;
+enum {
+  HOTLINK_ROLE_FIELD = 1,
+  HOTLINK_ROLE_STATIC = 2,
+  HOTLINK_ROLE_METHOD = 3,
+  HOTLINK_ROLE_INHERITANCE = 4,
+  HOTLINK_ROLE_DISCRIMINANT = 5,
+  HOTLINK_ROLE_VARIANT = 6,
+  HOTLINK_ROLE_ENUMERATOR = 7,
+  HOTLINK_ROLE_DIMENSION = 8,
+  HOTLINK_ROLE_PARAMETER = 9,
+  HOTLINK_ROLE_TEMPLATE_TYPE = 10,
+  HOTLINK_ROLE_TEMPLATE_VALUE = 11,
+  HOTLINK_ROLE_TEMPLATE_TEMPLATE = 12,
+  HOTLINK_ROLE_TEMPLATE_PACK = 13,
+  HOTLINK_ROLE_FRIEND = 14,
+  HOTLINK_ROLE_NESTED = 15,
+  HOTLINK_ROLE_DEFINE = 16,
+  HOTLINK_ROLE_UNDEFINE = 17,
+  HOTLINK_ROLE_INCLUDE = 18,
+  HOTLINK_ROLE_END_INCLUDE = 19,
+  HOTLINK_ROLE_IMPORT_ALL = 20,
+  HOTLINK_ROLE_IMPORT = 21
+};
+
+typedef uint32_t hotlink_debug_encoding;
+enum {
+  HOTLINK_ENCODING_BOOLEAN = 1,
+  HOTLINK_ENCODING_SIGNED = 2,
+  HOTLINK_ENCODING_UNSIGNED = 3,
+  HOTLINK_ENCODING_SIGNED_CHAR = 4,
+  HOTLINK_ENCODING_UNSIGNED_CHAR = 5,
+  HOTLINK_ENCODING_UNICODE = 6,
+  HOTLINK_ENCODING_FLOAT = 7,
+  HOTLINK_ENCODING_COMPLEX_FLOAT = 8,
+  HOTLINK_ENCODING_COMPLEX_INTEGER = 9,
+  HOTLINK_ENCODING_DECIMAL_FLOAT = 10,
+  HOTLINK_ENCODING_ADDRESS = 11
+};
+
+typedef uint32_t hotlink_debug_flags;
+enum {
+  HOTLINK_FLAG_DECLARATION = 1 << 0,
+  HOTLINK_FLAG_ARTIFICIAL = 1 << 1,
+  HOTLINK_FLAG_PUBLIC = 1 << 2,
+  HOTLINK_FLAG_PROTECTED = 1 << 3,
+  HOTLINK_FLAG_PRIVATE = 1 << 4,
+  HOTLINK_FLAG_BIT_FIELD = 1 << 5,
+  HOTLINK_FLAG_PROTOTYPED = 1 << 6,
+  HOTLINK_FLAG_EXTERNAL = 1 << 7,
+  HOTLINK_FLAG_VIRTUAL = 1 << 8,
+  HOTLINK_FLAG_PURE = 1 << 9,
+  HOTLINK_FLAG_PASS_BY_VALUE = 1 << 10,
+  HOTLINK_FLAG_PASS_BY_REFERENCE = 1 << 11,
+  HOTLINK_FLAG_VARIADIC = 1 << 12,
+  HOTLINK_FLAG_SCOPED = 1 << 13,
+  HOTLINK_FLAG_EXPORTS_MEMBERS = 1 << 14,
+  HOTLINK_FLAG_EXPLICIT = 1 << 15,
+  HOTLINK_FLAG_LVALUE_THIS = 1 << 16,
+  HOTLINK_FLAG_RVALUE_THIS = 1 << 17,
+  HOTLINK_FLAG_NO_RETURN = 1 << 18,
+  HOTLINK_FLAG_DELETED = 1 << 19,
+  HOTLINK_FLAG_DEFAULT = 1 << 20,
+  HOTLINK_FLAG_IN_PACK = 1 << 21,
+  HOTLINK_FLAG_OBJECT_POINTER = 1 << 22,
+  HOTLINK_FLAG_MAIN = 1 << 23
+};
+
+typedef uint32_t hotlink_constant_form;
+enum {
+  HOTLINK_CONSTANT_NONE = 0,
+  HOTLINK_CONSTANT_SIGNED = 1,     /* `value`, as an int64_t. */
+  HOTLINK_CONSTANT_UNSIGNED = 2,   /* `value`, with `value_high` above it. */
+  HOTLINK_CONSTANT_TEXT = 3,       /* `text`. */
+  HOTLINK_CONSTANT_ADDRESS = 4,    /* The address of the symbol `text`. */
+  HOTLINK_CONSTANT_VARIABLE = 5,   /* What the local variable `text` holds. */
+  HOTLINK_CONSTANT_SIGNED_WIDE = 6 /* `value`, with `value_high` above it, in two's complement. */
+};
+
+typedef struct hotlink_debug_member {
+  hotlink_member_role role;
+  hotlink_type_id type, scope;
+  hotlink_debug_flags flags;
+  const char *name, *linkage_name;
+  uint64_t offset_bits, size_bits;
+  uint32_t align;
+  hotlink_constant_form form;
+  uint64_t value, value_high;
+  const char *text;
+  const char *directory, *file;
+  uint32_t line;
+} hotlink_debug_member;
+
+typedef struct hotlink_debug_type {
+  hotlink_debug_kind kind;
+  hotlink_type_id scope, base, holder;
+  const char *name, *unique_name;
+  uint64_t size_bits;
+  uint32_t align;
+  hotlink_debug_encoding encoding;
+  hotlink_debug_flags flags;
+  uint32_t line;
+  const char *directory, *file;
+  const hotlink_debug_member *members;
+  size_t member_count;
+} hotlink_debug_type;
+
+hotlink_types *hotlink_types_new(void);
+hotlink_error *hotlink_types_add(hotlink_types *types, const hotlink_debug_type *type, hotlink_type_id *id);
+/* A type that is defined later, so that types can refer to each other in any order. */
+hotlink_type_id hotlink_types_reserve(hotlink_types *types);
+hotlink_error *hotlink_types_define(hotlink_types *types, hotlink_type_id id, const hotlink_debug_type *type);
+/* Checks the references and packs the types. Frees the builder, also on failure. */
+hotlink_error *hotlink_types_finish(hotlink_types *types, hotlink_blob **blob);
+void hotlink_types_free(hotlink_types *types);
+
+/* A damaged blob is HOTLINK_ERROR_INVALID, and one of a newer format HOTLINK_ERROR_UNSUPPORTED. */
+hotlink_error *hotlink_blob_read(const void *bytes, size_t size, hotlink_blob **blob);
+/* Writes at most `capacity` bytes of the stored form, and gives its whole size. */
+size_t hotlink_blob_write(const hotlink_blob *blob, void *bytes, size_t capacity);
+/* How many types it has. */
+size_t hotlink_blob_count(const hotlink_blob *blob);
+/* The symbol with this index among those whose addresses it refers to, or NULL after the last. */
+char *hotlink_blob_symbol(const hotlink_blob *blob, size_t index);
+void hotlink_blob_free(hotlink_blob *blob);
+
+/* Takes a blob's types into the engine's store. `map` has room for hotlink_blob_count references, and gets that of
+ * the type `id` at `id - 1`. */
+hotlink_error *hotlink_engine_merge_types(const hotlink_engine *engine, const hotlink_blob *blob,
+                                          hotlink_type_ref *map);
+/* The same, and an LLVM module's metadata can then refer to the type N by the identifier "hotlink.type.N". */
+hotlink_error *hotlink_file_attach_types(hotlink_file *file, const hotlink_blob *blob, hotlink_type_ref *map);
+
+typedef uint32_t hotlink_type_extent;
+enum {
+  HOTLINK_EXTENT_COMPLETE = 0,
+  HOTLINK_EXTENT_DECLARATIONS = 1 /* Named composites other than the roots are cut to declarations. */
+};
+
+/* Copies out `count` types with what they refer to. `ids` gets what each of them is in the blob. */
+hotlink_error *hotlink_engine_extract_types(const hotlink_engine *engine, const hotlink_type_ref *roots, size_t count,
+                                            hotlink_type_extent extent, hotlink_type_id *ids, hotlink_blob **blob);
+/* How many types the store has, and the memory that they fill. */
+size_t hotlink_engine_count_types(const hotlink_engine *engine, size_t *bytes);
+
+/* ---- Describing a CLIF function ---- */
+
+/* A source file with all that it includes. */
+typedef struct hotlink_source_unit hotlink_source_unit;
+/* The scopes, locations and variables of one function. It serves one thread at a time. */
+typedef struct hotlink_description hotlink_description;
+/* 0 is the function itself. */
+typedef uint32_t hotlink_scope_id;
+/* What an instruction is marked with, as in `@0001`. These count from 1. */
+typedef uint32_t hotlink_source_location;
+
+typedef uint32_t hotlink_language;
+enum {
+  HOTLINK_LANGUAGE_C = 1,
+  HOTLINK_LANGUAGE_CPP = 2,
+  HOTLINK_LANGUAGE_RUST = 3
+};
+
+typedef struct hotlink_subprogram {
+  const hotlink_source_unit *unit;
+  const char *name, *linkage_name;
+  const char *file; /* NULL for the unit's. */
+  uint32_t line;
+  hotlink_type_ref scope, type;
+  hotlink_debug_flags flags;
+} hotlink_subprogram;
+
+#define HOTLINK_NO_SLOT UINT32_MAX
+
+typedef struct hotlink_source_variable {
+  const char *name;
+  hotlink_type_ref type;
+  hotlink_scope_id scope;
+  uint32_t line;
+  uint32_t parameter; /* Which one it is, from 1; 0 for a local variable. */
+  hotlink_debug_flags flags;
+  uint32_t slot, offset; /* It is `offset` bytes into `ssN`. With HOTLINK_NO_SLOT it is optimised out. */
+} hotlink_source_variable;
+
+/* `environment` has the unit's macros and imports, or is 0. */
+hotlink_error *hotlink_source_unit_new(const char *directory, const char *file, hotlink_language language,
+                                       const char *producer, hotlink_type_ref environment, hotlink_source_unit **unit);
+void hotlink_source_unit_free(hotlink_source_unit *unit);
+
+hotlink_error *hotlink_description_new(const hotlink_subprogram *function, hotlink_description **description);
+/* Adds a lexical block. `file` is NULL for that of the parent. */
+hotlink_error *hotlink_description_block(hotlink_description *description, hotlink_scope_id parent, const char *file,
+                                         hotlink_scope_id *block);
+/* Adds the frame of a function that the front end has inlined at `call`. */
+hotlink_error *hotlink_description_inlined(hotlink_description *description, const hotlink_subprogram *callee,
+                                           hotlink_source_location call, hotlink_scope_id *frame);
+hotlink_error *hotlink_description_location(hotlink_description *description, hotlink_scope_id scope, uint32_t line,
+                                            uint32_t column, hotlink_source_location *location);
+hotlink_error *hotlink_description_variable(hotlink_description *description, const hotlink_source_variable *variable);
+/* Checks the description and gives it to a function of a CLIF file. Frees the description, also on failure. */
+hotlink_error *hotlink_file_describe_function(hotlink_file *file, const char *name, hotlink_description *description);
+void hotlink_description_free(hotlink_description *description);
+
 /* ---- What the engine knows ---- */
 
 typedef struct hotlink_location {

@@ -34,6 +34,7 @@
 mod builder;
 mod contents;
 mod declarations;
+mod description;
 mod jit_module;
 mod lifting;
 mod module_trait;

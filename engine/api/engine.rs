@@ -5,6 +5,7 @@ use std::ops::Deref;
 
 use hotlink_link::{Arguments, LibraryId, Linker};
 
+use crate::debug::TypeStore;
 use crate::options::Report;
 use crate::{Explanation, Library, Location, Options, Pin, Result, SourceFrame, Statistics};
 
@@ -105,6 +106,12 @@ impl Engine {
     pub unsafe fn reclaim(&self) {
         // SAFETY: the caller's promise.
         unsafe { self.linker.reclaim() }
+    }
+
+    /// The debug types of all its modules, each once. Those of LLVM's metadata come in as functions are compiled, and
+    /// only with [`Options::debug_info`].
+    pub fn type_store(&self) -> &TypeStore {
+        self.linker.pipeline().type_store()
     }
 
     /// What the engine has done so far.

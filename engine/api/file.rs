@@ -9,6 +9,7 @@ use hotlink_read::{Archive, Bytes, Input};
 use target_lexicon::Triple;
 
 use crate::clif::TextSource;
+use crate::debug::{Blob, FunctionInfo, SlotHome, TypeMap};
 use crate::{Error, ErrorKind, Library, Result};
 
 /// The index of a module or an archive. It can be listed, checked and printed without being
@@ -120,6 +121,32 @@ impl ModuleFile {
             module.require_target(self.linker.pipeline())?;
             self.linker.check(&*module)
         })
+    }
+
+    /// Merges a blob into the engine's store, and makes it the one that an LLVM module's metadata refers into. Type `N`
+    /// of the blob, whatever its kind, is written as
+    ///
+    /// ```text
+    /// !DICompositeType(tag: DW_TAG_structure_type, flags: DIFlagFwdDecl, identifier: "hotlink.type.N")
+    /// ```
+    pub fn attach_types(&mut self, blob: &Blob) -> Result<TypeMap> {
+        if let Contents::Archive(name, _) = &self.contents {
+            return Err(Error::new(ErrorKind::Mismatch, "types cannot be attached to an archive").in_file(name));
+        }
+        let types = self.linker.pipeline().with_type_store(|store| store.merge(blob))?;
+        if let Contents::Module(module) = &self.contents {
+            hotlink_read::debug::attach_types(module.module(), &types);
+        }
+        Ok(types)
+    }
+
+    /// Does for the function `name` of a CLIF file what
+    /// [`JITModule::describe_function`](crate::clif::JITModule::describe_function) does. Its instructions give their
+    /// locations in hexadecimal, as in `@0001`.
+    pub fn describe_function(&mut self, name: &str, function: FunctionInfo, homes: &[SlotHome]) -> Result<()> {
+        let clif = if let Contents::Clif(clif) = &mut self.contents { Arc::get_mut(clif) } else { None };
+        let clif = clif.ok_or_else(|| Error::new(ErrorKind::Mismatch, "only a CLIF function can be described"))?;
+        clif.describe(name, function, homes, self.linker.pipeline())
     }
 
     pub(crate) fn clif(&self) -> Option<&TextSource> {

@@ -25,6 +25,7 @@
 struct EmbeddingGuide;
 
 pub mod clif;
+pub mod debug;
 mod dynamic;
 mod emit;
 mod engine;

@@ -5,11 +5,12 @@ use cranelift_codegen::{Context, ir as clif};
 use cranelift_module::{DataDescription, FuncId, Init, ModuleError, ModuleReloc, ModuleRelocTarget, ModuleResult};
 use hotlink_codegen::{Artefact, Compiled, Reference, Relocation, Sites, Symbol};
 use hotlink_ir::{Align, Architecture};
-use hotlink_link::{Fixup, Variable};
+use hotlink_link::{Fixup, Pipeline, Variable};
 use object::elf;
 
 use super::JITModule;
 use super::declarations::DATA;
+use super::description::Description;
 use crate::{Error, ErrorKind};
 
 const POINTER_SIZE: u8 = 8;
@@ -18,9 +19,24 @@ pub(super) type Generator = Box<dyn Fn(&mut JITModule, &mut Context) -> ModuleRe
 
 pub(super) enum Contents {
     Clif(Box<clif::Function>),
+    /// It is not lifted, which would lose its variables.
+    Described(Box<(clif::Function, Description)>),
     Generator(Generator),
     Code(Box<Compiled>),
     Data(Variable),
+}
+
+impl Contents {
+    pub(super) fn of_function(
+        mut function: clif::Function,
+        description: Option<Description>,
+        pipeline: &Pipeline,
+    ) -> Self {
+        match description.and_then(|description| description.keep_if_wanted(&mut function, pipeline)) {
+            Some(description) => Self::Described(Box::new((function, description))),
+            None => Self::Clif(Box::new(function)),
+        }
+    }
 }
 
 /// An error of the engine's, as a front end gets it. It can be downcast again.

@@ -35,6 +35,10 @@ pub(super) struct Declarations {
     libcalls: Vec<LibCall>,
     /// How often each function's body has been replaced or marked, if it has.
     pub(super) revisions: FxHashMap<u32, u64>,
+    /// The descriptions that wait for the next definitions of their functions.
+    pub(super) descriptions: FxHashMap<u32, super::description::Description>,
+    /// The data that has been described.
+    pub(super) globals: FxHashMap<u32, hotlink_debuginfo::Global>,
 }
 
 pub(super) struct Entry {

@@ -172,23 +172,25 @@ impl JITModule {
                 _ => Ok(()),
             })
         };
+        let require_function = |function: &clif::Function| {
+            let mut names = function.params.user_named_funcs().values();
+            // A reference in dead code does not count, and only Cranelift can tell what is dead.
+            names.try_for_each(|name| self.require_name(user, name.namespace, name.index)).or_else(|_| {
+                let (effort, pipeline) = (self.source.effort(user), self.library.linker.pipeline());
+                let compiled = self.source.compile_function(function, effort, pipeline, None);
+                require_symbols(&compiled.map_err(backend)?.artefact.symbols)?;
+                self.source.with_table(|table| table.entry_mut(user).marks.insert(Marks::HAS_DEAD_NAMES));
+                Ok(())
+            })
+        };
         match contents {
             Contents::Generator(_) => Ok(()),
             Contents::Code(compiled) => require_symbols(&compiled.artefact.symbols),
             Contents::Data(variable) => {
                 variable.fixups.iter().filter_map(|fixup| fixup.plus).try_for_each(|item| self.require(user, item))
             }
-            Contents::Clif(function) => {
-                let mut names = function.params.user_named_funcs().values();
-                // A reference in dead code does not count, and only Cranelift can tell what is dead.
-                names.try_for_each(|name| self.require_name(user, name.namespace, name.index)).or_else(|_| {
-                    let (effort, pipeline) = (self.source.effort(user), self.library.linker.pipeline());
-                    let compiled = self.source.compile_function(function, effort, pipeline, None);
-                    require_symbols(&compiled.map_err(backend)?.artefact.symbols)?;
-                    self.source.with_table(|table| table.entry_mut(user).marks.insert(Marks::HAS_DEAD_NAMES));
-                    Ok(())
-                })
-            }
+            Contents::Clif(function) => require_function(function),
+            Contents::Described(described) => require_function(&described.0),
         }
     }
 

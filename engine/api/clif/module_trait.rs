@@ -121,18 +121,16 @@ impl Module for JITModule {
     ) -> ModuleResult<()> {
         self.define(id.into(), |module, item| {
             module.verify(&context.func)?;
-            let (source, function) = (&*module.source, Box::new(context.func.clone()));
+            let (source, function, pipeline) =
+                (&*module.source, context.func.clone(), module.library.linker.pipeline());
+            let description = source.take_description(item, &function).map_err(backend)?;
             if !source.eager && !context.want_disasm {
-                return Ok(Contents::Clif(function));
+                return Ok(Contents::of_function(function, description, pipeline));
             }
-            let compiled = source.compile_function(
-                &function,
-                source.effort(item),
-                module.library.linker.pipeline(),
-                Some(context),
-            );
-            context.func = *function;
-            let compiled = compiled.map_err(|error| backend((source as &dyn Source).blame(item, error)))?;
+            let compiled = source.compile_function(&function, source.effort(item), pipeline, Some(context));
+            context.func = function;
+            let mut compiled = compiled.map_err(|error| backend((source as &dyn Source).blame(item, error)))?;
+            description.inspect(|description| description.apply(&mut compiled, context, pipeline));
             Ok(Contents::Code(Box::new(compiled)))
         })
     }

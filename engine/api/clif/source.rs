@@ -11,6 +11,7 @@ use cranelift_codegen::ir::{self as clif, LibCall};
 use cranelift_codegen::isa::OwnedTargetIsa;
 use cranelift_module::{Linkage, ModuleRelocTarget, ModuleResult, default_libcall_names};
 use hotlink_codegen::{self as codegen, Compiled, Effort, Symbol, Target};
+use hotlink_debuginfo::Global;
 use hotlink_link::{Item, Job, LibraryId, Linker, Pipeline, Source, Tier, UnitId, Variable, contain};
 use hotlink_runtime::defer_fork;
 use parking_lot::Mutex;
@@ -18,6 +19,7 @@ use parking_lot::Mutex;
 use super::builder::{HostSymbols, LibcallNames};
 use super::contents::{Contents, Generator, backend, unwrap_backend};
 use super::declarations::{Declarations, FUNCTIONS, Kind, LIBCALLS, Marks, State};
+use super::description::Description;
 use super::snapshots::Snapshot;
 use super::{JITBuilder, JITModule, lifting, signature};
 use crate::{Error, ErrorKind, Library, Result};
@@ -144,6 +146,12 @@ impl ModuleSource {
         Ok(compiled)
     }
 
+    /// The description that was given for this definition of a function, if one was.
+    pub(super) fn take_description(&self, item: u32, function: &clif::Function) -> Result<Option<Description>> {
+        let description = self.with_table(|table| table.descriptions.remove(&item));
+        description.map(|description| description.check(function).map(|()| description)).transpose()
+    }
+
     /// Has the front end build a function, which then takes the place of `contents`.
     fn generate_body(&self, item: u32, contents: &Arc<Contents>, generator: &Generator) -> Result<Arc<Contents>> {
         let (this, linker) = self.this.upgrade().zip(self.linker.upgrade()).ok_or_else(Error::shut_down)?;
@@ -152,7 +160,9 @@ impl ModuleSource {
             module.generate(item, generator).map_err(|error| unwrap_backend(error, ErrorKind::Callback))
         });
         module.link_pending().map_err(|error| unwrap_backend(error, ErrorKind::Duplicate))?;
-        let generated = Arc::new(Contents::Clif(Box::new(function?)));
+        let (function, pipeline) = (function?, module.library.linker.pipeline());
+        let description = self.take_description(item, &function)?;
+        let generated = Arc::new(Contents::of_function(function, description, pipeline));
         self.with_table(|table| match &mut table.entry_mut(item).state {
             State::Defined(current) if Arc::ptr_eq(current, contents) => *current = Arc::clone(&generated),
             _ => {}
@@ -200,6 +210,12 @@ impl ModuleSource {
         let effort = settle_effort(job, self.effort(item));
         let mut compiled = match &**contents {
             Contents::Clif(function) => self.compile_function(function, effort, job.pipeline(), None)?,
+            Contents::Described(described) => {
+                let ((function, description), mut context) = (&**described, Context::new());
+                let mut compiled = self.compile_function(function, effort, job.pipeline(), Some(&mut context))?;
+                description.apply(&mut compiled, &context, job.pipeline());
+                compiled
+            }
             Contents::Code(compiled) => Compiled::clone(compiled),
             _ => return Err(Error::new(ErrorKind::Mismatch, "it is no function")),
         };
@@ -244,7 +260,9 @@ impl Source for ModuleSource {
                     let outline = Variable { bytes: Vec::new(), fixups: variable.fixups.clone(), ..*variable };
                     *contents = Arc::new(Contents::Data(outline));
                 }
-                Contents::Clif(_) | Contents::Code(_) if entry.linkage != Linkage::Preemptible => {
+                Contents::Clif(_) | Contents::Described(_) | Contents::Code(_)
+                    if entry.linkage != Linkage::Preemptible =>
+                {
                     entry.state = State::Placed;
                 }
                 _ => {}
@@ -291,6 +309,10 @@ impl Source for ModuleSource {
 
     fn signature(&self, index: u32, _: &Pipeline) -> Result<Option<hotlink_ir::Signature>> {
         Ok(self.with_table(|table| table.signature(index).map(signature::translate)))
+    }
+
+    fn describe_variable(&self, index: u32, _: &Pipeline) -> Vec<Global> {
+        self.with_table(|table| table.globals.get(&index).cloned()).into_iter().collect()
     }
 
     fn variable(&self, index: u32, _: &Pipeline) -> Result<Variable> {

@@ -9,7 +9,7 @@ use std::fmt::Write;
 
 use cranelift_codegen::ir::{self as clif, ExternalName, GlobalValueData, SourceLoc, UserFuncName};
 use cranelift_codegen::isa::{CallConv, TargetIsa};
-use cranelift_codegen::verify_function;
+use cranelift_codegen::{Context, verify_function};
 use cranelift_reader::{Details, ParseOptions, parse_test};
 use hotlink_codegen::{self as codegen, Compiled, Effort, Symbol, Target};
 use hotlink_ir::{self as ir, Linkage};
@@ -17,8 +17,10 @@ use hotlink_link::{Item, ItemKind, Job, Pipeline, Source, contain};
 use rustc_hash::FxHashMap;
 
 use self::prepare::{Prepared, error_at};
+use super::description::Description;
 use super::source::settle_effort;
 use super::{lifting, signature};
+use crate::debug::{FunctionInfo, SlotHome};
 use crate::{Error, ErrorKind, Form, Result, demangle};
 
 pub(crate) struct TextSource {
@@ -31,6 +33,8 @@ pub(crate) struct TextSource {
     functions: Vec<clif::Function>,
     items: Vec<(Symbol, ItemKind)>,
     indices: FxHashMap<Symbol, u32>,
+    /// Of the functions that have been described; `None` if only the lines were wanted.
+    descriptions: FxHashMap<u32, Option<Description>>,
 }
 
 impl TextSource {
@@ -50,9 +54,9 @@ impl TextSource {
         let options = ParseOptions { default_calling_convention: CallConv::SystemV, ..ParseOptions::default() };
         let file = parse_test(&text, options).map_err(|it| error_at(&text, it.location.line_number, it.message))?;
         let (target, effort) = (pipeline.target.with_flags(&flags), Effort::of(&flags));
-        let (functions, items, indices) = Default::default();
+        let (functions, items, indices, descriptions) = Default::default();
         let tiers = effort == Effort::Optimised && lifting::suits(&target, pipeline);
-        let mut source = Self { label: label.into(), target, effort, tiers, functions, items, indices };
+        let mut source = Self { label: label.into(), target, effort, tiers, functions, items, indices, descriptions };
         for (mut function, details) in file.functions {
             let symbol = own_symbol(&function.name);
             let blame = |error: Error| error.in_symbol(&name_of(&symbol));
@@ -78,7 +82,36 @@ impl TextSource {
 
     fn compile_function(&self, index: u32, effort: Effort, pipeline: &Pipeline, listing: bool) -> Result<Compiled> {
         let options = codegen::Options { listing, ..pipeline.options(effort) };
-        Ok(pipeline.compile_clif(&self.target, &self.functions[index as usize], options, None)?)
+        let mut described = self.description(index).map(|description| (description, Context::new()));
+        let context = described.as_mut().map(|(_, context)| context);
+        let mut compiled = pipeline.compile_clif(&self.target, &self.functions[index as usize], options, context)?;
+        described.inspect(|(description, context)| description.apply(&mut compiled, context, pipeline));
+        Ok(compiled)
+    }
+
+    fn description(&self, index: u32) -> Option<&Description> {
+        self.descriptions.get(&index)?.as_ref()
+    }
+
+    pub(crate) fn describe(
+        &mut self,
+        name: &str,
+        info: FunctionInfo,
+        homes: &[SlotHome],
+        pipeline: &Pipeline,
+    ) -> Result<()> {
+        let refuse = |kind, cause| Error::new(kind, format_args!("the function `{name}` {cause}")).in_file(&self.label);
+        let index = self.indices.get(&Symbol::Named(name.into())).copied();
+        let index = index.or_else(|| (0..self.item_count()).find(|&index| *self.name(index) == *name.as_bytes()));
+        let index = index.filter(|&index| (index as usize) < self.functions.len());
+        let index = index.ok_or_else(|| refuse(ErrorKind::Undefined, "is not defined"))?;
+        if self.descriptions.contains_key(&index) {
+            return Err(refuse(ErrorKind::Duplicate, "is described twice"));
+        }
+        let (function, description) = (&mut self.functions[index as usize], Description::new(info, homes, pipeline)?);
+        description.check(function)?;
+        self.descriptions.insert(index, description.keep_if_wanted(function, pipeline));
+        Ok(())
     }
 
     /// Prints the function with this name, or else all of them. Gives `None` if there is no such function.
@@ -181,7 +214,8 @@ impl Source for TextSource {
     }
 
     fn lift(&self, index: u32, instructions: usize, pipeline: &Pipeline) -> Option<ir::Function> {
-        let function = self.functions.get(index as usize).filter(|_| self.tiers)?;
+        let function =
+            self.functions.get(index as usize).filter(|_| self.tiers && self.description(index).is_none())?;
         lifting::lift(self, function, instructions, pipeline, |_| Some(()))
     }
 

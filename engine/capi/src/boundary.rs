@@ -90,6 +90,13 @@ pub(crate) unsafe fn array<'a, T>(start: *const T, count: usize) -> Result<&'a [
 pub(crate) struct Text<'a>(*const c_char, PhantomData<&'a CStr>);
 
 impl<'a> Text<'a> {
+    /// # Safety
+    ///
+    /// `pointer` must be a string or null.
+    pub(crate) unsafe fn from_raw(pointer: *const c_char) -> Self {
+        Self(pointer, PhantomData)
+    }
+
     pub(crate) fn is_null(self) -> bool {
         self.0.is_null()
     }

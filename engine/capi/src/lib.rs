@@ -8,11 +8,13 @@ mod boundary;
 mod cache;
 mod calls;
 mod definitions;
+mod descriptions;
 mod engine;
 mod error;
 mod files;
 mod inspection;
 mod options;
+mod types;
 mod values;
 
 use std::ffi::c_char;

@@ -42,14 +42,7 @@ pub(crate) fn describe_code(
 ) -> Option<Box<Description>> {
     let numbered = std::mem::take(&mut sites.lines);
     let function = join_frames(annotations)?;
-    let runs: Vec<Run> =
-        numbered.iter().map(|run| Run { offset: run.offset, location: LocationId::from_bits(run.line) }).collect();
-    let line_of = |run: &Run| run.location.and_then(|id| function.location(id)).map_or(0, |location| location.line);
-    let mut lines: Vec<Line> = runs.iter().map(|run| Line { offset: run.offset, line: line_of(run) }).collect();
-    lines.dedup_by_key(|run| run.line);
-    // What stores the parameters has no location.
-    let prologue_end = lines.iter().find(|run| run.line != 0).map_or(0, |run| run.offset);
-    sites.lines = lines.into();
+    let code = locate(&function, &numbered, sites);
 
     let home = |(binding, &anchor): (&Binding, _)| {
         Some(Home {
@@ -60,7 +53,51 @@ pub(crate) fn describe_code(
         })
     };
     let homes = annotations.bindings.iter().zip(anchors).filter_map(home).collect();
-    Some(Box::new(Description { function, code: CodeMap { runs, prologue_end, homes } }))
+    Some(Box::new(Description { function, code: CodeMap { homes, ..code } }))
+}
+
+/// Says that a variable of a CLIF function is in one of its stack slots.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct SlotHome {
+    /// The variable.
+    pub variable: VariableId,
+    /// The slot.
+    pub slot: StackSlot,
+    /// How far into the slot it starts.
+    pub offset: u32,
+}
+
+/// Describes a front end's function whose `sites` hold the numbers of locations, and turns those into lines.
+pub fn describe_clif(
+    function: FunctionInfo,
+    homes: &[SlotHome],
+    compiled: &CompiledCode,
+    sites: &mut Sites,
+) -> Description {
+    let code = locate(&function, &std::mem::take(&mut sites.lines), sites);
+    let home = |&SlotHome { variable, slot, offset }: &SlotHome| {
+        let place = Place::Frame(from_frame_pointer(compiled, slot)? + i64::from(offset));
+        Some(Home { variable, code: None, piece: None, place })
+    };
+    Description { function, code: CodeMap { homes: homes.iter().filter_map(home).collect(), ..code } }
+}
+
+/// Maps the code to locations, and gives `sites` its lines.
+fn locate(function: &FunctionInfo, numbered: &[Line], sites: &mut Sites) -> CodeMap {
+    let runs: Vec<Run> =
+        numbered.iter().map(|run| Run { offset: run.offset, location: LocationId::from_bits(run.line) }).collect();
+    let line_of = |run: &Run| run.location.and_then(|id| function.location(id)).map_or(0, |location| location.line);
+    let mut lines: Vec<Line> = runs.iter().map(|run| Line { offset: run.offset, line: line_of(run) }).collect();
+    lines.dedup_by_key(|run| run.line);
+    // What stores the parameters has no location.
+    let prologue_end = lines.iter().find(|run| run.line != 0).map_or(0, |run| run.offset);
+    sites.lines = lines.into();
+    CodeMap { runs, prologue_end, homes: Vec::new() }
+}
+
+fn from_frame_pointer(compiled: &CompiledCode, slot: StackSlot) -> Option<i64> {
+    let layout = compiled.buffer.frame_layout()?;
+    Some(i64::from(layout.stackslots[slot].offset) - i64::from(layout.frame_to_fp_offset))
 }
 
 fn join_frames(annotations: &Annotations) -> Option<FunctionInfo> {
@@ -74,17 +111,14 @@ fn join_frames(annotations: &Annotations) -> Option<FunctionInfo> {
 
 fn operations(binding: &Binding, anchor: Option<Anchor>, compiled: &CompiledCode) -> Option<Vec<Operation>> {
     use Operation::{Add, And, Constant, Frame, Load};
-    let layout = compiled.buffer.frame_layout()?;
-    let in_slot = |slot: StackSlot, offset: i32| {
-        i64::from(layout.stackslots[slot].offset) + i64::from(offset) - i64::from(layout.frame_to_fp_offset)
-    };
+    let in_slot = |slot, offset: i32| Some(from_frame_pointer(compiled, slot)? + i64::from(offset));
     let mut operations = match binding.root {
         Root::Constant(bits) => vec![Constant(bits)],
         Root::Value(_) => match anchor? {
-            Anchor::Slot(slot, offset) => vec![Frame(in_slot(slot, offset))],
+            Anchor::Slot(slot, offset) => vec![Frame(in_slot(slot, offset)?)],
             Anchor::Aligned(slot, offset, align) => {
                 let spare = align.bytes() - 1;
-                vec![Frame(in_slot(slot, offset) + spare as i64), Constant(!spare), And]
+                vec![Frame(in_slot(slot, offset)? + spare as i64), Constant(!spare), And]
             }
             Anchor::Arguments(offset) => vec![Frame(offset.into())],
             Anchor::OuterArguments(offset) => vec![Frame(0), Load(8), Constant(i64::from(offset) as u64), Add],

@@ -33,6 +33,6 @@ mod unwind;
 
 pub use artefact::{Artefact, Line, Reference, Relocation, Sites, StackMap, Symbol, Trap};
 pub use compiler::{Compiled, Compiler, Listing, Options};
-pub use describe::Description;
+pub use describe::{Description, SlotHome, describe_clif};
 pub use lift::lift;
 pub use target::{Cpu, Effort, Target};

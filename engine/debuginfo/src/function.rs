@@ -122,6 +122,16 @@ impl FunctionInfo {
         self.variables.get(id.index())
     }
 
+    /// Every type reference in it.
+    pub fn types(&self) -> impl Iterator<Item = TypeRef> {
+        let callees = self.scopes.iter().filter_map(|scope| match &scope.kind {
+            ScopeKind::Inlined(callee, _) => Some(callee),
+            _ => None,
+        });
+        let subprograms = callees.chain([&self.subprogram]).flat_map(|subprogram| subprogram.types());
+        subprograms.chain(self.variables.iter().filter_map(|variable| variable.ty))
+    }
+
     /// The frames of a backtrace at `location`, from the innermost inlined one out to the function itself.
     pub fn frames(&self, location: LocationId) -> impl Iterator<Item = (&Subprogram, &File, Location)> {
         let mut next = self.location(location);

@@ -58,6 +58,10 @@ impl Unit {
     pub fn new(file: Arc<File>, language: Language, producer: &str) -> Self {
         Self { file, language, producer: producer.into(), environment: None, retained: Vec::new() }
     }
+
+    fn types(&self) -> impl Iterator<Item = TypeRef> {
+        self.retained.iter().copied().chain(self.environment)
+    }
 }
 
 /// A function as the source defines it.
@@ -104,6 +108,11 @@ impl Subprogram {
             environment: None,
         }
     }
+
+    pub(crate) fn types(&self) -> impl Iterator<Item = TypeRef> {
+        let arguments = self.template_arguments.iter().map(|argument| argument.ty);
+        arguments.chain([self.scope, self.ty, self.environment]).flatten().chain(self.unit.types())
+    }
 }
 
 /// An argument of a function's template. The fields are those of a [`Member`](crate::Member).
@@ -148,5 +157,10 @@ impl Global {
     pub fn new(unit: Arc<Unit>, name: &str, ty: TypeRef, line: u32) -> Self {
         let (file, name, linkage_name) = (unit.file.clone(), name.into(), "".into());
         Self { unit, name, linkage_name, scope: None, ty: Some(ty), file, line, flags: Flags::EXTERNAL }
+    }
+
+    /// Every type reference in it.
+    pub fn types(&self) -> impl Iterator<Item = TypeRef> {
+        self.unit.types().chain(self.scope).chain(self.ty)
     }
 }

@@ -91,10 +91,15 @@ impl TypeStore {
 
     /// Copies out `roots` with what they refer to, and gives their handles in the blob.
     pub fn extract(&self, roots: &[TypeRef], extent: Extent) -> Result<(Blob, Vec<TypeId>)> {
-        let contents = self.0.read();
-        roots.iter().try_for_each(|&root| contents.check(root))?;
-        let (table, ids) = extract::extract(&contents.table, roots, extent);
+        self.check(roots.iter().copied())?;
+        let (table, ids) = extract::extract(&self.view().0.table, roots, extent);
         Ok((Blob::new(table), ids))
+    }
+
+    /// Checks that none of `types` dangles.
+    pub fn check(&self, types: impl IntoIterator<Item = TypeRef>) -> Result<()> {
+        let view = self.view();
+        types.into_iter().try_for_each(|ty| view.0.check(ty))
     }
 
     /// Opens the store for looking at types. Adding waits until the view is dropped.

@@ -23,7 +23,8 @@ pub struct Pipeline {
     pub target: Target,
     verify: bool,
     no_module: OnceLock<ir::Result<Module>>,
-    debug_types: Option<Arc<TypeStore>>,
+    debug_info: bool,
+    type_store: Arc<TypeStore>,
     /// Idle compilers, whose arenas are worth keeping.
     compilers: Mutex<Vec<Box<Compiler>>>,
     pub(crate) cache: Option<Cache>,
@@ -38,7 +39,8 @@ impl Pipeline {
             target: Target::new(options.architecture, options.cpu),
             verify: options.verify,
             no_module: OnceLock::new(),
-            debug_types: options.debug_info.then(Arc::default),
+            debug_info: options.debug_info,
+            type_store: Arc::default(),
             compilers: Mutex::default(),
             // Entries do not describe variables and types.
             cache: options.cache.clone().filter(|_| !options.debug_info).map(Cache::new),
@@ -49,12 +51,22 @@ impl Pipeline {
 
     /// The debug types of all modules, if debug information is wanted.
     pub fn debug_types(&self) -> Option<&Arc<TypeStore>> {
-        self.debug_types.as_ref()
+        self.debug_info.then_some(&self.type_store)
+    }
+
+    /// The same whether or not it is wanted, for the types that a host gives.
+    pub fn type_store(&self) -> &TypeStore {
+        &self.type_store
+    }
+
+    /// Uses the store, whose lock must not be held across a fork.
+    pub fn with_type_store<R>(&self, work: impl FnOnce(&TypeStore) -> R) -> R {
+        self.step("debug types", || work(&self.type_store))
     }
 
     /// Has the bodies of a module that was just opened come with debug information, if that is wanted.
     pub(crate) fn adopt(&self, module: &Module) {
-        self.debug_types.iter().for_each(|store| hotlink_read::debug::enable(module, store));
+        self.debug_types().iter().for_each(|store| hotlink_read::debug::enable(module, store));
     }
 
     /// Runs a step that `--time-passes` lists under `name`. It may use [`Self::types`], which has a lock.

@@ -19,7 +19,7 @@ mod variables;
 use std::any::Any;
 use std::sync::{Arc, OnceLock};
 
-use hotlink_debuginfo::{Global, TypeStore};
+use hotlink_debuginfo::{Global, TypeMap, TypeStore};
 use hotlink_ir::{Error, Function, GlobalId, Module, Result, Types};
 
 pub(crate) use converter::Describer;
@@ -55,6 +55,11 @@ pub fn enable(module: &Module, store: &Arc<TypeStore>) {
     if let Some(describer) = reader(module).and_then(Described::describer) {
         describer.get_or_init(|| Box::new(Describer::new(Some(Arc::clone(store)))));
     }
+}
+
+/// Gives an [enabled](enable) module the types that its metadata refers to by the identifier `hotlink.type.N`.
+pub fn attach_types(module: &Module, types: &TypeMap) {
+    enabled(module).inspect(|describer| describer.attach(types.clone()));
 }
 
 /// The source's variables that a global holds; none unless the module is [enabled](enable).

@@ -279,6 +279,90 @@ static void compiled_code(hotlink_engine *engine, const hotlink_library *library
   hotlink_symbol_free(caller);
 }
 
+/* A list node, and a template's argument that is an address. */
+static hotlink_blob *list_types(void) {
+  hotlink_types *types = hotlink_types_new();
+  hotlink_type_id list = hotlink_types_reserve(types), next;
+  OK(hotlink_types_add(types, &(hotlink_debug_type){.kind = HOTLINK_KIND_POINTER, .base = list}, &next));
+  hotlink_debug_member members[] = {
+      {.role = HOTLINK_ROLE_FIELD, .name = "next", .type = next},
+      {.role = HOTLINK_ROLE_TEMPLATE_VALUE, .type = next, .form = HOTLINK_CONSTANT_ADDRESS, .text = "head"}};
+  hotlink_debug_type node = {.name = "List", .size_bits = 64, .members = members, .member_count = 2};
+  FAILS(hotlink_types_define(types, list, &node), INVALID);
+  node.kind = HOTLINK_KIND_STRUCT;
+  OK(hotlink_types_define(types, list, &node));
+  hotlink_blob *blob;
+  OK(hotlink_types_finish(types, &blob));
+  return blob;
+}
+
+static void debug_types(const hotlink_engine *engine) {
+  hotlink_types *unfinished = hotlink_types_new();
+  hotlink_types_reserve(unfinished);
+  FAILS(hotlink_types_finish(unfinished, NULL), INVALID);
+  hotlink_types_free(hotlink_types_new());
+
+  hotlink_blob *built = list_types(), *blob, *cut;
+  char bytes[256];
+  size_t size = hotlink_blob_write(built, bytes, sizeof bytes), memory;
+  assert(size == hotlink_blob_write(built, NULL, 0));
+  FAILS(hotlink_blob_read(bytes, size - 1, &blob), INVALID);
+  OK(hotlink_blob_read(bytes, size, &blob));
+  bytes[4]++;
+  FAILS(hotlink_blob_read(bytes, size, NULL), UNSUPPORTED);
+  expect_text(hotlink_blob_symbol(blob, 0), "head");
+  assert(hotlink_blob_count(blob) == 2 && !hotlink_blob_symbol(blob, 1));
+
+  hotlink_type_ref first[2], second[2], dangling = 99;
+  hotlink_type_id id;
+  OK(hotlink_engine_merge_types(engine, built, first));
+  OK(hotlink_engine_merge_types(engine, blob, second));
+  assert(!memcmp(first, second, sizeof first) && hotlink_engine_count_types(engine, &memory) == 2 && memory > 0);
+  OK(hotlink_engine_extract_types(engine, &first[1], 1, HOTLINK_EXTENT_DECLARATIONS, &id, &cut));
+  assert(id == 1 && hotlink_blob_count(cut) == 2 && !hotlink_blob_symbol(cut, 0));
+  FAILS(hotlink_engine_extract_types(engine, &dangling, 1, HOTLINK_EXTENT_COMPLETE, NULL, NULL), INVALID);
+  hotlink_blob_free(cut);
+  hotlink_blob_free(blob);
+  hotlink_blob_free(built);
+}
+
+static void descriptions(const hotlink_library *library) {
+  static const char clif[] = "function %described() -> i32 {\n"
+                             "  ss0 = explicit_slot 8\n"
+                             "block0:\n"
+                             "  @0001 v0 = iconst.i32 5\n"
+                             "  @0001 return v0\n"
+                             "}\n";
+  hotlink_file *file;
+  hotlink_blob *blob = list_types();
+  hotlink_type_ref types[2];
+  OK(hotlink_read_bytes(library, "described.clif", clif, sizeof clif - 1, &file));
+  OK(hotlink_file_attach_types(file, blob, types));
+  hotlink_blob_free(blob);
+
+  hotlink_source_unit *unit;
+  OK(hotlink_source_unit_new("/src", "list.toy", HOTLINK_LANGUAGE_C, "toy", 0, &unit));
+  hotlink_subprogram function = {.unit = unit, .name = "described", .line = 3};
+  for (uint32_t slot = 2; slot--;) {
+    hotlink_description *description;
+    hotlink_scope_id block, frame;
+    hotlink_source_location call;
+    OK(hotlink_description_new(&function, &description));
+    hotlink_description_free(description);
+    OK(hotlink_description_new(&function, &description));
+    OK(hotlink_description_block(description, 0, NULL, &block));
+    OK(hotlink_description_location(description, block, 4, 1, &call));
+    OK(hotlink_description_inlined(description, &function, call, &frame));
+    assert(block == 1 && call == 1 && frame == 2);
+    hotlink_source_variable head = {.name = "head", .type = types[1], .scope = block, .slot = slot};
+    OK(hotlink_description_variable(description, &head));
+    expect(hotlink_file_describe_function(file, "described", description), slot ? HOTLINK_ERROR_INVALID : -1, __LINE__);
+  }
+  hotlink_source_unit_free(unit);
+  OK(hotlink_add(library, file, NULL));
+  assert(run(library, "described") == 5);
+}
+
 int main(int argc, char **argv) {
   assert(hotlink_version() == HOTLINK_VERSION && strchr(hotlink_version_string(), '.'));
   expect_text(hotlink_demangle("_ZN4game4drawEi"), "game::draw(int)");
@@ -293,6 +377,8 @@ int main(int argc, char **argv) {
   definitions(engine, library);
   calls(library);
   files(library);
+  debug_types(engine);
+  descriptions(library);
   compiled_code(engine, library);
 
   hotlink_symbol *survivor = find(library, "caller");

@@ -125,6 +125,21 @@ fn the_library_exports_what_the_header_declares_and_no_more() {
     );
 }
 
+/// These go through as they are, with no table between.
+#[test]
+fn the_header_numbers_debug_kinds_as_the_api_does() {
+    use api::debug::{Encoding, Flags, Kind, Language, MemberKind};
+    let constants = header().replace('_', "").to_lowercase();
+    let check = |text: String| assert!(constants.contains(&text.replace('_', "").to_lowercase()), "{text}");
+    for number in 0..64 {
+        Kind::from_number(number).inspect(|it| check(format!("KIND_{it:?} = {number}")));
+        MemberKind::from_number(number).inspect(|it| check(format!("ROLE_{it:?} = {number}")));
+        Encoding::from_number(number).inspect(|it| check(format!("ENCODING_{it:?} = {number}")));
+        Language::from_number(number).inspect(|it| check(format!("LANGUAGE_{it:?} = {number}")));
+    }
+    Flags::all().iter_names().for_each(|(name, flag)| check(format!("FLAG_{name} = 1 << {}", flag.bits().ilog2())));
+}
+
 /// `BLESS=1` records additions. To change or drop a line breaks programs, and takes an edit by hand.
 #[test]
 fn nothing_has_changed() {

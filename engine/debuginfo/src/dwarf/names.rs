@@ -98,8 +98,8 @@ fn is_indexed(entry: &DebuggingInformationEntry<Bytes<'_>>) -> bool {
     };
     match entry.tag() {
         _ if entry.has_attr(DW_AT_declaration) => false,
-        DW_TAG_subprogram => entry.has_attr(DW_AT_low_pc),
-        DW_TAG_variable => entry.has_attr(DW_AT_const_value) || starts_with([DW_OP_addr, DW_OP_const8u]),
+        gimli::DW_TAG_subprogram => entry.has_attr(DW_AT_low_pc),
+        gimli::DW_TAG_variable => entry.has_attr(DW_AT_const_value) || starts_with([DW_OP_addr, DW_OP_const8u]),
         _ => true,
     }
 }

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use hotlink_debuginfo::{File, Subprogram, TypeRef, TypeStore, Unit};
+use hotlink_debuginfo::{File, Subprogram, TypeMap, TypeRef, TypeStore, Unit};
 use hotlink_ir::{Error, Result};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
@@ -29,6 +29,8 @@ pub(super) struct Memory {
     pub(super) files: FxHashMap<Option<Id>, Arc<File>>,
     pub(super) units: FxHashMap<Id, Arc<Unit>>,
     pub(super) subprograms: FxHashMap<Id, Arc<Subprogram>>,
+    /// The types of the blob that the front end has attached.
+    pub(super) attached: TypeMap,
     fault: Option<Error>,
     has_told: bool,
 }
@@ -46,6 +48,10 @@ impl Describer {
 
     pub(crate) fn note(&self, fault: Error) {
         self.memory.lock().note(fault);
+    }
+
+    pub(super) fn attach(&self, types: TypeMap) {
+        self.memory.lock().attached = types;
     }
 
     pub(super) fn take_fault(&self) -> Option<Error> {

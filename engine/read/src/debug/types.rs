@@ -1,7 +1,7 @@
 //! Puts a type in the store, together with all that it reaches and that is not there yet.
 
 use hotlink_debuginfo::{Encoding, Flags, Kind as TypeKind, Member, Position, Type, TypeId, TypeRef, TypesBuilder};
-use hotlink_ir::Result;
+use hotlink_ir::{Error, Result};
 use rustc_hash::FxHashMap;
 
 use super::converter::Converter;
@@ -150,6 +150,7 @@ impl<'a, 'g: 'a> Converter<'a, 'g> {
                         id = import.id(Field::Value);
                         continue;
                     }
+                    Some(node) if let Some(ty) = self.attached(&node)? => Some(batch.builder.stored(ty)),
                     node => node.filter(|node| kind_of(node).is_some()).map(|node| {
                         let handle = batch.builder.reserve();
                         batch.pending.push((handle, node));
@@ -161,6 +162,15 @@ impl<'a, 'g: 'a> Converter<'a, 'g> {
             return Ok(handle);
         }
         Ok(None)
+    }
+
+    /// The type of the attached blob that a node stands for, if it does.
+    fn attached(&mut self, node: &Node) -> Result<Option<TypeRef>> {
+        let is_declaration = node.has(Field::Flags, flag::FWD_DECL);
+        let identifier = if is_declaration { self.text(node, Field::LinkageName)? } else { "" };
+        let Some(number) = identifier.strip_prefix("hotlink.type.") else { return Ok(None) };
+        let ty = number.parse().ok().and_then(TypeId::from_bits).and_then(|id| self.memory.attached.get(id).ok());
+        ty.map(Some).ok_or_else(|| Error::invalid(format_args!("`{identifier}` is no type of an attached blob")))
     }
 
     fn definition(&mut self, batch: &mut Batch, node: &Node) -> Result<Type<'a>> {
