@@ -9,6 +9,7 @@ mod cfi;
 mod clif;
 mod constructors;
 mod data;
+mod debug_types;
 mod descriptions;
 mod failure;
 mod harness;
