@@ -227,6 +227,5 @@ fn store_for(modules: &[u32], copies: usize) -> (usize, usize) {
 #[ignore = "needs clang-22"]
 fn modules_that_share_headers_cost_what_one_module_with_all_their_code_does() {
     let (one, many) = (store_for(&[15], 1), store_for(&[1, 2, 4, 8], 50));
-    println!("one module: {one:?}; 200 modules: {many:?}");
-    assert!(one.1 > 500 && many.0 * 10 <= one.0 * 11);
+    assert!(one.1 > 500 && many.0 * 10 <= one.0 * 11, "{one:?} against {many:?}");
 }
