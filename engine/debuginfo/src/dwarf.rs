@@ -127,8 +127,10 @@ pub fn write_sections(store: &TypeStore, batch: &Batch<'_>) -> Result<Vec<Sectio
 fn describe(store: &TypeStore, batch: &Batch<'_>) -> Result<(Vec<Section>, Vec<TypeRef>)> {
     let view = store.view();
     let mut entries = Entries::new(&view, batch);
-    entries.add_functions()?;
+    // A function may be the scope of a variable or of a type, so all get their entries before any is filled in.
+    let functions = entries.start_functions()?;
     batch.variables.iter().try_for_each(|variable| entries.add_global(variable))?;
+    entries.add_bodies(functions)?;
     entries.add_environments()?;
     let defined = entries.finish_types()?;
     Ok((entries.write()?, defined))

@@ -27,8 +27,7 @@ pub(super) struct Function<'a> {
 type Origins<'a> = FxHashMap<(UnitId, &'a str, &'a str, u32), Entry>;
 
 impl<'a> Entries<'a> {
-    pub(super) fn add_functions(&mut self) -> Result<()> {
-        // All get their entries first, since a function may be the scope of a type that another one uses.
+    pub(super) fn start_functions(&mut self) -> Result<Vec<Function<'a>>> {
         let mut functions = Vec::new();
         for placed in self.batch.functions.iter().filter(|placed| placed.code_len != 0) {
             let Some((info, map)) = placed.debug else { continue };
@@ -40,6 +39,10 @@ impl<'a> Entries<'a> {
             self.types.functions.insert((entry.unit, symbol(&subprogram.linkage_name, &subprogram.name)), entry);
             functions.push(Function { entry, address: placed.address, code_len: placed.code_len, info, map });
         }
+        Ok(functions)
+    }
+
+    pub(super) fn add_bodies(&mut self, functions: Vec<Function<'a>>) -> Result<()> {
         let mut origins = Origins::default();
         functions.into_iter().try_for_each(|function| self.add_body(function, &mut origins))
     }

@@ -106,7 +106,7 @@ impl<'a, 'g: 'a> Converter<'a, 'g> {
             ty: self.ty(node.id(Field::Type)),
             file: self.file(node.id(Field::File))?,
             line: node.number(Field::Line) as u32,
-            flags: flags(&node),
+            flags: flags(&node) | declaration.as_ref().map(flags).unwrap_or_default(),
         }))
     }
 
