@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use hotlink_ir::{Architecture, Linkage};
-use hotlink_link::{ItemKind, Linker, LlvmSource, Snapshot, Source, UnitId};
+use hotlink_link::{ItemKind, Linker, LlvmSource, Source, UnitId};
 use hotlink_read::{Archive, Bytes, Input};
 use target_lexicon::Triple;
 
@@ -61,31 +61,25 @@ impl Library {
     /// Reads the index of a file that [`Self::add_file`] would take, and adds nothing.
     pub fn read_file(&self, path: impl AsRef<Path>) -> Result<ModuleFile> {
         let (path, name) = (path.as_ref(), path.as_ref().to_string_lossy());
-        let contents = self.linker.pipeline().step("read file", || Snapshot::read(path));
-        let (bytes, snapshot) = contents.map_err(|error| Error::new(ErrorKind::Io, error).in_file(&name))?;
-        self.read(&name, bytes, Some(path), snapshot)
+        let bytes = self.linker.pipeline().step("read file", || std::fs::read(path));
+        let bytes = bytes.map_err(|error| Error::new(ErrorKind::Io, error).in_file(&name))?;
+        self.read(&name, bytes, Some(path))
     }
 
     /// The same for what such a file would hold. Messages call it `name`.
     pub fn read_bytes(&self, name: &str, bytes: impl Into<Vec<u8>>) -> Result<ModuleFile> {
-        self.read(name, Bytes::from(bytes.into()), None, None)
+        self.read(name, bytes.into(), None)
     }
 
-    fn read(
-        &self,
-        name: &str,
-        bytes: Bytes,
-        path: Option<&Path>,
-        snapshot: Option<Arc<Snapshot>>,
-    ) -> Result<ModuleFile> {
+    fn read(&self, name: &str, bytes: Vec<u8>, path: Option<&Path>) -> Result<ModuleFile> {
         if TextSource::recognises(&bytes) {
             let contents = Contents::Clif(Arc::new(TextSource::read(name, &bytes, self.linker.pipeline())?));
             return Ok(ModuleFile { linker: Arc::clone(&self.linker), contents });
         }
-        let pipeline = self.linker.pipeline();
+        let (bytes, pipeline) = (Bytes::from(bytes), self.linker.pipeline());
         let contents = match self.linker.open(name, bytes.clone(), path)? {
             Input::Module(module) => {
-                Contents::Module(Arc::new(LlvmSource::new(name, module).read_from(&bytes, pipeline).held_in(snapshot)))
+                Contents::Module(Arc::new(LlvmSource::new(name, module).read_from(&bytes, pipeline)))
             }
             Input::Archive(archive) => Contents::Archive(name.to_owned(), archive),
         };

@@ -15,9 +15,7 @@ use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
 use crate::cache::Cached;
-use crate::{
-    Error, ErrorKind, Fixup, Forward, Item, ItemKind, Job, Pipeline, Result, Routine, Snapshot, Source, Variable,
-};
+use crate::{Error, ErrorKind, Fixup, Forward, Item, ItemKind, Job, Pipeline, Result, Routine, Source, Variable};
 
 /// The priority of a constructor that states none.
 const DEFAULT_PRIORITY: u32 = 65535;
@@ -31,7 +29,6 @@ pub struct LlvmSource {
     label: Box<str>,
     module: Module,
     cached: Option<Box<Cached>>,
-    snapshot: Option<Arc<Snapshot>>,
     /// Those that have been needed so far.
     summaries: Mutex<FxHashMap<GlobalId, Arc<Summary>>>,
 }
@@ -47,7 +44,7 @@ struct RoutineList {
 impl LlvmSource {
     /// Wraps a module.
     pub fn new(label: &str, module: Module) -> Self {
-        Self { label: label.into(), module, cached: None, snapshot: None, summaries: Mutex::default() }
+        Self { label: label.into(), module, cached: None, summaries: Mutex::default() }
     }
 
     /// Lets the pipeline's cache, if it has one, keep the code of a module that was read from `file`.
@@ -55,12 +52,6 @@ impl LlvmSource {
     pub fn read_from(self, file: &[u8], pipeline: &Pipeline) -> Self {
         let hash = |_| pipeline.timer.time("cache: hash file", || Box::new(Cached::new(ir::Digest::of_bytes(file))));
         Self { cached: pipeline.cache.as_ref().map(hash), ..self }
-    }
-
-    /// Lets the snapshot that the module was read from, if there is one, give back pages as compiling goes on.
-    #[must_use]
-    pub fn held_in(self, snapshot: Option<Arc<Snapshot>>) -> Self {
-        Self { snapshot, ..self }
     }
 
     pub(crate) fn cached(&self) -> Option<&Cached> {
@@ -190,7 +181,6 @@ impl Source for LlvmSource {
     }
 
     fn compile(&self, index: u32, job: &mut Job<'_>) -> Result<Compiled> {
-        self.snapshot.iter().for_each(|snapshot| snapshot.note_use());
         let compiled = job.compile(&self.module, GlobalId::from_u32(index))?;
         if let Some(fault) = debug::take_fault(&self.module) {
             job.linker.notify(&Error::from(fault).in_file(&self.label));
