@@ -1,6 +1,6 @@
 //! Typed calls, raw calls, and calls whose types are known only at run time.
 
-use hotlink::{ErrorKind, Signature, Value, ValueType};
+use hotlink::{ErrorKind, Signature, Tier, Value, ValueType};
 
 use crate::harness::{engine, refusal};
 
@@ -105,4 +105,23 @@ fn a_variadic_function_of_the_process_is_called_with_a_given_signature() {
     let arguments = [out, format, Value::I8(-3), Value::F32(0.5)];
     assert_eq!(unsafe { engine.lookup("sprintf").unwrap().call_as(&signature, &arguments) }, Ok(Value::I32(6)));
     assert_eq!(&buffer[..6], b"-3 0.5");
+}
+
+#[test]
+fn a_lone_function_means_the_same_when_its_shortened_text_is_read_again() {
+    let engine = engine(&["
+        define i32 @f(i32 %b, i32 %argmem, i32) memory(argmem: read) {
+        a:
+          %1 = sub i32 %b, %argmem
+          br label %last
+        last:
+          %r = phi i32 [%1, %a]
+          %c = mul i32 %r, %0
+          ret i32 %c
+        }"]);
+    let f = unsafe { engine.function::<fn(i32, i32, i32) -> i32>("f") }.unwrap();
+    for tier in [Tier::Fast, Tier::Optimised] {
+        f.symbol().pin_tier(tier).unwrap();
+        assert_eq!(unsafe { f.call(7, 2, 3) }, Ok(15));
+    }
 }

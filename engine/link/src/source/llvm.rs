@@ -15,6 +15,7 @@ use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
 use crate::cache::Cached;
+use crate::tables::Name;
 use crate::{Error, ErrorKind, Fixup, Forward, Item, ItemKind, Job, Pipeline, Result, Routine, Source, Variable};
 
 /// The priority of a constructor that states none.
@@ -26,11 +27,25 @@ const MAX_INITIALISED_BYTES: u64 = 4 << 30;
 /// A module that was read from bitcode or text.
 #[derive(Debug)]
 pub struct LlvmSource {
-    label: Box<str>,
+    label: Label,
     module: Module,
     cached: Option<Box<Cached>>,
     /// Those that have been needed so far.
-    summaries: Mutex<FxHashMap<GlobalId, Arc<Summary>>>,
+    summaries: Mutex<Option<Box<Summaries>>>,
+}
+
+type Summaries = FxHashMap<GlobalId, Arc<Summary>>;
+
+/// A short one takes no allocation, which counts when each module is one small function.
+#[derive(Debug)]
+struct Label(Name);
+
+impl std::ops::Deref for Label {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        str::from_utf8(&self.0).unwrap_or_default()
+    }
 }
 
 /// A variable that lists constructors or destructors.
@@ -44,7 +59,7 @@ struct RoutineList {
 impl LlvmSource {
     /// Wraps a module.
     pub fn new(label: &str, module: Module) -> Self {
-        Self { label: label.into(), module, cached: None, summaries: Mutex::default() }
+        Self { label: Label(Name::from_slice(label.as_bytes())), module, cached: None, summaries: Mutex::default() }
     }
 
     /// Lets the pipeline's cache, if it has one, keep the code of a module that was read from `file`.
@@ -82,11 +97,11 @@ impl LlvmSource {
 
     /// The summary of a function: the module's own if it has one, and else what `compute` gives the first time.
     pub(crate) fn summary(&self, id: GlobalId, compute: impl FnOnce() -> Option<Summary>) -> Option<Arc<Summary>> {
-        if let Some(known) = self.summaries.lock().get(&id) {
+        if let Some(known) = self.summaries.lock().as_ref().and_then(|known| known.get(&id)) {
             return Some(Arc::clone(known));
         }
         let summary = Arc::new(self.module.contents.summary(id).cloned().or_else(compute)?);
-        self.summaries.lock().insert(id, Arc::clone(&summary));
+        self.summaries.lock().get_or_insert_default().insert(id, Arc::clone(&summary));
         Some(summary)
     }
 

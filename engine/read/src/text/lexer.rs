@@ -300,3 +300,36 @@ pub(super) fn compact(source: &[u8], out: &mut Vec<u8>) {
         }
     }
 }
+
+/// Renames the values and blocks of a function to one letter each, if there are letters enough. No name may be a type's
+/// or be used from outside the function.
+pub(super) fn abbreviate(source: &[u8]) -> Option<Vec<u8>> {
+    const LETTERS: &[u8] = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
+    let (mut lexer, mut out) = (Lexer { source, offset: 0 }, Vec::with_capacity(source.len()));
+    let (mut names, mut copied, mut depth) = (Vec::new(), 0, 0usize);
+    loop {
+        let token = lexer.next();
+        match token.kind {
+            Kind::End => break,
+            Kind::Mark(b'(') => depth += 1,
+            Kind::Mark(b')') => depth = depth.saturating_sub(1),
+            // In brackets, a label is the name of a field.
+            Kind::Label if depth > 0 => {}
+            Kind::Local | Kind::Label if let Name::Text(name) = token.name() => {
+                if token.quoted {
+                    return None;
+                }
+                let known = names.iter().position(|known| *known == name);
+                let letter = *LETTERS.get(known.unwrap_or(names.len()))?;
+                names.extend(known.is_none().then_some(name));
+                let start = token.start + usize::from(token.kind == Kind::Local);
+                out.extend_from_slice(&source[copied..start]);
+                out.push(letter);
+                copied = start + token.text.len();
+            }
+            _ => {}
+        }
+    }
+    out.extend_from_slice(&source[copied..]);
+    Some(out)
+}

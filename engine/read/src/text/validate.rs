@@ -152,10 +152,12 @@ impl Validator<'_> {
 fn finish(outline: Outline, source: &[u8], only_function: Option<Function>) -> Module {
     let Outline { architecture, globals, comdats, mut entries, mut strings, mut tables, definitions, .. } = outline;
     tables.metadata.keep_text(source, &mut strings);
+    let is_lone_function = only_function.is_some() && tables.is_empty();
     strings.reserve_exact(definitions.iter().map(Range::len).sum());
     for (entry, definition) in entries.iter_mut().zip(definitions) {
         entry.start = strings.len() as u32;
-        lexer::compact(&source[definition], &mut strings);
+        let short = is_lone_function.then(|| lexer::abbreviate(&source[definition.clone()])).flatten();
+        lexer::compact(short.as_deref().unwrap_or(&source[definition]), &mut strings);
     }
     let index = Index {
         strings: strings.into(),
