@@ -144,6 +144,14 @@ void hotlink_options_set_sealed(hotlink_options *options, bool sealed);
 void hotlink_options_set_verify(hotlink_options *options, bool enabled);
 /* Whether to keep the scopes, variables and types of compiled code, and not only its lines. Default: false. */
 void hotlink_options_set_debug_info(hotlink_options *options, bool enabled);
+/* Whether gdb and lldb can debug the code. Functions are then compiled before they are called. Default: false. */
+void hotlink_options_set_debugger(hotlink_options *options, bool enabled);
+/* Whether a debugger is waiting to hear of JIT code. It takes no system call. */
+bool hotlink_is_debugger_listening(void);
+/* Whether to name compiled functions in /tmp/perf-PID.map, for `perf report`. Default: false. */
+void hotlink_options_set_perf_map(hotlink_options *options, bool enabled);
+/* Writes compiled functions with their lines to jit-PID.dump in this folder, for `perf inject --jit`. */
+hotlink_error *hotlink_options_set_jitdump(hotlink_options *options, const char *folder);
 /* Whether statistics include the time of each pass. Default: false. */
 void hotlink_options_set_time_passes(hotlink_options *options, bool enabled);
 /* Decides what a raw call does if it reaches a function that is undefined or cannot be compiled. Default: abort. */

@@ -51,7 +51,7 @@ pub use hotlink_link::{
 pub use hotlink_passes::tiers::Thresholds;
 pub use hotlink_read::Bytes;
 pub use hotlink_read::text::Progress;
-pub use hotlink_runtime::Backing;
+pub use hotlink_runtime::{Backing, is_debugger_listening};
 pub use library::{Library, ModuleHandle};
 pub use lookup::Symbol;
 pub use options::Options;

@@ -104,6 +104,30 @@ impl Options {
         self
     }
 
+    /// Whether gdb and lldb can debug the code, if they start the process or attach later. Off by default;
+    /// [`is_debugger_listening`](crate::is_debugger_listening) tells when it is needed.
+    ///
+    /// It implies [`Self::debug_info`] and [`Backing::Private`], and [`Tier::Fast`] in place of [`Tier::Counting`].
+    /// So that `step` can enter them, functions are compiled and linked as soon as a lookup or a call may lead to them.
+    pub fn debugger(mut self, enabled: bool) -> Self {
+        self.linker.debugger = enabled;
+        self
+    }
+
+    /// Whether to name each compiled function in `/tmp/perf-PID.map`, for `perf report`. Off by default.
+    pub fn perf_map(mut self, enabled: bool) -> Self {
+        self.linker.perf_map = enabled;
+        self
+    }
+
+    /// Writes each compiled function with its lines to `jit-PID.dump` in `folder`, for `perf inject --jit` and then
+    /// `perf annotate`. It implies [`Self::debug_info`].
+    pub fn jitdump(mut self, folder: impl AsRef<Path>) -> Self {
+        let folder = folder.as_ref();
+        self.linker.jitdump = Some(std::path::absolute(folder).unwrap_or_else(|_| folder.into()));
+        self
+    }
+
     /// Keeps compiled code in the folder at `path`, so that a later engine compiles only what has changed. The folder is
     /// made if need be, holds at most [`CacheFolder::DEFAULT_LIMIT`] bytes, and may be shared by the processes of one
     /// user. There is no cache by default, or together with [`Self::debug_info`].

@@ -1,5 +1,5 @@
 //! The part of Hotlink that lives in the running process: code and data memory, relocation, first-call stubs,
-//! thread-locals, unwinding, exit handlers and `fork`.
+//! thread-locals, unwinding, exit handlers, `fork`, and the hooks of debuggers and profilers.
 //!
 //! It knows nothing of symbols, IR or Cranelift. The linker hands a [`Runtime`] finished bytes and ELF relocations,
 //! and is called back with a token of its own when a function is called for the first time. Addresses are plain
@@ -13,12 +13,14 @@ compile_error!("Hotlink runs on x86-64 and aarch64 Linux with glibc");
 #[cfg_attr(target_arch = "aarch64", path = "aarch64/mod.rs")]
 mod arch;
 mod checked;
+mod debugger;
 mod error;
 mod exit;
 mod first_call;
 mod fork;
 mod host;
 mod memory;
+mod profiler;
 mod relocate;
 mod runtime;
 mod stacks;
@@ -28,12 +30,14 @@ mod tls;
 mod unwind;
 
 pub use checked::checked_call;
+pub use debugger::{DebugObject, is_debugger_listening};
 pub use error::{Error, RelocationFault, Result};
 pub use exit::ExitHandlers;
 pub use first_call::{FirstCall, Resume};
 pub use fork::{ForkGuard, defer_fork, fork_count};
 pub use host::{SharedLibrary, call_ifunc_resolver, host_symbol, is_host_thread_local};
 pub use memory::{Backing, Usage};
+pub use profiler::Profiled;
 pub use relocate::{Relocation, Target};
 pub use runtime::{Access, Code, Data, Function, Options, Runtime};
 pub use stubs::Stub;

@@ -36,6 +36,9 @@ pub struct Stub {
 }
 
 impl Stub {
+    /// The bytes of code in a stub.
+    pub const SIZE: u32 = arch::STUB_SIZE as u32;
+
     fn new(address: usize, record: usize) -> Self {
         let to_record = record.wrapping_sub(address) as i32;
         Self { address: NonZeroUsize::new(address).expect("a stub is in mapped memory"), to_record }

@@ -10,6 +10,7 @@ mod clif;
 mod constructors;
 mod data;
 mod debug_types;
+mod debugger;
 mod descriptions;
 mod failure;
 mod harness;

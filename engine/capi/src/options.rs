@@ -111,6 +111,26 @@ extern "C" fn hotlink_options_set_debug_info(options: &mut Options, enabled: boo
 }
 
 #[unsafe(no_mangle)]
+extern "C" fn hotlink_options_set_debugger(options: &mut Options, enabled: bool) {
+    set(options, |options| options.debugger(enabled));
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn hotlink_is_debugger_listening() -> bool {
+    api::is_debugger_listening()
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn hotlink_options_set_perf_map(options: &mut Options, enabled: bool) {
+    set(options, |options| options.perf_map(enabled));
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn hotlink_options_set_jitdump(options: Option<&mut Options>, folder: Text<'_>) -> Outcome {
+    set_valid(options, folder.path(), Options::jitdump)
+}
+
+#[unsafe(no_mangle)]
 extern "C" fn hotlink_options_set_time_passes(options: &mut Options, enabled: bool) {
     set(options, |options| options.time_passes(enabled));
 }

@@ -42,6 +42,8 @@ pub(crate) struct Run {
     #[command(flatten)]
     pub(crate) cache: Cache,
     #[command(flatten)]
+    pub(crate) tools: Tools,
+    #[command(flatten)]
     pub(crate) reports: Reports,
     /// The program's own arguments
     #[arg(last = true, value_name = "ARG")]
@@ -173,6 +175,26 @@ pub(crate) struct Cache {
 impl Cache {
     pub(crate) fn apply(&self, options: Options) -> Options {
         self.folder.iter().map(|path| CacheFolder::new(path, self.cache_limit)).fold(options, Options::cache_store)
+    }
+}
+
+#[derive(Args)]
+pub(crate) struct Tools {
+    /// Let gdb or lldb attach later; one that starts the command needs no flag
+    #[arg(long)]
+    debugger: bool,
+    /// Name functions in /tmp/perf-PID.map, for `perf report`
+    #[arg(long)]
+    perf_map: bool,
+    /// Write code and lines to DIR/jit-PID.dump, for `perf inject --jit` [default: .]
+    #[arg(long, value_name = "DIR", num_args = 0..=1, require_equals = true, default_missing_value = ".")]
+    jitdump: Option<PathBuf>,
+}
+
+impl Tools {
+    pub(crate) fn apply(&self, options: Options) -> Options {
+        let options = options.debugger(self.debugger || hotlink::is_debugger_listening()).perf_map(self.perf_map);
+        self.jitdump.iter().fold(options, Options::jitdump)
     }
 }
 

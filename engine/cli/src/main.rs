@@ -6,6 +6,7 @@
 #![no_main]
 
 mod arguments;
+mod crash;
 mod inspect;
 mod libraries;
 mod literals;

@@ -7,7 +7,7 @@ use std::sync::OnceLock;
 use hotlink::{Engine, Error, ErrorKind, Options, Result, Symbol, ValueType};
 
 use crate::arguments::{Cache, Reports, Run};
-use crate::report;
+use crate::{crash, report};
 
 type Main = unsafe extern "C-unwind" fn(c_int, *const *const c_char, *const *const c_char) -> c_int;
 
@@ -35,8 +35,11 @@ pub(crate) fn lasting_engine(options: Options, cache: &Cache, reports: Reports) 
 
 /// Returns the program's exit status.
 pub(crate) fn run(arguments: Run) -> Result<c_int> {
-    let engine =
-        lasting_engine(arguments.tiers.apply(Options::new().sealed(true)), &arguments.cache, arguments.reports);
+    let engine = lasting_engine(
+        arguments.tiers.apply(arguments.tools.apply(Options::new().sealed(true))),
+        &arguments.cache,
+        arguments.reports,
+    );
     for file in &arguments.files {
         engine.add_file(file)?;
     }
@@ -46,6 +49,9 @@ pub(crate) fn run(arguments: Run) -> Result<c_int> {
         engine.prepare_all()?;
     }
     crate::stacks::enlarge();
+    if !hotlink::is_debugger_listening() {
+        crash::watch(engine);
+    }
     let (argc, argv) = leak_arguments(arguments.files[0].clone().into(), arguments.arguments);
     // SAFETY: the user asked to run this program, the arguments are never freed, and no other thread runs yet.
     unsafe {

@@ -22,6 +22,9 @@ use self::entries::Entries;
 pub use self::section::{Relocation, Section, Target};
 use crate::{CodeMap, FunctionInfo, Global, TypeRef, TypeStore};
 
+/// How the symbol of a function's stub starts. gdb steps through such code, as it does in a call of a shared library.
+pub const STUB_PREFIX: &str = "stub:";
+
 /// Where something is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Address {

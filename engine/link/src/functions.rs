@@ -44,6 +44,7 @@ impl Linker {
         let Some(code) = (unsafe { self.fill_slot(symbol, Cause::FirstCall) })? else {
             return Err(self.undefined_callee(symbol, return_address));
         };
+        self.run_ahead_for_debugger();
         if self.initialisation.announcements() != announced {
             // SAFETY: the caller's promise.
             unsafe { self.initialise()? };

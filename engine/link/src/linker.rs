@@ -2,6 +2,7 @@
 
 use std::ops::{Deref, DerefMut};
 use std::path::Path;
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Weak};
 
 use hotlink_ir::Architecture;
@@ -10,6 +11,7 @@ use hotlink_runtime::{ForkGuard, Runtime, defer_fork};
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use crate::constructors::Initialisation;
+use crate::debugger::Debugger;
 use crate::epochs::{Epochs, Pin};
 use crate::error::contain;
 use crate::tables::{Library, Tables};
@@ -22,6 +24,9 @@ pub struct Linker {
     tables: Mutex<Tables>,
     /// Signalled when a claim is given up.
     pub(crate) released: Condvar,
+    /// Before `runtime`, so that debuggers forget the code before it goes.
+    pub(crate) debugger: Option<Box<Debugger>>,
+    pub(crate) has_profiling_failed: AtomicBool,
     pub(crate) runtime: Runtime,
     pub(crate) pipeline: Pipeline,
     pub(crate) options: Options,
@@ -54,6 +59,7 @@ impl DerefMut for Locked<'_> {
 impl Linker {
     /// Makes a linker with an empty [main library](LibraryId::MAIN) that has no fallbacks.
     pub fn new(options: Options) -> Arc<Self> {
+        let options = options.with_implied();
         let main = Library { name: "main".into(), ..Library::default() };
         let support = Library { fallbacks: [Arc::new(Fallback::process(None))].into(), ..Library::default() };
         Arc::new_cyclic(|linker: &Weak<Self>| {
@@ -62,6 +68,8 @@ impl Linker {
                 this,
                 tables: Mutex::new(Tables { libraries: vec![main, support], ..Tables::default() }),
                 released: Condvar::new(),
+                debugger: options.debugger.then(Box::default),
+                has_profiling_failed: AtomicBool::new(false),
                 runtime: Runtime::new(options.runtime, move |call| Self::first_call(linker.upgrade(), &call)),
                 pipeline: Pipeline::new(&options),
                 options,

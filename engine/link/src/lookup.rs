@@ -56,6 +56,7 @@ impl Held {
             let code =
                 self.linker.on_engine_stack(|| unsafe { self.linker.fill_slot(self.symbol, Cause::FirstCall) })?;
             code.ok_or_else(|| undefined(&self.name()))?;
+            self.linker.run_ahead_for_debugger();
             // SAFETY: the caller's promise.
             unsafe { self.linker.initialise()? };
         }
@@ -135,12 +136,14 @@ impl Linker {
         let symbol = self.defined_symbol(unit, index)?;
         // SAFETY: no resolver runs.
         let code = self.on_engine_stack(|| unsafe { self.fill_slot(symbol, Cause::Prepared) })?;
+        self.announce();
         code.map_or_else(|| self.address_of_item(unit, index), Ok)
     }
 
     fn hold(self: &Arc<Self>, find: impl Fn() -> Result<SymbolId>) -> Result<Held> {
         let _pin = self.epochs.pin();
         let (symbol, address) = self.locate_symbol(find)?;
+        self.run_ahead_for_debugger();
         let mut tables = self.lock();
         tables.symbol(symbol)?;
         tables.symbols[symbol].users += 1;

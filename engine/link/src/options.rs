@@ -1,6 +1,7 @@
 //! The settings of one linker.
 
 use std::io::Write;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use hotlink_codegen::Cpu;
@@ -47,6 +48,12 @@ pub struct Options {
     pub sealed: bool,
     /// Whether to read the debug metadata of modules, and to describe the code that is compiled from them.
     pub debug_info: bool,
+    /// Whether to tell debuggers of code and variables.
+    pub debugger: bool,
+    /// Whether to name code in `/tmp/perf-PID.map`.
+    pub perf_map: bool,
+    /// The folder in which to write `jit-PID.dump`.
+    pub jitdump: Option<PathBuf>,
     /// Where compiled code is kept from one process to the next.
     pub cache: Option<Arc<dyn CacheStore>>,
     /// Memory and stacks.
@@ -69,11 +76,27 @@ impl Default for Options {
             worker_threads: None,
             sealed: false,
             debug_info: false,
+            debugger: false,
+            perf_map: false,
+            jitdump: None,
             cache: None,
             runtime: hotlink_runtime::Options::default(),
             on_failure: Box::new(|_| Recovery::Abort),
             on_notice: Box::new(print),
         }
+    }
+}
+
+impl Options {
+    /// Adds what the settings for debuggers and profilers need.
+    pub(crate) fn with_implied(mut self) -> Self {
+        self.debug_info |= self.debugger || self.jitdump.is_some();
+        if self.debugger {
+            self.runtime.backing = hotlink_runtime::Backing::Private;
+            // Counting code calls into the engine, and a function that changed tier would lose its variables.
+            self.tier = if self.tier == Tier::Counting { Tier::Fast } else { self.tier };
+        }
+        self
     }
 }
 

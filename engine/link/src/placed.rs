@@ -20,6 +20,8 @@ pub enum Cause {
     FirstCall,
     /// The host asked for it to be prepared.
     Prepared,
+    /// A debugger might step into it.
+    Debugger,
     /// It was called often.
     HotCalls,
     /// One of its loops turned often.
@@ -35,6 +37,7 @@ impl fmt::Display for Cause {
         f.write_str(match self {
             Self::FirstCall => "first call",
             Self::Prepared => "prepared",
+            Self::Debugger => "debugger",
             Self::HotCalls => "hot calls",
             Self::HotLoop => "hot loop",
             Self::Cached => "cached",
@@ -73,6 +76,11 @@ pub(crate) struct Tiering {
 impl PlacedFunction {
     pub(crate) fn tiering(&mut self) -> &mut Tiering {
         self.tiering.get_or_insert_default()
+    }
+
+    /// Its name for tools, which cannot show an empty one.
+    pub(crate) fn shown_name(&self) -> &[u8] {
+        if self.name.is_empty() { b"anonymous" } else { &self.name }
     }
 
     pub(crate) fn entry(&self) -> Option<u32> {

@@ -73,10 +73,14 @@ impl Linker {
                         if let Some(cause) = tables.dependencies.take_cause(symbol) {
                             function.cause = cause;
                         }
-                        if tables.publish(symbol, function) {
+                        let fault = self.tell_profilers(&function, artefact.code_len);
+                        self.debugger.iter().for_each(|it| it.add_function(symbol, stub, &function, &artefact));
+                        if tables.publish(symbol, function) && self.debugger.is_none() {
                             // SAFETY: the stub is live, since its symbol is.
                             unsafe { self.runtime.set_slot(stub, code) };
                         }
+                        drop(tables);
+                        fault.inspect(|fault| self.notify(fault));
                         Ok(())
                     }
                     Err(error) => {

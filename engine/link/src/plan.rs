@@ -6,6 +6,7 @@
 
 use std::sync::Arc;
 
+use hotlink_debuginfo::Global;
 use hotlink_ir::{CallConv, Linkage};
 use hotlink_runtime::{Access, Stub, ThreadLocal};
 use rustc_hash::FxHashSet;
@@ -42,6 +43,8 @@ struct PlannedVariable {
     symbol: SymbolId,
     definition: Definition,
     variable: Variable,
+    /// What a debugger is told of it.
+    globals: Vec<Global>,
     /// `plus` and `minus` of each fixup.
     targets: Vec<[Option<Use>; 2]>,
 }
@@ -134,7 +137,8 @@ impl<'a> Plan<'a> {
                 let mut resolve = |item: Option<u32>| item.map(|index| self.use_item(definition, index)).transpose();
                 targets.push([resolve(fixup.plus)?, resolve(fixup.minus)?]);
             }
-            self.decoded.push(PlannedVariable { symbol, definition, variable, targets });
+            let globals = self.linker.describe_variable(definition);
+            self.decoded.push(PlannedVariable { symbol, definition, variable, globals, targets });
         }
         if self.watched != 0 {
             self.linker.read_stale_types();
@@ -192,6 +196,10 @@ impl<'a> Plan<'a> {
         }
         linker.pipeline.counters.variables_initialised.add(self.decoded.len());
         self.assumed[..self.watched].iter().try_for_each(|&(id, _)| linker.enter_member(tables, id))?;
+        if let Some(debugger) = &linker.debugger {
+            self.decoded.into_iter().for_each(|planned| debugger.add_variable(tables, planned.symbol, planned.globals));
+            debugger.note_reached(self.assumed.iter().map(|&(id, _)| id));
+        }
         Ok(true)
     }
 }

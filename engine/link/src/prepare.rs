@@ -50,6 +50,12 @@ impl Linker {
     /// Compiles `roots` and all that they reach, and gives the first error. A function that nothing defines is none.
     pub fn prepare(&self, roots: &Roots) -> Result<()> {
         self.require_host_architecture()?;
+        let outcome = self.prepare_waves(roots);
+        self.announce();
+        outcome
+    }
+
+    fn prepare_waves(&self, roots: &Roots) -> Result<()> {
         let _pin = self.epochs.pin();
         let lenient = matches!(roots, Roots::Library(_));
         let mut wave = self.root_symbols(roots)?;

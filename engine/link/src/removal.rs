@@ -121,6 +121,7 @@ impl Linker {
         // Dropping a unit drops the host's callbacks and waits for exit handlers, so the lock goes first.
         drop(tables);
         drop(units);
+        self.announce();
     }
 
     /// # Safety
@@ -157,6 +158,7 @@ impl Linker {
     ///
     /// Nothing may use what is there again.
     pub(crate) unsafe fn free_place(&self, tables: &mut Tables, place: Place) {
+        self.debugger.iter().for_each(|debugger| debugger.remove(&place));
         // SAFETY: a place owns its handle, and the caller vouches for the rest.
         unsafe {
             match place {
@@ -181,6 +183,7 @@ impl Linker {
             && (symbol.origin == Origin::Undefined || symbol.name.is_empty())
             && let Some(symbol) = tables.forget(id)
         {
+            self.debugger.iter().zip(symbol.stub).for_each(|(debugger, stub)| debugger.remove_stub(stub));
             // SAFETY: it has no user left.
             unsafe {
                 symbol.stub.into_iter().for_each(|stub| self.runtime.free_stub(stub));

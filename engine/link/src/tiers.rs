@@ -141,8 +141,14 @@ impl Linker {
         drop(tables);
         let Some((definition, source, counts)) = work else { return Ok(()) };
         let job = Job { counts, entry, ..Job::new(self, Tier::Optimised) };
+        // Preparation announces all its functions at once.
+        let is_alone = cause != Cause::Prepared;
         self.compile_and_place(symbol, definition, &*source, job, cause)
-            .map_err(|error| source.blame(definition.index, error))
+            .map_err(|error| source.blame(definition.index, error))?;
+        if is_alone {
+            self.announce();
+        }
+        Ok(())
     }
 
     /// A copy of the state of a function's counting code; empty if it has none.

@@ -39,6 +39,11 @@ impl Chunk {
         let writer = if protection == Protection::Write { Writer::InPlace } else { Writer::Swap };
         let mut chunk = Chunk { top: pages.start, prefaulted: pages.start, pages, protection, writer };
         let wants_view = protection != Protection::Write && backing == Backing::Shared;
+        if wants_view && protection == Protection::Execute {
+            // `perf` does not see `mremap`, and would not know that there is code here.
+            // SAFETY: passed on to the caller.
+            let _ = unsafe { mapping::renew(chunk.pages(), protection) };
+        }
         if !wants_view || chunk.move_to_new_shared_pages().is_err() {
             // SAFETY: passed on to the caller.
             unsafe { mapping::renew(chunk.pages(), protection) }?;

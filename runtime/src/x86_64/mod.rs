@@ -15,6 +15,9 @@ use crate::Result;
 use crate::host::linked;
 use crate::tls::Table;
 
+pub(crate) const ELF_MACHINE: u16 = object::elf::EM_X86_64;
+/// What debuggers write for a breakpoint: `int3`.
+pub(crate) const BREAKPOINT: &[u8] = &[0xcc];
 pub(crate) const DWARF_STACK_POINTER: u8 = 7;
 pub(crate) const DWARF_RETURN_ADDRESS: u8 = 16;
 

@@ -64,6 +64,9 @@ static void options_and_statistics(void) {
   hotlink_options_set_process_symbols(options, false);
   hotlink_options_set_sealed(options, true);
   hotlink_options_set_debug_info(options, false);
+  hotlink_options_set_debugger(options, hotlink_is_debugger_listening());
+  hotlink_options_set_perf_map(options, false);
+  OK(hotlink_options_set_jitdump(options, "."));
   hotlink_options_set_verify(options, true);
   hotlink_options_on_failure(options, redirect, &released, release);
   hotlink_options_on_notice(options, NULL, &released, release);

@@ -118,10 +118,11 @@ fn the_header_declares_what_rust_defines() {
 fn the_library_exports_what_the_header_declares_and_no_more() {
     let bytes = fs::read(LIBRARIES.join("libhotlink.so")).unwrap();
     let library = object::File::parse(&*bytes).unwrap();
+    let for_debuggers = ["__jit_debug_descriptor", "__jit_debug_register_code"].map(String::from);
     let exported = library.dynamic_symbols().filter(|symbol| symbol.is_definition() && symbol.is_global());
     assert_eq!(
         exported.map(|symbol| symbol.name().unwrap().to_owned()).collect::<BTreeSet<_>>(),
-        functions_in_header()
+        functions_in_header().into_iter().chain(for_debuggers).collect()
     );
 }
 

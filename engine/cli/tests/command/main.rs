@@ -3,6 +3,7 @@
 mod bad_input;
 mod cache;
 mod cfi;
+mod debugging;
 mod inspect;
 mod programs;
 mod random_vectors;

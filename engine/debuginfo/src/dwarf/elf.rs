@@ -9,7 +9,7 @@ use hotlink_ir::{Architecture, Error, Result};
 use object::write::elf::{FileHeader, SectionHeader, Sym, Writer};
 use object::{Endianness, elf};
 
-use super::{Address, Batch, Section, Storage, Target, failed};
+use super::{Address, Batch, STUB_PREFIX, Section, Storage, Target, failed};
 use crate::Flags;
 
 /// A gap between functions that is shorter than this is padding.
@@ -28,6 +28,8 @@ struct Symbol<'a> {
 struct Run {
     bytes: Range<u64>,
     is_code: bool,
+    /// Whether it holds the stubs of functions. gdb steps through those, if their section has the usual name.
+    is_stubs: bool,
 }
 
 fn symbols<'a>(batch: &Batch<'a>) -> Option<Vec<Symbol<'a>>> {
@@ -53,13 +55,17 @@ fn symbols<'a>(batch: &Batch<'a>) -> Option<Vec<Symbol<'a>>> {
 fn runs(symbols: &mut [Symbol<'_>]) -> Vec<Run> {
     symbols.sort_by_key(|symbol| symbol.bytes.start);
     let mut runs: Vec<Run> = Vec::new();
-    for Symbol { bytes, is_code, run, .. } in symbols {
+    for Symbol { name, bytes, is_code, run, .. } in symbols {
+        let is_stubs = *is_code && name.starts_with(STUB_PREFIX);
         let padding = if *is_code { CODE_ALIGNMENT - 1 } else { 0 };
         match runs.last_mut() {
-            Some(last) if last.is_code == *is_code && bytes.start.saturating_sub(last.bytes.end) <= padding => {
+            Some(last)
+                if (last.is_code, last.is_stubs) == (*is_code, is_stubs)
+                    && bytes.start.saturating_sub(last.bytes.end) <= padding =>
+            {
                 last.bytes.end = last.bytes.end.max(bytes.end);
             }
-            _ => runs.push(Run { bytes: bytes.clone(), is_code: *is_code }),
+            _ => runs.push(Run { bytes: bytes.clone(), is_code: *is_code, is_stubs }),
         }
         *run = runs.len() - 1;
     }
@@ -123,9 +129,10 @@ struct Layout {
 fn reserve<'a>(file: &mut Writer<'a>, runs: &[Run], sections: &[Section], symbols: &[Symbol<'a>]) -> Layout {
     let (mut layout, mut indices) = (Layout::default(), Vec::new());
     file.reserve_file_header();
-    for Run { bytes, is_code } in runs {
+    for Run { bytes, is_code, is_stubs } in runs {
         indices.push(file.reserve_section_index());
         let (name, access) = if *is_code { (".text", elf::SHF_EXECINSTR) } else { (".data", elf::SHF_WRITE) };
+        let name = if *is_stubs { ".plt" } else { name };
         let (name, sh_flags) = (Some(file.add_section_name(name.as_bytes())), (elf::SHF_ALLOC | access).into());
         let (sh_addr, sh_size) = (bytes.start, bytes.end - bytes.start);
         layout.headers.push(SectionHeader { name, sh_flags, sh_addr, sh_size, ..CONTENTLESS });

@@ -1,0 +1,144 @@
+//! Debuggers, profilers and crashes. A debugger must print for `hotlink run` what it prints for the native build.
+//!
+//! An emulated process cannot be traced, and emulators report crashes in their own words.
+
+#![cfg(target_arch = "x86_64")]
+
+use std::os::unix::fs::PermissionsExt;
+use std::os::unix::process::ExitStatusExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use tempfile::TempDir;
+
+use crate::tools::{clang, hotlink, succeed, text};
+
+/// A program of `debugging/`, built both ways.
+struct Built {
+    folder: TempDir,
+    bitcode: PathBuf,
+    native: PathBuf,
+}
+
+impl Built {
+    fn new(name: &str) -> Self {
+        let (folder, sources) = (TempDir::new().unwrap(), Path::new(env!("CARGO_MANIFEST_DIR")));
+        let (bitcode, native) = (folder.path().join("program.bc"), folder.path().join("native"));
+        for (flags, output) in [(&["-c", "-emit-llvm"][..], &bitcode), (&[], &native)] {
+            let mut clang = clang(name.as_ref());
+            succeed(
+                clang
+                    .current_dir(sources.join("tests/command/debugging"))
+                    .args(flags)
+                    .args(["-g", name, "-o"])
+                    .arg(output),
+            );
+        }
+        Self { folder, bitcode, native }
+    }
+
+    /// Checks that `debugger` prints the same lines for both builds, of those that `is_compared` picks.
+    fn compare(&self, debugger: impl Fn() -> Command, is_compared: fn(&str) -> bool, last: &str) {
+        let transcript = |command: &mut Command| {
+            let output = text(&succeed(command.env("DEBUGINFOD_URLS", "")).stdout);
+            output.lines().filter(|line| is_compared(line)).map(without_addresses).collect::<Vec<_>>().join("\n")
+        };
+        let native = transcript(debugger().arg(&self.native));
+        let jit = transcript(debugger().args([env!("CARGO_BIN_EXE_hotlink"), "run"]).arg(&self.bitcode));
+        assert!(native.contains(last), "{native}");
+        assert!(jit == native, "natively:\n{native}\n\nwith Hotlink:\n{jit}");
+    }
+}
+
+fn without_addresses(line: &str) -> String {
+    // The address of a function is that of its stub.
+    let line = line.replace("<stub:", "<");
+    let mut parts = line.split("0x");
+    let first = parts.next().unwrap_or_default();
+    parts.fold(first.into(), |line, part| line + "ADDRESS" + part.trim_start_matches(|c: char| c.is_ascii_hexdigit()))
+}
+
+#[test]
+#[ignore = "needs clang-22 and gdb"]
+fn gdb_sees_what_it_sees_natively() {
+    let script = "set breakpoint pending on; break shapes.c:34; break apply; run; step; print *p; step; next; info locals; \
+                  backtrace 3; up; print p->label; down; finish; next; next; next; print moves; print origin; \
+                  ptype struct point; continue; step; backtrace 2; finish; continue";
+    let gdb = || {
+        let mut gdb = Command::new("gdb");
+        gdb.args(["-nx", "-batch"]).args(script.split(';').flat_map(|command| ["-ex", command.trim()])).arg("--args");
+        gdb
+    };
+    let is_compared = |line: &str| {
+        line.starts_with(|c: char| c.is_ascii_digit() || "#$ ".contains(c))
+            || [" = ", ") at "].iter().any(|part| line.contains(part))
+    };
+    Built::new("shapes.c").compare(gdb, is_compared, "Value returned is $6 = 60");
+}
+
+#[test]
+#[ignore = "needs clang-22 and lldb-22"]
+fn lldb_sees_what_it_sees_natively() {
+    let script = "settings set target.disable-aslr false; settings set stop-line-count-before 0; \
+                  settings set frame-format '@ ${function.name-with-args} ${line.file.basename}:${line.number}\\n'; \
+                  b shapes.c:34; b twice; run; step; p *p; step; next; frame variable; bt 3; finish; next; p moves; \
+                  p origin; continue; p n; kill";
+    let lldb = || {
+        let mut lldb = Command::new("lldb-22");
+        lldb.args(["-x", "-b"]).args(script.split(';').flat_map(|command| ["-o", command.trim()])).arg("--");
+        lldb
+    };
+    let is_compared = |line: &str| line.contains("@ ") || line.starts_with('(') && !line.starts_with("(lldb)");
+    Built::new("shapes.c").compare(lldb, is_compared, "(int) 30");
+}
+
+#[test]
+#[ignore = "needs clang++-22"]
+fn a_crash_is_reported_and_ends_as_natively() {
+    let cases: [(&str, &[&str]); 7] = [
+        ("store", &["SIGSEGV", "#0 game::draw(int volatile*) at crashes.cpp:9", "#1 main at crashes.cpp:25"]),
+        ("overflow", &["SIGSEGV", "game::dig(int) at crashes.cpp:10", "more like it"]),
+        ("call", &["#0 game::call(void (*)()) at crashes.cpp:11", "#1 main at crashes.cpp:27"]),
+        ("abort", &["SIGABRT", "abort in ", "game::quit() at crashes.cpp:12"]),
+        ("thread", &["#1 game::work(void*) at crashes.cpp:13"]),
+        ("handled", &[]),
+        ("ignored", &[]),
+    ];
+    let built = Built::new("crashes.cpp");
+    for (way, expected) in cases {
+        let run = |command: &mut Command| command.arg(way).current_dir(&built.folder).output().unwrap();
+        let native = run(&mut Command::new(&built.native)).status;
+        let output = run(hotlink().arg("run").arg(&built.bitcode).arg("--"));
+        let report = text(&output.stderr);
+        assert_eq!((output.status.code(), output.status.signal()), (native.code(), native.signal()), "{way}: {report}");
+        assert!(report.lines().all(|line| line.starts_with("hotlink: ")), "{way}: {report}");
+        assert!(expected.iter().all(|part| report.contains(part)), "{way}: {report}");
+        assert_eq!(report.is_empty(), expected.is_empty(), "{way}: {report}");
+    }
+}
+
+#[test]
+#[ignore = "needs clang-22"]
+fn perf_is_told_names_and_lines() {
+    let built = Built::new("shapes.c");
+    let mut command = hotlink();
+    command.args(["run", "--perf-map", "--jitdump"]).arg(&built.bitcode).current_dir(&built.folder);
+    let mut child = command.stdout(Stdio::null()).spawn().unwrap();
+    assert!(child.wait().unwrap().success());
+    let take = |path: PathBuf| {
+        assert_eq!(path.metadata().unwrap().permissions().mode() & 0o077, 0);
+        let bytes = std::fs::read(&path).unwrap();
+        std::fs::remove_file(path).map(|()| bytes).unwrap()
+    };
+    let map = text(&take(format!("/tmp/perf-{}.map", child.id()).into()));
+    let names: Vec<_> = map.lines().filter_map(|line| line.splitn(3, ' ').nth(2)).collect();
+    assert_eq!(names, ["main", "distance", "square", "apply", "twice"]);
+
+    let dump = take(built.folder.path().join(format!("jit-{}.dump", child.id())));
+    let word = |offset: usize| u32::from_ne_bytes(dump[offset..][..4].try_into().unwrap()) as usize;
+    let records =
+        std::iter::successors(Some(word(8)), |&start| Some(start + word(start + 4)).filter(|&it| it != dump.len()));
+    let (lines, code) = (2, 0);
+    assert_eq!(records.map(word).collect::<Vec<_>>(), [lines, code].repeat(names.len()));
+    assert!(text(&dump).contains("debugging/shapes.c"));
+}
