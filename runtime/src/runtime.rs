@@ -75,12 +75,20 @@ pub enum Access {
 pub struct Data {
     block: Block,
     size: usize,
+    /// Where it starts in the block, if it is only a part of other data.
+    part: Option<usize>,
 }
 
 impl Data {
-    /// The address of its first byte. No other live data has the same, even if its size is zero.
+    /// A handle to some of its bytes, if it has them. Freeing that does nothing.
+    pub fn part(self, bytes: std::ops::Range<usize>) -> Option<Self> {
+        let size = bytes.end.checked_sub(bytes.start).filter(|_| bytes.end <= self.size)?;
+        Some(Self { size, part: Some(self.part.unwrap_or(0) + bytes.start), ..self })
+    }
+
+    /// The address of its first byte. Parts aside, no other live data has the same, even if its size is zero.
     pub fn address(self) -> usize {
-        self.block.start
+        self.block.start + self.part.unwrap_or(0)
     }
 
     /// The size that it was allocated with.
@@ -247,7 +255,7 @@ impl Runtime {
     /// is at least 128 KiB large.
     pub fn new_data(&self, size: usize, align: usize, access: Access) -> Result<Data> {
         let kind = if access == Access::Writable { Kind::Writable } else { Kind::ReadOnly };
-        self.with_state(|state| Ok(Data { block: state.memory.allocate(kind, size, align)?, size }))
+        self.with_state(|state| Ok(Data { block: state.memory.allocate(kind, size, align)?, size, part: None }))
     }
 
     /// Writes `bytes` at `offset` in `data`, even if it is read-only, and applies `relocations` to them.
@@ -276,7 +284,9 @@ impl Runtime {
     ///
     /// `data` must be live, and never be used again.
     pub unsafe fn free_data(&self, data: Data) {
-        self.with_existing_state(|state| state.memory.free(data.block));
+        if data.part.is_none() {
+            self.with_existing_state(|state| state.memory.free(data.block));
+        }
     }
 
     /// Whether `address` is in the reserved range, any two addresses of which differ by a 32-bit offset.

@@ -38,6 +38,8 @@ mod quiet;
 mod record;
 mod removal;
 mod resolve;
+mod rust_allocator;
+mod sections;
 mod signals;
 mod source;
 mod source_frames;

@@ -86,6 +86,7 @@ impl<'a> Plan<'a> {
         }
         tables.tie(user, target.symbol);
         self.note(&mut tables, target.symbol, (target.offset == 0).then_some(Definition { index, ..user }));
+        self.note_section(&mut tables, user, target.symbol);
         let is_function = item.kind == ItemKind::Function;
         if is_function && tables.foreign_address(target.symbol).is_some() {
             let source = Arc::clone(&tables.units[user.unit].source);
@@ -128,6 +129,18 @@ impl<'a> Plan<'a> {
         }
     }
 
+    /// Whoever uses a bound of a section uses all its variables.
+    fn note_section(&mut self, tables: &mut Tables, user: Definition, bound: SymbolId) {
+        let Some(members) = tables.sections.bounds.get(&bound).cloned() else { return };
+        for &(member, _) in &*members {
+            if tables.symbols.contains_key(member) {
+                tables.hold(user.unit, member);
+                tables.tie(user, member);
+                self.note(tables, member, None);
+            }
+        }
+    }
+
     /// Decodes the variables that have been noted, and all that they reach.
     pub(crate) fn complete(&mut self) -> Result<()> {
         while let Some((symbol, definition)) = self.undecoded.pop() {
@@ -155,6 +168,7 @@ impl<'a> Plan<'a> {
         let commons: Vec<_> =
             others.copied().filter(is_common).map(|other| (Arc::clone(tables.source(other)), other.index)).collect();
         drop(tables);
+        self.linker.reserve_in_section(&*source, (symbol, definition))?;
         let read = |source: &dyn crate::Source, index| {
             source.variable(index, &self.linker.pipeline).map_err(|error| source.blame(index, error))
         };
@@ -193,6 +207,7 @@ impl<'a> Plan<'a> {
         }
         for PlannedVariable { definition, .. } in &self.decoded {
             tables.source(*definition).placed(definition.index);
+            tables.sections.reserved.remove(definition);
         }
         linker.pipeline.counters.variables_initialised.add(self.decoded.len());
         self.assumed[..self.watched].iter().try_for_each(|&(id, _)| linker.enter_member(tables, id))?;
@@ -238,6 +253,8 @@ impl Linker {
         let (size, align) = (size as usize, align.bytes() as usize);
         tables.symbols[planned.symbol].place = if tables.item(planned.definition).kind == ItemKind::ThreadLocal {
             Place::ThreadLocal(Box::new(self.runtime.new_thread_local(size, align)?))
+        } else if let Some(&room) = tables.sections.reserved.get(&planned.definition) {
+            Place::Data(Box::new(room))
         } else {
             let access = if writable { Access::Writable } else { Access::ReadOnly };
             Place::Data(Box::new(self.runtime.new_data(size, align, access)?))

@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 use crate::plan::Plan;
 use crate::record::Found;
 use crate::tables::{Definition, Origin, SymbolId};
-use crate::{Fallback, LibraryId, Linker, Supplied};
+use crate::{Fallback, LibraryId, Linker, Supplied, rust_allocator};
 
 impl Linker {
     /// What `item` is bound to, if that is defined and can be found quietly.
@@ -67,6 +67,11 @@ impl Linker {
         let name = source.name(item.index);
         if tables.defined(unit.library, &name).is_some() {
             return true;
+        }
+        if rust_allocator::default_for(&name).is_some_and(|default| tables.defined(unit.library, &default).is_none())
+            && tables.imported(unit.library, &name).is_none()
+        {
+            return false;
         }
         let order: SmallVec<[LibraryId; 4]> = tables.search_order(unit.library).collect();
         drop(tables);

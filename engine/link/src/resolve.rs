@@ -64,6 +64,17 @@ impl Linker {
         Ok(None)
     }
 
+    /// The same for a unit's reference, which also finds what a native build gets from its linker or its driver.
+    fn search_for_unit(&self, library: LibraryId, name: &[u8]) -> Result<Option<SymbolId>> {
+        if let Some(bound) = self.section_bound(library, name)? {
+            return Ok(Some(bound));
+        }
+        match self.search(library, name)? {
+            Some(symbol) => self.stand_in_for(library, name, symbol).map(Some),
+            None => self.rust_allocator(library, name),
+        }
+    }
+
     /// The parts of the linker itself that generated code refers to.
     fn own_address(&self, name: &[u8]) -> Option<usize> {
         match name {
@@ -138,7 +149,7 @@ impl Linker {
             address.map(|address| tables.anonymous(library, Origin::Imported(address)))
         } else {
             drop(tables);
-            let found = self.search(library, &name)?.map(|it| self.stand_in_for(library, &name, it)).transpose()?;
+            let found = self.search_for_unit(library, &name)?;
             tables = self.lock();
             // Another thread may have got here first, and an anonymous symbol must not be made twice.
             let bound = tables.unit(unit)?.binding(index);

@@ -15,7 +15,7 @@ use crate::{Error, ErrorKind, Job, LibraryId, Pipeline, Result};
 
 /// The contents of a unit, as items numbered from 0. A source may gain items, but never renumbers them.
 ///
-/// The first eight methods are called with the linker's lock held, so they must be quick and must not call the linker.
+/// The first nine methods are called with the linker's lock held, so they must be quick and must not call the linker.
 /// The others are called only for items of the matching kind, and with no lock held.
 pub trait Source: Any + Send + Sync {
     /// What messages call it: usually a file's name.
@@ -32,6 +32,11 @@ pub trait Source: Any + Send + Sync {
 
     /// The group that an item is kept or discarded with.
     fn comdat(&self, _index: u32) -> Option<&[u8]> {
+        None
+    }
+
+    /// The section that an item asks to be in.
+    fn section(&self, _index: u32) -> Option<&[u8]> {
         None
     }
 

@@ -16,6 +16,7 @@ use crate::import::Store;
 use crate::placed::PlacedFunction;
 use crate::queue::Queue;
 use crate::removal::Retired;
+use crate::sections::Sections;
 use crate::type_members::TypeMembers;
 use crate::{Arguments, Error, Fallback, Item, Result, Source, Tier};
 
@@ -59,6 +60,7 @@ pub(crate) struct Tables {
     pub(crate) dependencies: Dependencies,
     pub(crate) imports: Store,
     pub(crate) queue: Queue,
+    pub(crate) sections: Sections,
     /// `None` until a type test is linked.
     pub(crate) type_members: Option<Box<TypeMembers>>,
     /// Whether the linker has shut down.
@@ -227,6 +229,7 @@ impl Tables {
     pub(crate) fn forget(&mut self, id: SymbolId) -> Option<Symbol> {
         let symbol = self.symbols.remove(id)?;
         self.type_members.iter_mut().for_each(|members| members.forget(id));
+        self.sections.bounds.remove(&id);
         if let Ok(entry) = self.library_mut(symbol.library).symbols.find_entry(hash(&symbol.name), |&other| other == id)
         {
             entry.remove();

@@ -153,6 +153,22 @@ fn check_rust(source: &Program) {
     }
 }
 
+/// A crate's own bitcode lacks the allocator shim, and so do the standard library's rlibs.
+#[test]
+#[ignore = "slow: compiles part of the standard library"]
+#[cfg(target_arch = "x86_64")]
+fn a_rust_crate_runs_with_the_standard_rlibs() {
+    let folder = tempfile::tempdir().unwrap();
+    let (source, bitcode) = (folder.path().join("main.rs"), folder.path().join("main.bc"));
+    std::fs::write(&source, r#"fn main() { let mut v = vec![0; 2]; v.extend(1..4); println!("{v:?}") }"#).unwrap();
+    succeed(Command::new("rustc").args(["--emit=llvm-bc", "-o"]).args([&bitcode, &source]));
+    let libraries = text(&succeed(Command::new("rustc").arg("--print=target-libdir")).stdout);
+    let files = std::fs::read_dir(libraries.trim()).unwrap().map(|entry| entry.unwrap().path());
+    let rlibs = files.filter(|path| path.extension().is_some_and(|extension| extension == "rlib"));
+    let modules: Vec<_> = std::iter::once(bitcode).chain(rlibs).collect();
+    expect_in(&[MODES[0], MODES[2]], &modules, &[], "[0, 0, 1, 2, 3]\n");
+}
+
 fn check_all(extensions: &[&str], check: fn(&Program)) {
     let wanted = std::env::var("ONLY").ok();
     let programs: Vec<_> = std::fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/programs"))

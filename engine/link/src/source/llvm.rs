@@ -195,6 +195,10 @@ impl Source for LlvmSource {
         comdat.deduplicate.then(|| self.module.text(comdat.name))
     }
 
+    fn section(&self, index: u32) -> Option<&[u8]> {
+        self.module.contents.section(GlobalId::from_u32(index))
+    }
+
     fn compile(&self, index: u32, job: &mut Job<'_>) -> Result<Compiled> {
         let compiled = job.compile(&self.module, GlobalId::from_u32(index))?;
         if let Some(fault) = debug::take_fault(&self.module) {
