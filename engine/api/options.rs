@@ -77,7 +77,8 @@ impl Options {
         self
     }
 
-    /// When a function is hot.
+    /// When a function is hot. With the defaults, a leaf of at most 16 instructions that refers to no symbol is not
+    /// counted, and gets its final code at once.
     pub fn thresholds(mut self, thresholds: Thresholds) -> Self {
         self.linker.thresholds = thresholds;
         self

@@ -98,6 +98,12 @@ impl<'a> Job<'a> {
         if function.attributes.flags.contains(FunctionFlags::OPT_NONE) {
             self.tier = Tier::Fast;
         }
+        if self.tier == Tier::Counting && self.linker.options.thresholds == Default::default() && is_tiny(&function) {
+            self.tier = Tier::Optimised;
+            pipeline.simplify(module, &mut function)?;
+            let options = codegen::Options { listing: self.listing, ..pipeline.options(Effort::Plain) };
+            return pipeline.generate(&function, options);
+        }
         pipeline.with_context(module, |context| match self.tier {
             Tier::Fast => Ok(()),
             Tier::Counting => self.instrument(&mut function, context),
@@ -132,4 +138,17 @@ impl<'a> Job<'a> {
         function.for_each_symbol(|symbol, _| self.state_words |= u32::from(symbol == ir::Symbol::State));
         Ok(())
     }
+}
+
+/// Whether counters would be larger than the function, and the top tier would find nothing to inline, promote or fold.
+fn is_tiny(function: &Function) -> bool {
+    const MOST_INSTRUCTIONS: usize = 16;
+    let body = &function.body;
+    let mut ops = body.blocks().flat_map(|block| &body[block]).map(|&value| body.op(value));
+    let is_simple = |op: ir::Op| op.call().is_none() && !matches!(op, ir::Op::Alloca { .. });
+    let mut is_tiny = ops.by_ref().take(MOST_INSTRUCTIONS).all(is_simple) && ops.next().is_none();
+    if is_tiny {
+        function.for_each_symbol(|_, _| is_tiny = false);
+    }
+    is_tiny
 }

@@ -95,12 +95,16 @@ fn traps(engine: Engine, address: *const u8, argument: i64, code: TrapCode) -> R
 #[test]
 fn a_trap_keeps_its_code_and_its_location() {
     let mut memory = [0u128; 2];
+    // With the defaults, functions this small would not be counted.
+    let counted = hotlink::Thresholds { calls: 1024, ..Default::default() };
     for (number, &(lines, harmless, harmful, code)) in CASES.iter().enumerate() {
         let mut lines: Vec<_> = lines.split("; ").map(str::to_owned).collect();
         lines.iter_mut().rfind(|line| !line.ends_with(':')).unwrap().insert_str(0, &format!("@{LOCATION:04x} "));
         let text = format!("function %f(i64) -> i64 {{\nblock0(v0: i64):\n{}\n@0001 return v0\n}}", lines.join("\n"));
         for (tier, name) in [(Tier::Counting, "f"), (Tier::Optimised, "f"), (Tier::Optimised, "caller")] {
-            let engine = Engine::with_options(Options::new().tier(tier).verify(true).debug_info(number % 2 == 1));
+            let engine = Engine::with_options(
+                Options::new().tier(tier).thresholds(counted).verify(true).debug_info(number % 2 == 1),
+            );
             let mut module = tiered_module(&engine);
             let ids = [add(&mut module, &text), add(&mut module, &calls("caller", "u0:0"))];
             let address = module.get_finalized_function(ids[usize::from(name == "caller")]);
