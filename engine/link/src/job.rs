@@ -5,6 +5,7 @@ use hotlink_ir::{self as ir, Function, FunctionFlags, GlobalId, Module};
 use hotlink_passes::inlining::inline_within_module;
 use hotlink_passes::{Context, tiers};
 
+use crate::first_tier::is_tiny;
 use crate::import::Inlining;
 use crate::record::Record;
 use crate::tables::Definition;
@@ -138,17 +139,4 @@ impl<'a> Job<'a> {
         function.for_each_symbol(|symbol, _| self.state_words |= u32::from(symbol == ir::Symbol::State));
         Ok(())
     }
-}
-
-/// Whether counters would be larger than the function, and the top tier would find nothing to inline, promote or fold.
-fn is_tiny(function: &Function) -> bool {
-    const MOST_INSTRUCTIONS: usize = 16;
-    let body = &function.body;
-    let mut ops = body.blocks().flat_map(|block| &body[block]).map(|&value| body.op(value));
-    let is_simple = |op: ir::Op| op.call().is_none() && !matches!(op, ir::Op::Alloca { .. });
-    let mut is_tiny = ops.by_ref().take(MOST_INSTRUCTIONS).all(is_simple) && ops.next().is_none();
-    if is_tiny {
-        function.for_each_symbol(|_, _| is_tiny = false);
-    }
-    is_tiny
 }

@@ -20,6 +20,7 @@ mod epochs;
 mod error;
 mod explain;
 mod fallbacks;
+mod first_tier;
 mod functions;
 mod import;
 mod job;

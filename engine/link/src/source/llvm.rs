@@ -16,7 +16,10 @@ use rustc_hash::FxHashMap;
 
 use crate::cache::Cached;
 use crate::tables::Name;
-use crate::{Error, ErrorKind, Fixup, Forward, Item, ItemKind, Job, Pipeline, Result, Routine, Source, Variable};
+use crate::{
+    Error, ErrorKind, Fixup, Forward, Item, ItemKind, Job, Pipeline, Result, Routine, Source, Tier, Variable,
+    first_tier,
+};
 
 /// The priority of a constructor that states none.
 const DEFAULT_PRIORITY: u32 = 65535;
@@ -32,6 +35,7 @@ pub struct LlvmSource {
     cached: Option<Box<Cached>>,
     /// Those that have been needed so far.
     summaries: Mutex<Option<Box<Summaries>>>,
+    declares_is_constant: bool,
 }
 
 type Summaries = FxHashMap<GlobalId, Arc<Summary>>;
@@ -59,7 +63,13 @@ struct RoutineList {
 impl LlvmSource {
     /// Wraps a module.
     pub fn new(label: &str, module: Module) -> Self {
-        Self { label: Label(Name::from_slice(label.as_bytes())), module, cached: None, summaries: Mutex::default() }
+        Self {
+            declares_is_constant: first_tier::declares_is_constant(&module),
+            label: Label(Name::from_slice(label.as_bytes())),
+            module,
+            cached: None,
+            summaries: Mutex::default(),
+        }
     }
 
     /// Lets the pipeline's cache, if it has one, keep the code of a module that was read from `file`.
@@ -200,7 +210,15 @@ impl Source for LlvmSource {
     }
 
     fn compile(&self, index: u32, job: &mut Job<'_>) -> Result<Compiled> {
-        let compiled = job.compile(&self.module, GlobalId::from_u32(index))?;
+        let (id, pipeline) = (GlobalId::from_u32(index), job.pipeline());
+        if job.tier == Tier::Counting && self.declares_is_constant {
+            let function = job.decoded.take().map_or_else(|| pipeline.read(&self.module, id), Ok)?;
+            if first_tier::asks_what_is_constant(&function, &self.module, pipeline) {
+                job.tier = Tier::Optimised;
+            }
+            job.decoded = Some(function);
+        }
+        let compiled = job.compile(&self.module, id)?;
         if let Some(fault) = debug::take_fault(&self.module) {
             job.linker.notify(&Error::from(fault).in_file(&self.label));
         }
