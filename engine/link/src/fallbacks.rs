@@ -9,7 +9,7 @@ use hotlink_runtime::{SharedLibrary, host_symbol};
 use crate::claims::Task;
 use crate::error::contain;
 use crate::tables::{Library, hash};
-use crate::{Error, ErrorKind, LibraryId, Linker, LlvmSource, Result};
+use crate::{Error, ErrorKind, LibraryId, Linker, LlvmSource, Result, signals};
 
 /// What a C, C++ or Rust program links with by default beyond libc, and how the names in each begin.
 const RUNTIME_LIBRARIES: [(&str, &[&str]); 4] = [
@@ -147,7 +147,8 @@ impl Linker {
 
     /// Adds the file of support code that defines `name`, if there is one.
     pub(crate) fn add_support_code(&self, name: &[u8]) -> Result<()> {
-        let Some(code) = support_code(name) else { return Ok(()) };
+        let stand_ins = name.starts_with(signals::CODE.prefix.as_bytes()).then_some(&signals::CODE);
+        let Some(code) = support_code(name).or(stand_ins) else { return Ok(()) };
         let _claim = self.claim(&mut self.lock(), Task::AddSupport);
         if self.sources(LibraryId::SUPPORT).iter().any(|(_, source)| source.label() == code.file) {
             return Ok(());

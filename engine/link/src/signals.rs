@@ -9,6 +9,7 @@ use std::ffi::c_int;
 use std::sync::Arc;
 
 use hotlink_ir::{GlobalId, Summary};
+use hotlink_passes::SupportCode;
 use hotlink_runtime::{host_symbol, is_fault};
 use rustc_hash::FxHashSet;
 use slotmap::KeyData;
@@ -20,6 +21,10 @@ use crate::{ErrorKind, ItemKind, LibraryId, Linker, LlvmSource, Result};
 /// The names by which the stand-ins reach [`prepare_handler`] and its first argument.
 pub(crate) const PREPARE_HANDLER: &[u8] = b"__hotlink_prepare_handler";
 pub(crate) const LINKER: &[u8] = b"__hotlink_linker";
+
+/// The stand-ins themselves.
+pub(crate) const CODE: SupportCode =
+    SupportCode { file: "signals.ll", prefix: "__hotlink_install_", text: include_str!("signals.ll") };
 
 const STAND_INS: [(&[u8], &[u8]); 7] = [
     (b"signal", b"__hotlink_install_signal"),

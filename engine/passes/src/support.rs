@@ -30,7 +30,6 @@ impl SupportCode {
     pub const ALL: &[Self] = files! {
         "short_floats.ll": "short_",
         "side_stack.ll": "stack_",
-        "signals.ll": "install_",
         "type_checks.ll": "type_",
         "wide_integers.ll": "wide_",
     };

@@ -114,7 +114,9 @@ fn check(text: &str, random: &mut Rng) {
     let mut peer = cranelift_jit::JITModule::new(cranelift_jit::JITBuilder::new(default_libcall_names()).unwrap());
     let id = define_as(&mut peer, Linkage::Export, text);
     peer.finalize_definitions().unwrap();
-    let engine = Engine::with_options(Options::new().verify(true));
+    // With the defaults, functions this small would not be counted.
+    let counted = hotlink::Thresholds { calls: 1024, ..Default::default() };
+    let engine = Engine::with_options(Options::new().thresholds(counted).verify(true));
     let mut module = tiered_module(&engine);
     add(&mut module, text);
     for tier in [Tier::Counting, Tier::Optimised] {
