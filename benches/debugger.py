@@ -51,7 +51,7 @@ def sqlite(hotlink: str, runs: int) -> None:
 def many_functions(count: int, folder: Path) -> Path:
     functions = (f"int f{n}(int x) {{ return x + {n}; }}" for n in range(count))
     calls = (f"  sum = f{n}(sum);" for n in range(count))
-    source = [*functions, "void done(void) {}", "int main(void) {", "  int sum = 0;", *calls, "  done();", "}"]
+    source = [*functions, "void after_all_calls(void) {}", "int main(void) {", "  int sum = 0;", *calls, "  after_all_calls();", "}"]
     path = folder / f"{count}.bc"
     clang: Command = ["clang-22", "-g", "-c", "-emit-llvm", "-xc", "-", "-o", path]
     subprocess.run(clang, input="\n".join(source), text=True, check=True)
@@ -61,7 +61,7 @@ def many_functions(count: int, folder: Path) -> Path:
 def growth(hotlink: str, runs: int) -> None:
     with tempfile.TemporaryDirectory() as folder:
         none, small, large = (
-            best(f"{count:,} functions", "done", [hotlink, "run", many_functions(count, Path(folder))], runs)
+            best(f"{count:,} functions", "after_all_calls", [hotlink, "run", many_functions(count, Path(folder))], runs)
             for count in (0, 1_000, 10_000)
         )
     print(f"each function adds {(small - none) * 1e3:.0f} us at 1,000, and {(large - none) * 1e2:.0f} us at 10,000")

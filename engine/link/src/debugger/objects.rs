@@ -17,8 +17,6 @@ use crate::error::contain;
 use crate::{Error, ErrorKind, Result};
 
 const FAN_IN: usize = 32;
-/// The number of entries from which a name index pays.
-const INDEXED_FROM: usize = 256;
 
 /// Where an [`Entry`] is.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -123,7 +121,8 @@ impl Objects {
             }
         }
         let batch = Batch::new(Architecture::HOST, &functions, &variables);
-        let batch = Batch { name_index: keys.len() >= INDEXED_FROM, ..batch };
+        // With a name index, gdb 13 crashes on a reference from one unit into another.
+        let batch = Batch { name_index: false, ..batch };
         contain(ErrorKind::Internal, || Ok(dwarf::write_object(types, &batch)?.bytes))
     }
 }
