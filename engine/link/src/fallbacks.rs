@@ -149,13 +149,18 @@ impl Linker {
     pub(crate) fn add_support_code(&self, name: &[u8]) -> Result<()> {
         let stand_ins = name.starts_with(signals::CODE.prefix.as_bytes()).then_some(&signals::CODE);
         let Some(code) = support_code(name).or(stand_ins) else { return Ok(()) };
+        self.add_text_once(LibraryId::SUPPORT, code.file, code.text)
+    }
+
+    /// Adds a file of the engine's own LLVM text to `library`, unless that has it.
+    pub(crate) fn add_text_once(&self, library: LibraryId, file: &str, text: &str) -> Result<()> {
         let _claim = self.claim(&mut self.lock(), Task::AddSupport);
-        if self.sources(LibraryId::SUPPORT).iter().any(|(_, source)| source.label() == code.file) {
+        if self.sources(library).iter().any(|(_, source)| source.label() == file) {
             return Ok(());
         }
-        let parse = || hotlink_read::text::parse(code.text.as_bytes(), &self.pipeline.types);
-        let module = self.pipeline.step("read index", parse).map_err(|error| Error::from(error).in_file(code.file))?;
-        let source = LlvmSource::new(code.file, module).read_from(code.text.as_bytes(), &self.pipeline);
-        self.add_alone(LibraryId::SUPPORT, Arc::new(source)).map(drop)
+        let parse = || hotlink_read::text::parse(text.as_bytes(), &self.pipeline.types);
+        let module = self.pipeline.step("read index", parse).map_err(|error| Error::from(error).in_file(file))?;
+        let source = LlvmSource::new(file, module).read_from(text.as_bytes(), &self.pipeline);
+        self.add_alone(library, Arc::new(source)).map(drop)
     }
 }

@@ -27,6 +27,7 @@ mod job;
 mod linker;
 mod lookup;
 mod names;
+mod operator_new;
 mod options;
 mod pipeline;
 mod placed;

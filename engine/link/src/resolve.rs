@@ -69,6 +69,7 @@ impl Linker {
         if let Some(bound) = self.section_bound(library, name)? {
             return Ok(Some(bound));
         }
+        self.derive_operators(library, name)?;
         match self.search(library, name)? {
             Some(symbol) => self.stand_in_for(library, name, symbol).map(Some),
             None => self.rust_allocator(library, name),
