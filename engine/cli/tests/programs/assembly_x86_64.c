@@ -73,11 +73,27 @@ static void x87(long double x, long double y) {
     printf("%La\n", root);
 }
 
+#define CHOOSE(move)                                                                     \
+    do {                                                                                 \
+        const char *text = "n";                                                          \
+        int number = 0;                                                                  \
+        asm("cmp %2, %1; " move " %3, %0" : "+r"(text) : "r"(a), "r"(b), "r"("y"));      \
+        asm("cmpq %2, %1; " move "l %3, %0" : "+r"(number) : "r"(1L * a), "r"(1L * b), "r"(1)); \
+        printf("%s%d ", text, number);                                                   \
+    } while (0)
+
+static void conditional_moves(int a, int b) {
+    CHOOSE("cmove"); CHOOSE("cmovne"); CHOOSE("cmova"); CHOOSE("cmovae"); CHOOSE("cmovb");
+    CHOOSE("cmovbe"); CHOOSE("cmovg"); CHOOSE("cmovge"); CHOOSE("cmovl"); CHOOSE("cmovle");
+    puts("");
+}
+
 int main(int count, char **arguments) {
     identity();
     time_stamps();
     hints(&count);
     rounding();
+    for (int a = -1; a < 3; a++) conditional_moves(a, count);
     x87(count + 2, -7.25);
     uint64_t swapped = 0x0102030405060708;
     asm("bswapq %0" : "+r"(swapped));

@@ -37,6 +37,8 @@ pub(crate) struct Machine<'a, 'b> {
     /// The registers that make up the result.
     outputs: Vec<(Register, Type)>,
     registers: FxHashMap<Register, Contents>,
+    /// The two values whose comparison the flags hold.
+    pub(crate) comparison: Option<(Value, Value)>,
 }
 
 impl<'a, 'b> Machine<'a, 'b> {
@@ -48,8 +50,14 @@ impl<'a, 'b> Machine<'a, 'b> {
         args: &[Value],
         result: Type,
     ) -> Option<Self> {
-        let mut machine =
-            Self { builder, language, operands: Vec::new(), outputs: Vec::new(), registers: FxHashMap::default() };
+        let mut machine = Self {
+            builder,
+            language,
+            operands: Vec::new(),
+            outputs: Vec::new(),
+            registers: FxHashMap::default(),
+            comparison: None,
+        };
         let direct = constraints.iter().filter(|operand| operand.is_output && !operand.is_indirect).count();
         let types = machine.builder.types;
         let mut results =

@@ -1,6 +1,6 @@
 //! The x86-64 instructions that inline assembly may hold, in AT&T's syntax or Intel's.
 
-use hotlink_ir::{Align, Architecture, FloatKind, Intrinsic, Type, Value};
+use hotlink_ir::{Align, Architecture, FloatKind, IntPredicate, Intrinsic, Type, Value};
 use smallvec::SmallVec;
 
 use super::instruction::{self, RAX, RCX, RDX, RSI, execute};
@@ -108,6 +108,20 @@ const ON_STACK: &[(&str, u8, u8, u8)] = &[
     ("fxch", 0xc9, 2, 2),
 ];
 
+/// The conditions of `cmov` after a `cmp`.
+const CONDITIONS: &[(&[&str], IntPredicate)] = &[
+    (&["e", "z"], IntPredicate::Eq),
+    (&["ne", "nz"], IntPredicate::Ne),
+    (&["a", "nbe"], IntPredicate::Ugt),
+    (&["ae", "nb", "nc"], IntPredicate::Uge),
+    (&["b", "nae", "c"], IntPredicate::Ult),
+    (&["be", "na"], IntPredicate::Ule),
+    (&["g", "nle"], IntPredicate::Sgt),
+    (&["ge", "nl"], IntPredicate::Sge),
+    (&["l", "nge"], IntPredicate::Slt),
+    (&["le", "ng"], IntPredicate::Sle),
+];
+
 const fn st(depth: u8) -> Register {
     Register::Named("st", depth)
 }
@@ -139,6 +153,10 @@ fn follow(machine: &mut Machine<'_, '_>, statement: &Statement<'_>) -> Option<()
     let mut operands = statement.operands.clone();
     if statement.is_intel && statement.mnemonic != ".byte" {
         operands.reverse();
+    }
+    // Any other statement may change the flags.
+    if !statement.mnemonic.starts_with("cmov") {
+        machine.comparison = None;
     }
     match (statement.mnemonic, &operands[..]) {
         (mnemonic, _) if IDLE.contains(&mnemonic) => Some(()),
@@ -233,18 +251,47 @@ fn unary(machine: &mut Machine<'_, '_>, mnemonic: &str, operand: Operand) -> Opt
     Some(())
 }
 
-/// Moves between whole registers, and the usual way to clear one.
+/// Moves and comparisons between whole registers, and the usual way to clear one.
 fn binary(machine: &mut Machine<'_, '_>, mnemonic: &str, source: &str, destination: Operand) -> Option<()> {
     let Operand::Register(to, bits @ (32 | 64)) = destination else { return None };
     let stem = mnemonic.strip_suffix(if bits == 32 { 'l' } else { 'q' }).unwrap_or(mnemonic);
     let constant = match (stem, operand(machine, source)) {
         ("mov", Some(Operand::Register(from, _))) => return machine.copy(&[(to, from)], Some(bits)),
         ("xchg", Some(Operand::Register(from, _))) => return machine.copy(&[(to, from), (from, to)], Some(bits)),
+        ("cmp", Some(Operand::Register(from, _))) => {
+            machine.comparison = Some((machine.get(to, Type::Int(bits))?, machine.get(from, Type::Int(bits))?));
+            return Some(());
+        }
+        (_, Some(Operand::Register(from, _))) if mnemonic.starts_with("cmov") => {
+            // The `l` of `cmovl` is no size.
+            let predicate = condition(mnemonic).or_else(|| condition(stem))?;
+            return conditional_move(machine, predicate, from, to, Type::Int(bits));
+        }
         ("xor", Some(same)) if same == destination => 0,
         ("mov", None) => number(source.strip_prefix("$$")?)?,
         _ => return None,
     };
     let constant = machine.builder.bits(Type::Int(bits), constant);
     machine.set(to, constant);
+    Some(())
+}
+
+fn condition(mnemonic: &str) -> Option<IntPredicate> {
+    let name = mnemonic.strip_prefix("cmov")?;
+    CONDITIONS.iter().find(|(names, _)| names.contains(&name)).map(|&(_, predicate)| predicate)
+}
+
+fn conditional_move(
+    machine: &mut Machine<'_, '_>,
+    predicate: IntPredicate,
+    from: Register,
+    to: Register,
+    ty: Type,
+) -> Option<()> {
+    let (left, right) = machine.comparison?;
+    let (moved, kept) = (machine.get(from, ty)?, machine.get(to, ty)?);
+    let holds = machine.builder.icmp(predicate, left, right);
+    let chosen = machine.builder.select(holds, moved, kept);
+    machine.set(to, chosen);
     Some(())
 }
