@@ -74,5 +74,6 @@ int main(int argc, char **) {
     } catch (int) {
     }
   }
-  std::printf("%zu addresses\n", addresses.size());
+  // Frames differ between tiers, but a leak would give new addresses on every turn.
+  std::puts(addresses.size() <= 8 ? "reused" : "leaked");
 }
