@@ -232,6 +232,19 @@ impl Runtime {
         })
     }
 
+    /// Makes an entry to `code` that counts its calls in the 32-bit word at `counter`, which must be
+    /// [near](Self::is_near). A call that leaves no bit of `mask` set there reaches the handler, as a first call of
+    /// `stub` does. It has no frame, and is freed as a function is.
+    pub fn counting_entry(&self, stub: Stub, counter: usize, mask: u32, code: Code) -> Result<Code> {
+        self.with_state(|state| {
+            let (block, ()) = state.memory.add_code(arch::COUNTING_ENTRY_SIZE, 16, |at, bytes| {
+                bytes.copy_from_slice(&arch::counting_entry(at, counter, mask, code.address(), stub.lazy_entry()));
+                Ok(())
+            })?;
+            Ok(Code(block.into()))
+        })
+    }
+
     /// Frees a function and its unwind entry.
     ///
     /// # Safety

@@ -136,7 +136,7 @@ impl Linker {
                 version.trip_guards();
                 reliance.stale.push(Place::Code(version));
             } else {
-                (counting, version.cause) = (version.code, cause.clone());
+                (counting, version.cause) = (version.way_in(), cause.clone());
                 symbol.place = Place::Code(version);
             }
         }

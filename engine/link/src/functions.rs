@@ -37,8 +37,11 @@ impl Linker {
     /// # Safety
     ///
     /// This may run an ifunc's resolver, and the constructors of modules that were added to satisfy the call.
-    unsafe fn ready_to_call(&self, symbol: SymbolId, return_address: usize) -> Result<usize> {
+    unsafe fn ready_to_call(self: &Arc<Self>, symbol: SymbolId, return_address: usize) -> Result<usize> {
         let _pin = self.epochs.pin();
+        if let Some(code) = self.report_calls(symbol) {
+            return Ok(code);
+        }
         let announced = self.initialisation.announcements();
         // SAFETY: the caller's promise.
         let Some(code) = (unsafe { self.fill_slot(symbol, Cause::FirstCall) })? else {
@@ -49,7 +52,7 @@ impl Linker {
             // SAFETY: the caller's promise.
             unsafe { self.initialise()? };
         }
-        Ok(code)
+        Ok(self.lock().code(symbol).and_then(|current| current.way_in()).map_or(code, Code::address))
     }
 
     fn undefined_callee(&self, symbol: SymbolId, return_address: usize) -> Error {

@@ -65,7 +65,10 @@ impl Linker {
             if timer.time("place data", || plan.commit(&mut tables))? {
                 function.uses = uses.iter().flatten().map(|used| used.target.symbol).collect();
                 let stub = self.stub_of(&mut tables, Resolved { symbol, offset: 0 })?;
-                let place = || self.place(&mut tables, &mut function, &artefact, &uses, job.state_words);
+                let place = || {
+                    let code = self.place(&mut tables, &mut function, &artefact, &uses, job.state_words)?;
+                    self.count_calls(&mut function, stub, code)
+                };
                 return match timer.time("place code", place) {
                     Ok(code) => {
                         source.placed(definition.index);
@@ -120,7 +123,7 @@ impl Linker {
         }
     }
 
-    /// Gives `function` its state and its code, and gives the address of that.
+    /// Gives `function` its state and its code.
     fn place(
         &self,
         tables: &mut Tables,
@@ -128,7 +131,7 @@ impl Linker {
         artefact: &Artefact,
         uses: &[Option<Use>],
         state_words: u32,
-    ) -> Result<usize> {
+    ) -> Result<runtime::Code> {
         if state_words != 0 {
             let state = *function.tiering().state.insert(self.runtime.new_data(
                 state_words as usize * 4,
@@ -153,7 +156,7 @@ impl Linker {
             eh_frame: Some(artefact.eh_frame as usize).filter(|&start| start < artefact.bytes.len()),
             token: std::ptr::from_ref(function).expose_provenance() as u64,
         })?;
-        Ok(function.code.insert(code).address())
+        Ok(*function.code.insert(code))
     }
 
     fn target_of(

@@ -1,8 +1,9 @@
 //! Moves hot functions, and their running loops, to the top tier.
 //!
-//! Counting code calls [`hook`] each time a count passes another multiple of its threshold. Mostly that only notes
-//! how hot the function is. When the function needs attention, it orders a compile from the [queue](crate::queue), or
-//! answers with a continuation that is ready.
+//! Counting code reports each time a count passes another multiple of its threshold: a loop by calling [`hook`], and
+//! the counter of calls by way of the first-call handler. Mostly that only notes how hot the function is. When the
+//! function needs attention, it orders a compile from the [queue](crate::queue), or answers with a continuation that is
+//! ready.
 //!
 //! Optimised code goes in front of the counting code and never retires it, as frames may stay in that for ever.
 
@@ -10,7 +11,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32};
 use std::sync::{Arc, Weak};
 
-use hotlink_passes::tiers::calls_counted;
+use hotlink_passes::tiers::{CALLS_OFFSET, Thresholds, calls_counted};
+use hotlink_runtime::{Code, Stub};
 
 use crate::claims::Task;
 use crate::error::contain;
@@ -53,6 +55,12 @@ pub(crate) struct Warmth {
 }
 
 impl Warmth {
+    /// Counts a report, and gives whether it is this one's turn to [attend](Linker::attend) to the function.
+    fn report(&self) -> bool {
+        self.reports.fetch_add(1, Relaxed);
+        self.needs_attention.load(Relaxed) && self.needs_attention.swap(false, Relaxed)
+    }
+
     pub(crate) fn new(linker: Weak<Linker>, symbol: SymbolId) -> Self {
         let (reports, unserved, served, last_loop) = Default::default();
         Self { linker, symbol, reports, needs_attention: AtomicBool::new(true), unserved, served, last_loop }
@@ -67,8 +75,7 @@ impl Warmth {
 pub(crate) unsafe extern "C" fn hook(state: *const *const Warmth, entry: u32) -> usize {
     // SAFETY: the code's `Warmth` is freed together with it.
     let warmth = unsafe { &**state };
-    warmth.reports.fetch_add(1, Relaxed);
-    if !warmth.needs_attention.load(Relaxed) || !warmth.needs_attention.swap(false, Relaxed) {
+    if !warmth.report() {
         return 0;
     }
     let Some(linker) = warmth.linker.upgrade() else { return 0 };
@@ -80,6 +87,32 @@ impl Linker {
     /// The tier that a function ends up in, unless it is `optnone` or the host has chosen one for it.
     pub fn final_tier(&self) -> Tier {
         if self.options.tier == Tier::Counting { Tier::Optimised } else { self.options.tier }
+    }
+
+    /// Puts a counter of calls in front of counting code, and gives the address at which calls enter `function`. Compiling
+    /// the counter would cost as much as a small function does.
+    pub(crate) fn count_calls(&self, function: &mut PlacedFunction, stub: Stub, code: Code) -> Result<usize> {
+        let Some(state) = function.state().filter(|_| function.warmth().is_some()) else { return Ok(code.address()) };
+        let (counter, mask) = (state.address() + CALLS_OFFSET, Thresholds::mask(self.options.thresholds.calls));
+        let entry = self.runtime.counting_entry(stub, counter, mask, code)?;
+        Ok(function.tiering().counting_entry.insert(entry).address())
+    }
+
+    /// If it is that counter that has sent a call to the first-call handler, takes the report and gives the code to go on
+    /// in. The caller holds a pin.
+    pub(crate) fn report_calls(self: &Arc<Self>, symbol: SymbolId) -> Option<usize> {
+        let tables = self.lock();
+        let current = tables.code(symbol)?;
+        let (warmth, code) = (std::ptr::from_ref(current.warmth()?), current.code?.address());
+        let calls = current.state_words().get(CALLS_OFFSET / 4)?.load(Relaxed);
+        drop(tables);
+        // SAFETY: the pin keeps the function's records.
+        let warmth = unsafe { &*warmth };
+        let is_due = calls > Thresholds::mask(self.options.thresholds.calls);
+        if is_due && warmth.report() {
+            let _ = contain(ErrorKind::Internal, || Ok(self.attend(warmth, None)));
+        }
+        is_due.then_some(code)
     }
 
     /// Decides what a function needs, now that it has reported from a loop or, with `None`, from its start.

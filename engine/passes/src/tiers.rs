@@ -1,6 +1,6 @@
 //! What tiers need done to a function: counting in the first, and using the counts in the second.
 //!
-//! The first tier [instruments](instrument) a function. It then counts its calls, loop turns and branches in a block of
+//! The first tier [instruments](instrument) a function. It then counts its loop turns and branches in a block of
 //! memory of its own, [`Symbol::State`](hotlink_ir::Symbol::State), and calls [`HOOK`] whenever a count passes another
 //! multiple of its threshold. The top tier decodes the function again and [annotates](annotate) it with those counts.
 //!
@@ -18,7 +18,7 @@ mod live;
 use hotlink_ir::{Function, Needs, Result};
 
 pub use continuation::continue_at;
-pub use counters::{IndirectCall, annotate, calls_counted};
+pub use counters::{CALLS_OFFSET, IndirectCall, annotate, calls_counted};
 pub use instrument::{HOOK, Thresholds, instrument};
 
 use crate::{Context, simplify};

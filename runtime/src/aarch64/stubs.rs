@@ -65,3 +65,24 @@ pub(crate) fn slot_veneer(address: usize, slot: usize) -> [u8; EXTRA_SIZE] {
 pub(crate) fn bound_call(target: usize, argument: usize) -> [u8; BOUND_CALL_SIZE] {
     assemble(&[&load_literal(3, 24), &NOP, &veneer(target), &argument.to_le_bytes()])
 }
+
+pub(crate) const COUNTING_ENTRY_SIZE: usize = 72;
+
+/// Code that counts a call, and goes on to `due` if no bit of `mask` is set in the count, or else to `code`.
+#[rustfmt::skip]
+pub(crate) fn counting_entry(_: usize, counter: usize, mask: u32, code: usize, due: usize) -> [u8; COUNTING_ENTRY_SIZE] {
+    let word = u32::to_le_bytes;
+    assemble(&[
+        &load_literal(16, 40),  // ldr x16, counter
+        &word(0xb940_0211),     // ldr w17, [x16]
+        &word(0x1100_0631),     // add w17, w17, 1
+        &word(0xb900_0211),     // str w17, [x16]
+        &load_literal(16, 32),  // ldr x16, mask
+        &word(0x6a10_023f),     // tst w17, w16
+        &load_literal(16, 32),  // ldr x16, code
+        &word(0x5400_0041),     // b.ne past the next
+        &load_literal(16, 32),  // ldr x16, due
+        &BR_X16,
+        &counter.to_le_bytes(), &u64::from(mask).to_le_bytes(), &code.to_le_bytes(), &due.to_le_bytes(),
+    ])
+}

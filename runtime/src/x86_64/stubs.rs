@@ -57,3 +57,17 @@ pub(crate) fn bound_call(target: usize, argument: usize) -> [u8; BOUND_CALL_SIZE
         &veneer(target),
     ])
 }
+
+pub(crate) const COUNTING_ENTRY_SIZE: usize = 27;
+
+/// Code at `at` that counts a call, and goes on to `due` if no bit of `mask` is set in the count, or else to `code`.
+#[rustfmt::skip]
+pub(crate) fn counting_entry(at: usize, counter: usize, mask: u32, code: usize, due: usize) -> [u8; COUNTING_ENTRY_SIZE] {
+    let from = |end: usize, target: usize| (target.wrapping_sub(at + end) as u32).to_le_bytes();
+    assemble(&[
+        &[0xff, 0x05], &from(6, counter),                        // inc dword [rip + counter]
+        &[0xf7, 0x05], &from(16, counter), &mask.to_le_bytes(),  // test dword [rip + counter], mask
+        &[0x0f, 0x85], &from(22, code),                          // jnz code
+        &[0xe9], &from(27, due),                                 // jmp due
+    ])
+}

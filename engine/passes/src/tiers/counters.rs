@@ -8,6 +8,8 @@ use hotlink_ir::{Block, Body, Constant, Function, Op, Value, cfg};
 
 /// The engine's pointer comes first, and then the count of calls.
 pub(super) const CALLS: u32 = 2;
+/// Where in the state that count is, in bytes. Counting calls is left to the engine.
+pub const CALLS_OFFSET: usize = CALLS as usize * 4;
 /// How many of its latest targets an indirect call keeps. A power of two.
 pub(super) const SAMPLES: u32 = 4;
 /// An indirect call has a counter, a word of padding and its samples.
@@ -96,6 +98,11 @@ impl Layout {
             self.blocks[block].counter = Some(self.words);
             self.words += 1;
         }
+    }
+
+    /// Whether the code itself has nothing to count.
+    pub(super) fn counts_only_calls(&self) -> bool {
+        self.indirect_calls.is_empty() && self.order[1..].iter().all(|&block| self.counter(block).is_none())
     }
 
     /// The word that counts a block, if it has one.

@@ -28,6 +28,14 @@ pub struct Thresholds {
     pub loop_turns: u32,
 }
 
+impl Thresholds {
+    /// The bits that are all clear in a count each time that it passes a multiple of `threshold`.
+    #[doc(hidden)]
+    pub fn mask(threshold: u32) -> u32 {
+        threshold.checked_next_power_of_two().unwrap_or(0).wrapping_sub(1)
+    }
+}
+
 impl Default for Thresholds {
     fn default() -> Self {
         Self { calls: 512, loop_turns: 4096 }
@@ -37,6 +45,9 @@ impl Default for Thresholds {
 /// Instruments a [prepared](super::prepare) function, and gives the size of its state in 32-bit words.
 pub fn instrument(function: &mut Function, context: &Context<'_>, thresholds: Thresholds) -> Result<u32> {
     let layout = Layout::of(&mut function.body);
+    if layout.counts_only_calls() {
+        return Ok(layout.words);
+    }
     let handover = Handover::of(function, &layout, context.types);
     let result = context.types[function.signature].result;
     let body = &mut function.body;
@@ -58,8 +69,9 @@ pub fn instrument(function: &mut Function, context: &Context<'_>, thresholds: Th
             // One address in a register costs less to compile than a relocation for each counter.
             if block == Block::ENTRY {
                 state = builder.push(Op::Freeze(state), Type::Ptr);
+            } else {
+                probe(builder, state, block, &layout, thresholds, exits.as_mut());
             }
-            probe(builder, state, block, &layout, thresholds, exits.as_mut());
         }
         if let Some(&(_, word)) = calls.next_if(|&&(site, _)| site == value) {
             sample_target(builder, state, word, value);
@@ -82,12 +94,10 @@ fn probe(
 ) {
     let Some(word) = layout.counter(block) else { return };
     let count = increment(builder, state, word);
-    let threshold = match block {
-        Block::ENTRY => thresholds.calls,
-        _ if layout.is_loop_header(block) => thresholds.loop_turns,
-        _ => return,
-    };
-    let mask = threshold.checked_next_power_of_two().unwrap_or(0).wrapping_sub(1);
+    if !layout.is_loop_header(block) {
+        return;
+    }
+    let mask = Thresholds::mask(thresholds.loop_turns);
     let remainder = builder.binary_with(BinaryOp::And, count, mask.into());
     let is_due = builder.icmp_with(IntPredicate::Eq, remainder, 0);
     let (due, rest) = (cold_block(builder), builder.body.add_block());
