@@ -1,6 +1,7 @@
 //! The command line.
 
 use std::ffi::OsString;
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::builder::PossibleValuesParser;
@@ -29,12 +30,14 @@ pub(crate) enum Command {
 
 #[derive(Args)]
 pub(crate) struct Run {
-    /// Bitcode, LLVM text, CLIF text, objects with embedded bitcode, and archives of them
+    /// Bitcode, LLVM text, CLIF text, objects with embedded bitcode, and archives of them; C and C++ sources
     #[arg(required = true, value_name = "FILE")]
     pub(crate) files: Vec<PathBuf>,
     /// Compile every function before `main` starts
     #[arg(long)]
     pub(crate) eager: bool,
+    #[command(flatten)]
+    pub(crate) building: Building,
     #[command(flatten)]
     pub(crate) libraries: Libraries,
     #[command(flatten)]
@@ -56,6 +59,8 @@ pub(crate) struct Repl {
     #[arg(value_name = "FILE")]
     pub(crate) files: Vec<PathBuf>,
     #[command(flatten)]
+    pub(crate) building: Building,
+    #[command(flatten)]
     pub(crate) libraries: Libraries,
     #[command(flatten)]
     pub(crate) tiers: Tiers,
@@ -70,6 +75,8 @@ pub(crate) struct Check {
     /// Any files that `run` takes
     #[arg(required = true, value_name = "FILE")]
     pub(crate) files: Vec<PathBuf>,
+    #[command(flatten)]
+    pub(crate) building: Building,
     #[command(flatten)]
     pub(crate) target: Target,
     #[command(flatten)]
@@ -94,6 +101,8 @@ pub(crate) struct Emit {
     #[arg(short, long, value_name = "FILE")]
     pub(crate) output: Option<PathBuf>,
     #[command(flatten)]
+    pub(crate) building: Building,
+    #[command(flatten)]
     pub(crate) target: Target,
     #[command(flatten)]
     pub(crate) reports: Reports,
@@ -113,7 +122,24 @@ pub(crate) enum Stage {
     Asm,
 }
 
-#[derive(Args)]
+#[derive(Args, Clone)]
+pub(crate) struct Building {
+    /// Further flags for clang, split at spaces outside quotes; with a level such as -O2, LLVM optimises first
+    #[arg(long, value_name = "FLAGS", allow_hyphen_values = true, value_parser = parse_words)]
+    pub(crate) cflags: Vec<Words>,
+    /// Compile this many sources at once [default: as many as there are cores]
+    #[arg(short, long, value_name = "N")]
+    pub(crate) jobs: Option<NonZeroUsize>,
+}
+
+#[derive(Clone)]
+pub(crate) struct Words(pub(crate) Vec<String>);
+
+fn parse_words(text: &str) -> Result<Words, &'static str> {
+    shlex::split(text).map(Words).ok_or("a quote is not closed")
+}
+
+#[derive(Args, Default)]
 pub(crate) struct Libraries {
     /// Link with libNAME.so, or with a bitcode archive libNAME.a; `:FILE` names the file itself
     #[arg(short = 'l', value_name = "NAME")]

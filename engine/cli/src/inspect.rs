@@ -6,10 +6,10 @@ use std::path::PathBuf;
 
 use hotlink::{Engine, Error, ErrorKind, Form, ModuleFile, Options, Result, Triple};
 
-use crate::arguments::{Check, Emit, Reports, Stage, Target};
+use crate::arguments::{Building, Check, Emit, Reports, Stage, Target};
 
 pub(crate) fn check(arguments: &Check) -> Result<c_int> {
-    let (engine, files) = read(&arguments.files, &arguments.target, arguments.reports)?;
+    let (engine, files) = read(&arguments.files, &arguments.building, &arguments.target, arguments.reports)?;
     for file in files {
         file.check()?;
         engine.add(file)?;
@@ -19,7 +19,7 @@ pub(crate) fn check(arguments: &Check) -> Result<c_int> {
 }
 
 pub(crate) fn emit(arguments: &Emit) -> Result<c_int> {
-    let (engine, files) = read(&arguments.files, &arguments.target, arguments.reports)?;
+    let (engine, files) = read(&arguments.files, &arguments.building, &arguments.target, arguments.reports)?;
     let passes: Vec<&str> = arguments.passes.iter().map(String::as_str).collect();
     let form = match arguments.stage {
         _ if !passes.is_empty() => Form::AfterPasses(&passes),
@@ -50,13 +50,20 @@ pub(crate) fn emit(arguments: &Emit) -> Result<c_int> {
 }
 
 /// Reads the files with an engine for the target that was asked for, or else for the one that they name.
-fn read(paths: &[PathBuf], target: &Target, reports: Reports) -> Result<(Engine, Vec<ModuleFile>)> {
+fn read(
+    paths: &[PathBuf],
+    building: &Building,
+    target: &Target,
+    reports: Reports,
+) -> Result<(Engine, Vec<ModuleFile>)> {
+    let first_choice = target.triple.clone().unwrap_or_else(Triple::host);
+    let built = building.build(paths, &first_choice)?;
     let read_for = |triple: &Triple| {
         let engine = Engine::with_options(Options::new().verify(true).time_passes(reports.time_passes).target(triple)?);
-        let files = paths.iter().map(|path| engine.read_file(path)).collect::<Result<Vec<_>>>()?;
+        let files = built.modules.iter().map(|module| module.read(&engine)).collect::<Result<Vec<_>>>()?;
         Ok((engine, files))
     };
-    let (engine, files) = read_for(target.triple.as_ref().unwrap_or(&Triple::host()))?;
+    let (engine, files) = read_for(&first_choice)?;
     match files.iter().find_map(ModuleFile::target) {
         Some(named) if target.triple.is_none() && named.architecture != Triple::host().architecture => read_for(&named),
         _ => Ok((engine, files)),

@@ -7,6 +7,7 @@
 
 mod arguments;
 mod crash;
+mod inputs;
 mod inspect;
 mod libraries;
 mod literals;
@@ -14,6 +15,7 @@ mod repl;
 mod report;
 mod run;
 mod stacks;
+mod toolchain;
 
 use std::ffi::{CStr, OsStr, c_char, c_int};
 use std::os::unix::ffi::OsStrExt;

@@ -29,9 +29,7 @@ struct Prompt {
 pub(crate) fn repl(arguments: &Repl) -> Result<c_int> {
     let engine =
         run::lasting_engine(arguments.tiers.apply(hotlink::Options::new()), &arguments.cache, arguments.reports);
-    for file in &arguments.files {
-        engine.add_file(file)?;
-    }
+    arguments.building.build(&arguments.files, &hotlink::Triple::host())?.add_to(engine)?;
     arguments.libraries.link(engine)?;
     let session = engine.session(INPUT);
     let mut prompt = Prompt { engine, session, pending: Vec::new(), lines_before: 0, progress: Progress::default() };

@@ -4,7 +4,7 @@ use std::ffi::{CString, OsString, c_char, c_int};
 use std::os::unix::ffi::OsStringExt;
 use std::sync::OnceLock;
 
-use hotlink::{Engine, Error, ErrorKind, Options, Result, Symbol, ValueType};
+use hotlink::{Engine, Error, ErrorKind, Options, Result, Symbol, Triple, ValueType};
 
 use crate::arguments::{Cache, Reports, Run};
 use crate::{crash, report};
@@ -40,9 +40,7 @@ pub(crate) fn run(arguments: Run) -> Result<c_int> {
         &arguments.cache,
         arguments.reports,
     );
-    for file in &arguments.files {
-        engine.add_file(file)?;
-    }
+    arguments.building.build(&arguments.files, &Triple::host())?.add_to(engine)?;
     arguments.libraries.link(engine)?;
     require_main(engine, &arguments)?;
     if arguments.eager {

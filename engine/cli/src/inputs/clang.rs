@@ -1,0 +1,125 @@
+//! Compiles one C, C++ or assembly source, and remembers which files that read.
+
+use std::ffi::{OsStr, OsString};
+use std::io::IsTerminal;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use hotlink::{Error, ErrorKind, Result};
+
+use super::stamps::{Moment, Stamp, Survey, prerequisites};
+use super::{Module, Settings, io_error};
+use crate::toolchain;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Language {
+    C,
+    Cpp,
+    Assembly,
+}
+
+impl Language {
+    pub(super) fn of(path: &Path) -> Option<Self> {
+        match path.extension()?.to_str()? {
+            "c" | "i" => Some(Self::C),
+            "cc" | "cp" | "cpp" | "cxx" | "c++" | "C" | "CPP" | "ii" => Some(Self::Cpp),
+            "s" | "S" => Some(Self::Assembly),
+            _ => None,
+        }
+    }
+}
+
+/// A source, and what its last compile gave.
+pub(super) struct Unit {
+    pub(super) name: String,
+    /// Relative to `folder`, where the compiler runs.
+    pub(super) source: PathBuf,
+    pub(super) folder: PathBuf,
+    pub(super) flags: Vec<OsString>,
+    pub(super) outcome: Option<Result<Module>>,
+    pub(super) stamps: Vec<Stamp>,
+    /// What the compiler printed.
+    pub(super) messages: String,
+}
+
+impl Unit {
+    /// `recorded` are the flags of the project's own build, if it has one.
+    pub(super) fn new(
+        name: String,
+        source: &Path,
+        folder: &Path,
+        recorded: Vec<OsString>,
+        settings: &Settings,
+    ) -> Self {
+        let language = Language::of(source).unwrap_or(Language::C);
+        let mut flags = vec![toolchain::target_flag(&settings.target).into()];
+        let has_level = optimisation_level(&recorded).is_some_and(|level| level != "-O0");
+        flags.extend(recorded);
+        if language != Language::Assembly {
+            flags.extend(["-g", "-emit-llvm"].map(OsString::from));
+            // At `-O0` clang marks all functions `noinline`. A level in `--cflags` hands optimisation back to it.
+            flags.extend((!has_level).then(|| "-O2".into()));
+            if optimisation_level(&settings.cflags).is_none() {
+                flags.extend(["-Xclang", "-disable-llvm-passes"].map(OsString::from));
+            }
+        }
+        flags.extend(settings.cflags.iter().filter(|flag| suits(flag, language)).cloned());
+        let (source, folder) = (source.to_owned(), folder.to_owned());
+        Self { name, source, folder, flags, outcome: None, stamps: Vec::new(), messages: String::new() }
+    }
+
+    pub(super) fn is_current(&self, survey: &mut Survey) -> bool {
+        matches!(self.outcome, Some(Ok(_))) && self.stamps.iter().all(|stamp| survey.is_current(stamp))
+    }
+
+    pub(super) fn module(&self) -> Result<Module> {
+        let never_compiled = || Err(Error::new(ErrorKind::Internal, "it was not compiled").in_file(&self.name));
+        self.outcome.clone().unwrap_or_else(never_compiled)
+    }
+
+    pub(super) fn compile(&mut self, clang: &Path) {
+        let (start, mut read) = (Moment::now(), vec![self.source.clone()]);
+        let outcome = self.run(clang, &mut read);
+        let mut read: Vec<_> = read.iter().map(|path| self.folder.join(path)).collect();
+        if outcome.is_err() {
+            // The compiler may have stopped before it came to them.
+            read.extend(self.stamps.drain(..).map(|stamp| stamp.path));
+        }
+        read.sort();
+        read.dedup();
+        self.stamps = read.into_iter().map(|path| Stamp::since(start, path)).collect();
+        self.outcome = Some(outcome.map(|bytes| Module::new(self.name.clone(), bytes)));
+    }
+
+    fn run(&mut self, clang: &Path, read: &mut Vec<PathBuf>) -> Result<Vec<u8>> {
+        self.messages.clear();
+        self.folder.join(&self.source).metadata().map_err(|error| io_error(error, &self.name))?;
+        let rules = tempfile::NamedTempFile::new().map_err(|error| io_error(error, std::env::temp_dir()))?;
+        let mut command = Command::new(clang);
+        command.current_dir(Path::new(".").join(&self.folder)).args(&self.flags);
+        command.args(std::io::stderr().is_terminal().then_some("-fcolor-diagnostics"));
+        command.args(["-Qunused-arguments", "-c", "-o", "-", "-MD", "-MT", "module", "-MF"]).arg(rules.path());
+        let output = toolchain::run(command.arg(toolchain::operand(&self.source)))?;
+        read.extend(prerequisites(&std::fs::read(rules.path()).unwrap_or_default()));
+        self.messages = String::from_utf8_lossy(&output.stderr).into_owned();
+        if output.status.success() {
+            return Ok(output.stdout);
+        }
+        let compiler = clang.file_name().unwrap_or_default().display();
+        let cause = match output.status.code() {
+            Some(_) => format!("{compiler} could not compile it; fix the errors above"),
+            None => format!("{compiler} ended with {}", output.status),
+        };
+        Err(Error::new(ErrorKind::Invalid, cause).in_file(&self.name))
+    }
+}
+
+fn optimisation_level(flags: &[OsString]) -> Option<&OsString> {
+    flags.iter().rfind(|flag| flag.as_encoded_bytes().starts_with(b"-O"))
+}
+
+/// One `--cflags` serves C and C++ sources, and clang refuses the other language's standard.
+fn suits(flag: &OsStr, language: Language) -> bool {
+    let standard = flag.to_str().and_then(|flag| flag.strip_prefix("-std="));
+    standard.is_none_or(|standard| standard.contains("++") == (language == Language::Cpp))
+}

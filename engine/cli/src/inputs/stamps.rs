@@ -1,0 +1,86 @@
+//! Tells whether the files that a build read have changed since.
+
+use std::collections::HashMap;
+use std::ffi::OsString;
+use std::os::unix::ffi::OsStringExt;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use xxhash_rust::xxh3::xxh3_64;
+
+/// A file as a build saw it.
+#[derive(Clone, PartialEq, Eq)]
+pub(crate) struct Stamp {
+    pub(crate) path: PathBuf,
+    pub(crate) state: u64,
+}
+
+const MISSING: u64 = 0;
+/// Equal to no file's state.
+const UNKNOWN: u64 = 1;
+
+/// A time as the file system writes it.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Moment(i64, i64);
+
+impl Moment {
+    /// No file that changes from now on gets an earlier time.
+    pub(crate) fn now() -> Self {
+        Self::read(libc::CLOCK_REALTIME_COARSE)
+    }
+
+    fn read(clock: libc::clockid_t) -> Self {
+        let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+        // SAFETY: the pointer is to a local.
+        unsafe { libc::clock_gettime(clock, &mut time) };
+        Self(time.tv_sec, time.tv_nsec)
+    }
+}
+
+impl Stamp {
+    /// Stamps a file that a build, begun at `start`, has read. If it changed meanwhile, nobody knows what the build saw.
+    pub(crate) fn since(start: Moment, path: PathBuf) -> Self {
+        let (state, changed) = inspect(&path);
+        let is_uncertain = (start..=Moment::read(libc::CLOCK_REALTIME)).contains(&changed);
+        Self { path, state: if is_uncertain { UNKNOWN } else { state } }
+    }
+}
+
+fn inspect(path: &Path) -> (u64, Moment) {
+    let Ok(file) = path.metadata() else { return (MISSING, Moment(0, 0)) };
+    let facts = [file.ino() as i64, file.size() as i64, file.ctime(), file.ctime_nsec()];
+    (xxh3_64(facts.map(i64::to_le_bytes).as_flattened()), Moment(file.ctime(), file.ctime_nsec()))
+}
+
+/// Looks at each file once, however many sources include it.
+#[derive(Default)]
+pub(crate) struct Survey(HashMap<PathBuf, u64>);
+
+impl Survey {
+    pub(crate) fn is_current(&mut self, stamp: &Stamp) -> bool {
+        let known = self.0.get(&stamp.path).copied();
+        stamp.state == known.unwrap_or_else(|| *self.0.entry(stamp.path.clone()).or_insert(inspect(&stamp.path).0))
+    }
+}
+
+/// The prerequisites of the first rule in a dependency file, which has Make's syntax.
+pub(crate) fn prerequisites(rules: &[u8]) -> Vec<PathBuf> {
+    let colon = rules.windows(2).position(|pair| pair[0] == b':' && pair[1].is_ascii_whitespace());
+    let mut rest = &rules[colon.map_or(rules.len(), |colon| colon + 1)..];
+    let mut words = vec![Vec::new()];
+    loop {
+        let (byte, length) = match *rest {
+            [] | [b'\n', ..] => break,
+            [b'\\', b'\n', ..] => (None, 2),
+            [b'\\', byte @ (b' ' | b'#'), ..] | [b'$', byte @ b'$', ..] => (Some(byte), 2),
+            [b' ', ..] => (None, 1),
+            [byte, ..] => (Some(byte), 1),
+        };
+        match (byte, words.last_mut()) {
+            (Some(byte), Some(word)) => word.push(byte),
+            _ => words.push(Vec::new()),
+        }
+        rest = &rest[length..];
+    }
+    words.into_iter().filter(|word| !word.is_empty()).map(|word| OsString::from_vec(word).into()).collect()
+}
