@@ -7,6 +7,7 @@
 //! - A [`FunctionBuilder`] describes one function: its scopes, source locations and variables.
 //! - A [`CodeMap`] says where those are in the compiled code.
 //! - [`dwarf`] writes all of it for debuggers.
+//! - [`layout`] tells which types an edit has changed.
 
 #![forbid(unsafe_code)]
 
@@ -15,6 +16,7 @@ mod builder;
 mod code_map;
 pub mod dwarf;
 mod function;
+pub mod layout;
 mod model;
 mod row;
 mod source;

@@ -9,6 +9,7 @@
 //! | a metadata argument or a branch weight is first wanted | where each item of metadata is | `metadata` |
 //! | debug information is wanted | the nodes that a function or a variable reaches | `debug` |
 //! | a type test needs a global's types | its attachments | `type_members` |
+//! | a reload compares types | the names of structs, and every debug type | `layouts` |
 //!
 //! Everything else is skipped by its length. `stream`, `record`, `abbreviations` and
 //! `bits` hold the container format, and `codes` and `operators` the numbers that LLVM gives to things.
@@ -21,6 +22,7 @@ mod constants;
 mod container;
 mod debug;
 mod function;
+mod layouts;
 mod metadata;
 mod operators;
 mod record;

@@ -8,6 +8,7 @@
 
 mod converter;
 mod declarations;
+mod definitions;
 mod functions;
 pub(crate) mod graph;
 pub(crate) mod keywords;
@@ -45,7 +46,7 @@ fn reader(module: &Module) -> Option<&dyn Described> {
     contents.downcast_ref::<Bitcode>().map(|bitcode| bitcode as &dyn Described).or_else(text)
 }
 
-fn enabled(module: &Module) -> Option<&Describer> {
+pub(crate) fn enabled(module: &Module) -> Option<&Describer> {
     Some(reader(module)?.describer()?.get()?)
 }
 

@@ -13,6 +13,7 @@ mod calls;
 pub mod debug;
 mod elf;
 mod features;
+pub mod layouts;
 pub mod text;
 
 use std::path::Path;

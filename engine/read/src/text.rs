@@ -13,6 +13,7 @@ mod functions;
 mod globals;
 mod index;
 mod instructions;
+mod layouts;
 mod lexer;
 mod memory;
 mod metadata;

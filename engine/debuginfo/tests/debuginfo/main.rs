@@ -3,6 +3,7 @@
 mod blobs;
 mod dwarf;
 mod functions;
+mod layout;
 mod shapes;
 mod store;
 mod tools;

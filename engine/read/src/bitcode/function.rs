@@ -30,6 +30,18 @@ pub(super) fn read(
     hints: bool,
     describer: Option<&Describer>,
 ) -> Result<Function> {
+    read_noting(scope, id, details, hints, describer, None)
+}
+
+/// `mentions` gets the number of the type of each `alloca` and `getelementptr`, with the address of its object.
+pub(super) fn read_noting(
+    scope: Scope<'_>,
+    id: GlobalId,
+    details: &Details,
+    hints: bool,
+    describer: Option<&Describer>,
+    mentions: Option<&mut Vec<(u64, Value)>>,
+) -> Result<Function> {
     details.check_supported()?;
     if details.has_prefix_or_prologue {
         return Err(Error::unsupported("a function with prefix or prologue data"));
@@ -40,6 +52,7 @@ pub(super) fn read(
     let mut decoder = Decoder::new(Values::new(scope, &mut function.body, extent.max_entries()), id);
     function.personality = details.constant().map(|id| decoder.values.constant(id)).transpose()?;
     decoder.starts = hints.then(Vec::new);
+    decoder.mentions = mentions;
     describer.into_iter().for_each(|describer| decoder.start_survey(describer));
     decoder.read_records(extent)?;
     decoder.add_hints(details)?;
@@ -85,6 +98,7 @@ struct Decoder<'a> {
     last_line: u32,
     /// The same for each instruction, if hints are wanted.
     starts: Option<Vec<(Block, usize)>>,
+    mentions: Option<&'a mut Vec<(u64, Value)>>,
     attachments: Option<Extent>,
     /// The tag and the first operand of each operand bundle for the next call.
     bundles: Vec<[u64; 2]>,
@@ -106,6 +120,7 @@ impl<'a> Decoder<'a> {
             last_instruction: None,
             last_line: 0,
             starts: None,
+            mentions: None,
             attachments: None,
             bundles: Vec::new(),
             metadata_blocks: Vec::new(),

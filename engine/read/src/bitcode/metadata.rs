@@ -192,6 +192,15 @@ impl<'data, 'a> Numbering<'data, 'a> {
 
     /// Reads an item. The fields of a record go to `record`.
     pub(super) fn entry(&self, id: u32, record: &mut Record) -> Result<Entry<'data>> {
+        self.read(id, record, |_| Want::Fields)
+    }
+
+    /// The code of an item that is a record, without its fields.
+    pub(super) fn code(&self, id: u32, record: &mut Record) -> Option<u64> {
+        if let Ok(Entry::Record(code)) = self.read(id, record, |_| Want::Nothing) { Some(code) } else { None }
+    }
+
+    fn read(&self, id: u32, record: &mut Record, want: impl Fn(u64) -> Want) -> Result<Entry<'data>> {
         let missing = || damaged("metadata refers to an item that does not exist");
         let (metadata, id) = id.checked_sub(self.shared.len()).map_or((self.shared, id), |own| (self.own, own));
         let sections = &metadata.sections;
@@ -202,7 +211,7 @@ impl<'data, 'a> Numbering<'data, 'a> {
         }
         let distance = section.records.get(index - section.strings.len().saturating_sub(1)).ok_or_else(missing)?;
         let (info, position) = (&self.scope.unit.info, section.origin + *distance as usize);
-        info.revisit(self.data, &section.bookmarks, position, record, |_| Want::Fields).map(Entry::Record)
+        info.revisit(self.data, &section.bookmarks, position, record, want).map(Entry::Record)
     }
 
     pub(super) fn get(&self, id: u32) -> Option<Item<'data>> {

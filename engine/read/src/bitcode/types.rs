@@ -70,6 +70,15 @@ impl TypeTable {
         }
     }
 
+    /// The number of what an array of any dimensions holds; any other type is its own.
+    pub(super) fn innermost_element(&self, id: u64) -> u64 {
+        let element = |&id: &u64| match self.entry(id).ok()? {
+            (TypeEntry { code: code::ARRAY, .. }, Fields(&[_, element])) => Some(element),
+            _ => None,
+        };
+        std::iter::successors(Some(id), element).take(MAX_DEPTH as usize).last().unwrap_or(id)
+    }
+
     pub(super) fn is_opaque(&self, id: u64) -> bool {
         self.entries.get(id as usize).is_some_and(|entry| entry.code == code::OPAQUE)
     }

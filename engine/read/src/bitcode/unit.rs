@@ -165,7 +165,7 @@ impl Unit {
     }
 
     /// Readers for the module's nested blocks of one kind.
-    fn blocks<'a>(&'a self, data: &'a [u8], id: u64) -> impl Iterator<Item = Reader<'a>> {
+    pub(super) fn blocks<'a>(&'a self, data: &'a [u8], id: u64) -> impl Iterator<Item = Reader<'a>> {
         self.deferred.iter().filter(move |extent| extent.id == id).map(|&extent| self.info.enter(data, extent))
     }
 

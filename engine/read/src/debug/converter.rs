@@ -42,7 +42,7 @@ impl Memory {
 }
 
 impl Describer {
-    pub(super) fn new(store: Option<Arc<TypeStore>>) -> Self {
+    pub(crate) fn new(store: Option<Arc<TypeStore>>) -> Self {
         Self { store, memory: Mutex::default() }
     }
 
@@ -52,6 +52,11 @@ impl Describer {
 
     pub(super) fn attach(&self, types: TypeMap) {
         self.memory.lock().attached = types;
+    }
+
+    /// The store, and the attached blob's types in it.
+    pub(super) fn attachment(&self) -> Option<(&TypeStore, TypeMap)> {
+        Some((self.store.as_deref()?, self.memory.lock().attached.clone()))
     }
 
     pub(super) fn take_fault(&self) -> Option<Error> {

@@ -45,11 +45,11 @@ impl Described for Index {
     }
 }
 
-fn id_at(offset: usize) -> Id {
+pub(super) fn id_at(offset: usize) -> Id {
     Id::MIN.saturating_add(offset as u64)
 }
 
-struct Nodes<'a> {
+pub(super) struct Nodes<'a> {
     scope: Scope<'a>,
     text: &'a Text<'a>,
     types: &'a Types,
@@ -159,7 +159,7 @@ impl<'a> Graph<'a> for Nodes<'a> {
 }
 
 impl<'a> Parser<'a> {
-    fn nodes(&self) -> Nodes<'a> {
+    pub(super) fn nodes(&self) -> Nodes<'a> {
         Nodes { scope: self.scope, text: self.tokens.text, types: self.builder.types }
     }
 

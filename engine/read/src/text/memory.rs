@@ -7,7 +7,8 @@ use super::parser::Parser;
 
 impl Parser<'_> {
     pub(super) fn getelementptr(&mut self) -> Result<Value> {
-        let (pointee, base) = (self.ty()?, self.next_typed_value()?);
+        let ((pointee, named), base) = (self.accessed_type()?, self.next_typed_value()?);
+        self.note_access(named, base);
         let mut indices = SmallVec::<[Value; 4]>::new();
         while self.tokens.eat_operand_comma() {
             self.tokens.eat_word("inrange");
@@ -24,7 +25,7 @@ impl Parser<'_> {
         if let word @ (b"inalloca" | b"swifterror") = self.tokens.word() {
             return Err(Error::unsupported(format_args!("`{}`", word.escape_ascii())));
         }
-        let (ty, mut count, mut align) = (self.ty()?, None, None);
+        let ((ty, named), mut count, mut align) = (self.accessed_type()?, None, None);
         while self.tokens.eat_operand_comma() {
             match self.tokens.word() {
                 b"addrspace" => self.tokens.default_address_space()?,
@@ -36,7 +37,7 @@ impl Parser<'_> {
         if count.is_some_and(|count| !matches!(self.builder.ty(count), Type::Int(_))) {
             return Err(Error::invalid("the count of an `alloca` must be an integer"));
         }
-        self.builder.alloca(ty, count, align)
+        self.builder.alloca(ty, count, align).inspect(|&slot| self.note_access(named, slot))
     }
 
     pub(super) fn load(&mut self) -> Result<Value> {

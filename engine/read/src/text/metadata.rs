@@ -66,6 +66,11 @@ impl Metadata {
         Some(self.nodes.get(&number.try_into().ok()?)?.text.start as usize)
     }
 
+    /// Where the text of each numbered node starts.
+    pub(super) fn starts(&self) -> impl Iterator<Item = usize> {
+        self.nodes.values().map(|node| node.text.start as usize)
+    }
+
     /// `!0 = …` or `!name = …`
     pub(super) fn define(&mut self, tokens: &mut Tokens<'_>) -> Result<()> {
         let name = tokens.advance();

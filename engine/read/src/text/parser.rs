@@ -4,6 +4,7 @@ use hotlink_ir::{Body, Builder, Error, GlobalId, Result, Types};
 
 use super::functions::Locals;
 use super::index::Scope;
+use super::layouts::Accesses;
 use super::lexer::Kind;
 use super::outline::TOP_LEVEL;
 use super::tokens::Tokens;
@@ -37,6 +38,8 @@ pub(super) struct Parser<'a> {
     pub(super) hints: bool,
     /// There is one if debug information is wanted.
     pub(super) survey: Option<Box<Survey>>,
+    /// There is one if a reload asks which types the function works on.
+    pub(super) accesses: Option<Box<Accesses>>,
     depth: u32,
     expansion_left: usize,
 }
@@ -54,6 +57,7 @@ impl<'a> Parser<'a> {
             label_uses: Vec::new(),
             hints: false,
             survey: None,
+            accesses: None,
             depth: 0,
             expansion_left,
         }

@@ -167,6 +167,7 @@ impl Parser<'_> {
         let (token, tables) = (self.tokens.advance(), self.scope.tables);
         let names: &rustc_hash::FxHashMap<Name<'_>, usize> = &tables.type_names;
         let &index = names.get(&token.name()).ok_or_else(|| self.tokens.blame(token.start, "is not a defined type"))?;
+        self.accesses.iter_mut().for_each(|accesses| accesses.last_named = Some(index));
         Ok(match &tables.named_types[index] {
             Some(written) => written.clone(),
             None => Written::Waiting(vec![index]),

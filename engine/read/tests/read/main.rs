@@ -4,6 +4,7 @@ mod bitcode;
 mod crafted;
 mod debug;
 mod files;
+mod layouts;
 mod samples;
 mod text;
 mod toolchains;

@@ -16,13 +16,16 @@ impl Decoder<'_> {
         let align = operators::alignment(packed & 0x1f | packed >> 3 & 0xe0)?;
         // Alone among operands, the count has an absolute number, and a type even if it is defined.
         let relative = self.values.absolute(count).into();
-        let (ty, count) = (self.ty(ty)?, self.values.operand_of(self.ty(count_type)?, relative)?);
-        self.values.builder.alloca(ty, Some(count), align)
+        let (element, count) = (self.ty(ty)?, self.values.operand_of(self.ty(count_type)?, relative)?);
+        let slot = self.values.builder.alloca(element, Some(count), align)?;
+        self.mentions.iter_mut().for_each(|mentions| mentions.push((ty, slot)));
+        Ok(slot)
     }
 
     pub(super) fn gep(&mut self, mut fields: Fields<'_>) -> Result<Value> {
-        let [_flags, pointee] = fields.array()?;
-        let (pointee, base) = (self.ty(pointee)?, self.values.operand(&mut fields)?);
+        let [_flags, ty] = fields.array()?;
+        let (pointee, base) = (self.ty(ty)?, self.values.operand(&mut fields)?);
+        self.mentions.iter_mut().for_each(|mentions| mentions.push((ty, base)));
         self.operands.clear();
         self.remaining_operands(fields)?;
         self.values.builder.gep(pointee, base, &self.operands)
