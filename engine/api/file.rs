@@ -164,6 +164,17 @@ impl ModuleFile {
         }
     }
 
+    /// The module, for a replacement.
+    pub(crate) fn into_source(self) -> Result<Arc<dyn Source>> {
+        match self.contents {
+            Contents::Module(module) => module.require_target(self.linker.pipeline()).map(|()| module as _),
+            Contents::Clif(clif) => Ok(clif),
+            Contents::Archive(name, _) => {
+                Err(Error::new(ErrorKind::Unsupported, "an archive cannot be part of a replacement").in_file(&name))
+            }
+        }
+    }
+
     pub(crate) fn add_to(self, library: &Library) -> Result<UnitId> {
         library.require_own(&self.linker)?;
         match self.contents {

@@ -34,6 +34,7 @@ mod function;
 mod library;
 mod lookup;
 mod options;
+mod replacement;
 mod session;
 mod signature;
 
@@ -55,6 +56,7 @@ pub use hotlink_runtime::{Backing, is_debugger_listening};
 pub use library::{Library, ModuleHandle};
 pub use lookup::Symbol;
 pub use options::Options;
+pub use replacement::{Reloaded, Replacement};
 pub use session::Session;
 pub use signature::{Signature, ValueType};
 pub use target_lexicon::Triple;

@@ -98,6 +98,13 @@ impl Options {
         self
     }
 
+    /// Whether definitions can be [replaced](crate::Library::replacement) while the program runs. Off by default,
+    /// because optimised code must then be ready to leave what it has inlined from its own module.
+    pub fn reloadable(mut self, enabled: bool) -> Self {
+        self.linker.reloadable = enabled;
+        self
+    }
+
     /// Whether to read the debug metadata of modules, and to keep the scopes, variables and types of the code that is
     /// compiled from them. Off by default: only lines are kept.
     pub fn debug_info(mut self, enabled: bool) -> Self {

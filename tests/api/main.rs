@@ -20,6 +20,7 @@ mod lazy;
 mod libraries;
 mod linkage;
 mod lto;
+mod reload;
 mod removal;
 mod shutdown;
 mod threads;

@@ -8,8 +8,21 @@ use crate::boundary::{Out, Text, c_string, encode, free, give};
 
 type ErrorCode = u32;
 
-const KINDS: [ErrorKind; 12] =
-    [Internal, Io, Invalid, Unsupported, Limit, Undefined, Duplicate, InUse, Mismatch, Callback, Removed, System];
+const KINDS: [ErrorKind; 13] = [
+    Internal,
+    Io,
+    Invalid,
+    Unsupported,
+    Limit,
+    Undefined,
+    Duplicate,
+    InUse,
+    Mismatch,
+    Callback,
+    Removed,
+    System,
+    Incompatible,
+];
 
 pub(crate) struct Error {
     pub(crate) error: api::Error,

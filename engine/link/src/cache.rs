@@ -26,6 +26,7 @@ use hotlink_codegen::{Compiled, Effort};
 use hotlink_ir::Digest;
 use hotlink_runtime::defer_fork;
 
+pub(crate) use content::always_inlined;
 pub use folder::CacheFolder;
 pub(crate) use module::Cached;
 pub use store::CacheStore;
@@ -168,6 +169,7 @@ impl Linker {
             verify,
             thresholds,
             sealed,
+            reloadable,
             debug_info: _,
             debugger: _,
             perf_map: _,
@@ -181,7 +183,7 @@ impl Linker {
             on_notice: _,
         } = &self.options;
         let features = self.pipeline.target.isa(Effort::Fast, *verify)?.isa_flags_hash_key();
-        Ok(Digest::of(&(build, architecture, cpu, features, verify, thresholds, sealed)))
+        Ok(Digest::of(&(build, architecture, cpu, features, verify, thresholds, sealed, reloadable)))
     }
 }
 

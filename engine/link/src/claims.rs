@@ -25,14 +25,16 @@ pub(crate) enum Task {
     LoadMembers(LibraryId),
     /// Adding a file of support code.
     AddSupport,
+    /// Replacing definitions. Only other replacements wait for this.
+    Reload,
 }
 
 /// Unlike the standard library's, it needs no allocation and also works while its thread ends.
 #[derive(Clone, Copy, PartialEq, Eq)]
-struct ThreadId(usize);
+pub(crate) struct ThreadId(usize);
 
 impl ThreadId {
-    fn current() -> Self {
+    pub(crate) fn current() -> Self {
         thread_local!(static MARK: u8 = const { 0 });
         MARK.with(|mark| Self(std::ptr::from_ref(mark).addr()))
     }
@@ -72,7 +74,7 @@ impl Claims {
 
     /// Whether this thread is in the middle of some task, so that others may come to wait for it.
     pub(crate) fn any_is_ours(&self) -> bool {
-        self.owners.iter().any(|&(_, owner)| owner == ThreadId::current())
+        self.owners.iter().any(|&(task, owner)| owner == ThreadId::current() && task != Task::Reload)
     }
 
     /// `task`, the task that its owner waits for, and so on.
@@ -96,7 +98,7 @@ impl Linker {
     pub(crate) fn claim(&self, tables: &mut Locked<'_>, task: Task) -> Option<Claim<'_>> {
         self.wait_for(tables, task).then(|| {
             tables.claims.owners.push((task, ThreadId::current()));
-            Claim { linker: self, task, _fork: (task != Task::Initialise).then(defer_fork) }
+            Claim { linker: self, task, _fork: (!matches!(task, Task::Initialise | Task::Reload)).then(defer_fork) }
         })
     }
 

@@ -98,8 +98,11 @@ impl Linker {
 
     /// The constructors and destructors of a unit that a native link would keep.
     fn routines_of(&self, unit: UnitId) -> Result<Vec<(UnitId, Routine)>> {
-        let source = Arc::clone(&self.lock().unit(unit)?.source);
-        let listed = source.routines(&self.pipeline)?;
+        let (source, chosen) = self
+            .lock()
+            .unit(unit)
+            .map(|it| (Arc::clone(&it.source), it.version().and_then(|it| it.routines.clone())))?;
+        let listed = chosen.map_or_else(|| source.routines(&self.pipeline), Ok)?;
         let tables = self.lock();
         let is_due = |routine: &Routine| routine.key.is_none_or(|index| tables.is_kept(Definition { unit, index }));
         Ok(listed.into_iter().filter(is_due).map(|routine| (unit, routine)).collect())

@@ -140,7 +140,7 @@ impl Linker {
         match tables.symbols[symbol].definition() {
             None => self.override_symbol(tables, symbol, new)?,
             Some(old) => {
-                let prevails = tables.prevails(new, old, symbol)?;
+                let prevails = tables.prevails(new, old, &tables.symbols[symbol].name)?;
                 if prevails {
                     self.override_symbol(tables, symbol, new)?;
                 }
@@ -202,14 +202,14 @@ impl Linker {
 
 impl Tables {
     /// Whether `new` overrides `old`.
-    fn prevails(&self, new: Definition, old: Definition, symbol: SymbolId) -> Result<bool> {
+    pub(crate) fn prevails(&self, new: Definition, old: Definition, name: &[u8]) -> Result<bool> {
         let comdat = |definition: Definition| self.source(definition).comdat(definition.index);
         if comdat(new).is_some() && comdat(new) == comdat(old) {
             return Ok(false);
         }
         match (Strength::of(self.item(new)), Strength::of(self.item(old))) {
             (Strength::Strong | Strength::Lazy, Strength::Strong) | (Strength::Lazy, _) => {
-                let (name, other) = (demangle(&self.symbols[symbol].name), self.source(old).label());
+                let (name, other) = (demangle(name), self.source(old).label());
                 Err(Error::new(ErrorKind::Duplicate, format_args!("`{name}` is already defined by {other}")))
             }
             (new, old) => Ok(new > old),

@@ -42,6 +42,15 @@ impl Dependencies {
         self.functions.get(&function).map_or(&[], |reliance| &reliance.inlined)
     }
 
+    pub(crate) fn is_relied_on(&self, symbol: SymbolId) -> bool {
+        self.dependents.contains_key(&symbol)
+    }
+
+    /// The functions whose present code relies on `symbol`.
+    pub(crate) fn dependents_of(&self, symbol: SymbolId) -> Vec<SymbolId> {
+        self.dependents.get(&symbol).into_iter().flatten().copied().collect()
+    }
+
     /// Why `function` needs to be optimised again, if it does.
     pub(crate) fn take_cause(&mut self, function: SymbolId) -> Option<Cause> {
         self.functions.get_mut(&function)?.cause.take()
@@ -108,14 +117,40 @@ impl Linker {
         if let Some(definition) = tables.symbols[changed].definition() {
             tables.imports.forget(definition);
         }
-        if tables.dependencies.unregister(changed).is_some() {
-            tables.code(changed).into_iter().flat_map(PlacedFunction::versions).for_each(PlacedFunction::trip_guards);
-            let stale = tables.dependencies.functions.remove(&changed).into_iter().flat_map(|own| own.stale);
-            tables.retired.places.extend(stale.map(|place| (self.epochs.current(), place)));
-        }
+        self.end_reliance(tables, changed);
         for function in tables.dependencies.dependents.remove(&changed).into_iter().flatten() {
             let cause = Cause::Changed(Box::new(tables.name_of(changed).to_vec()));
             self.invalidate(tables, function, cause);
+        }
+    }
+
+    /// Called before the code of `function` is retired.
+    fn end_reliance(&self, tables: &mut Tables, function: SymbolId) {
+        if tables.dependencies.unregister(function).is_some() {
+            tables.code(function).into_iter().flat_map(PlacedFunction::versions).for_each(PlacedFunction::trip_guards);
+            let stale = tables.dependencies.functions.remove(&function).into_iter().flat_map(|own| own.stale);
+            tables.retired.places.extend(stale.map(|place| (self.epochs.current(), place)));
+        }
+    }
+
+    /// Has a function compiled again at its next call, though it means what it did.
+    pub(crate) fn retire_code(&self, tables: &mut Tables, function: SymbolId) {
+        tables.claims.outdate(function);
+        self.end_reliance(tables, function);
+        let symbol = &mut tables.symbols[function];
+        // SAFETY: a symbol's stub is live for as long as the symbol is in the tables.
+        symbol.stub.into_iter().for_each(|stub| unsafe { self.runtime.reset_slot(stub) });
+        tables.retired.places.push((self.epochs.current(), std::mem::take(&mut symbol.place)));
+    }
+
+    /// Invalidates `function` because the host replaces `changed`. The host knows of it, so the code is not stale but
+    /// retired, and the function can be optimised again any number of times.
+    pub(crate) fn retire_optimised(&self, tables: &mut Tables, function: SymbolId, changed: SymbolId) {
+        let cause = Cause::Changed(Box::new(tables.name_of(changed).to_vec()));
+        self.invalidate(tables, function, cause);
+        if let Some(reliance) = tables.dependencies.functions.get_mut(&function) {
+            reliance.invalidations = 0;
+            tables.retired.places.extend(reliance.stale.drain(..).map(|place| (self.epochs.current(), place)));
         }
     }
 

@@ -29,6 +29,8 @@ pub enum ErrorKind {
     InUse,
     /// A symbol is not of the kind or the signature that the host asked for.
     Mismatch,
+    /// A replacement was refused, because it would corrupt the running program.
+    Incompatible,
     /// A callback of the host's failed or panicked.
     Callback,
     /// The module was removed, or the engine shut down.

@@ -48,6 +48,6 @@ fn asks(function: &Function) -> bool {
         .any(|value| matches!(function.body[value].op, Op::Intrinsic { id: Intrinsic::IsConstant, .. }))
 }
 
-fn instructions(function: &Function) -> impl Iterator<Item = Value> {
+pub(crate) fn instructions(function: &Function) -> impl Iterator<Item = Value> {
     function.body.blocks().flat_map(|block| &function.body[block]).copied()
 }

@@ -76,6 +76,7 @@ impl Linker {
     pub(crate) unsafe fn fill_slot(&self, symbol: SymbolId, cause: Cause) -> Result<Option<usize>> {
         loop {
             let mut tables = self.lock();
+            self.pass_gate(&mut tables);
             // A callback may use what it has just defined, but other threads wait until it has added all that it will.
             self.wait_for(&mut tables, Task::Define(symbol));
             if let Some(code) = tables.code_of(symbol)? {

@@ -46,6 +46,8 @@ pub struct Options {
     pub worker_threads: Option<usize>,
     /// Whether the host has promised never to remove or override a definition that is in use.
     pub sealed: bool,
+    /// Whether definitions can be [replaced](crate::Linker::replace) under running frames.
+    pub reloadable: bool,
     /// Whether to read the debug metadata of modules, and to describe the code that is compiled from them.
     pub debug_info: bool,
     /// Whether to tell debuggers of code and variables.
@@ -75,6 +77,7 @@ impl Default for Options {
             thresholds: Thresholds::default(),
             worker_threads: None,
             sealed: false,
+            reloadable: false,
             debug_info: false,
             debugger: false,
             perf_map: false,

@@ -58,7 +58,7 @@ impl Linker {
             let uses = timer.time("resolve", || uses.collect::<Result<Vec<_>>>());
             let planned = self.use_folded(&mut plan, definition, &job.record).and_then(|()| plan.complete());
             let mut tables = self.lock();
-            if tables.claims.is_outdated(task) || !job.record.holds(&tables) {
+            if tables.claims.is_outdated(task) || !job.record.holds(&tables) || tables.gate.is_closed() {
                 return Ok(());
             }
             let uses = uses.and_then(|uses| planned.map(|()| uses))?;

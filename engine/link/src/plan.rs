@@ -145,11 +145,7 @@ impl<'a> Plan<'a> {
     pub(crate) fn complete(&mut self) -> Result<()> {
         while let Some((symbol, definition)) = self.undecoded.pop() {
             let variable = self.decode(symbol, definition)?;
-            let mut targets = Vec::with_capacity(variable.fixups.len());
-            for fixup in &variable.fixups {
-                let mut resolve = |item: Option<u32>| item.map(|index| self.use_item(definition, index)).transpose();
-                targets.push([resolve(fixup.plus)?, resolve(fixup.minus)?]);
-            }
+            let targets = self.use_fixups(definition, &variable)?;
             let globals = self.linker.describe_variable(definition);
             self.decoded.push(PlannedVariable { symbol, definition, variable, globals, targets });
         }
@@ -157,6 +153,16 @@ impl<'a> Plan<'a> {
             self.linker.read_stale_types();
         }
         Ok(())
+    }
+
+    /// Notes `plus` and `minus` of each fixup of a variable.
+    pub(crate) fn use_fixups(&mut self, definition: Definition, variable: &Variable) -> Result<Vec<[Option<Use>; 2]>> {
+        let mut targets = Vec::with_capacity(variable.fixups.len());
+        for fixup in &variable.fixups {
+            let mut resolve = |item: Option<u32>| item.map(|index| self.use_item(definition, index)).transpose();
+            targets.push([resolve(fixup.plus)?, resolve(fixup.minus)?]);
+        }
+        Ok(targets)
     }
 
     /// A common symbol is as large and as aligned as any unit says.
@@ -225,8 +231,7 @@ impl Tables {
         let symbol = &self.symbols[id];
         let Some(owner) = symbol.definition().filter(|owner| owner.unit != user.unit) else { return };
         if symbol.name.is_empty() || self.item(owner).kind.is_data() {
-            self.units[user.unit].ties().needs.insert(owner.unit);
-            self.units[owner.unit].ties().needed_by.insert(user.unit);
+            self.need(user.unit, owner.unit);
         }
     }
 
@@ -265,10 +270,7 @@ impl Linker {
     fn initialise_variable(&self, tables: &mut Tables, planned: &mut PlannedVariable) -> Result<()> {
         let Variable { bytes, fixups, .. } = &mut planned.variable;
         for (fixup, &targets) in fixups.iter().zip(&planned.targets) {
-            let value = self.evaluate(tables, fixup, targets)?.to_le_bytes();
-            let field = bytes.get_mut(fixup.offset as usize..).and_then(|rest| rest.get_mut(..fixup.size.into()));
-            let field = field.ok_or_else(|| Error::new(ErrorKind::Invalid, "an address lies outside its variable"))?;
-            field.iter_mut().zip(value).for_each(|(place, byte)| *place = byte);
+            self.apply_fixup(tables, fixup, targets, bytes)?;
         }
         match &tables.symbols[planned.symbol].place {
             // SAFETY: the variable is new, and nothing can run that knows its address.
@@ -277,6 +279,19 @@ impl Linker {
             Place::ThreadLocal(variable) => unsafe { self.runtime.set_thread_local_image(**variable, bytes, &[])? },
             _ => {}
         }
+        Ok(())
+    }
+
+    /// Fills in one field of a variable's bytes. A committed plan covers `targets`.
+    pub(crate) fn apply_fixup(
+        &self,
+        tables: &mut Tables,
+        fixup: &Fixup,
+        targets: [Option<Use>; 2],
+        bytes: &mut [u8],
+    ) -> Result<()> {
+        let value = self.evaluate(tables, fixup, targets)?.to_le_bytes();
+        fixup.field(bytes)?.iter_mut().zip(value).for_each(|(place, byte)| *place = byte);
         Ok(())
     }
 
@@ -305,8 +320,14 @@ impl Linker {
             (Some(address), _) => address,
             (_, Place::Data(data)) => data.address(),
             (_, Place::ThreadLocal(_)) => return Err(tables.mismatch(target.symbol, "is thread-local, unlike its use")),
-            _ if weak && symbol.origin == Origin::Undefined => 0,
-            _ => self.stub_of(tables, Resolved { offset: 0, ..target })?.address(),
+            _ if weak && symbol.origin == Origin::Undefined => {
+                tables.symbols[target.symbol].was_null = true;
+                0
+            }
+            _ => {
+                tables.symbols[target.symbol].is_exposed = true;
+                self.stub_of(tables, Resolved { offset: 0, ..target })?.address()
+            }
         };
         Ok(base.wrapping_add_signed(target.offset as isize))
     }

@@ -26,6 +26,7 @@ impl Linker {
     /// fails gives its error, but cannot stop the removal: others may have run already.
     pub fn remove(&self, unit: UnitId) -> Result<()> {
         let tables = self.lock();
+        let unit = tables.lineages.latest(unit);
         if tables.unit(unit)?.removed {
             return Err(Error::removed());
         }
@@ -70,7 +71,7 @@ impl Linker {
         outcome
     }
 
-    fn finalise(&self, units: &[UnitId]) -> Result<()> {
+    pub(crate) fn finalise(&self, units: &[UnitId]) -> Result<()> {
         let handlers_of = |&unit: &UnitId| self.lock().units.get(unit)?.ties.as_ref()?.exit_handlers.clone();
         let owned: Vec<_> = units.iter().filter_map(handlers_of).collect();
         let (handlers, mut outcome) = (owned.iter().map(Arc::as_ref).collect::<Vec<_>>(), Ok(()));
@@ -82,7 +83,7 @@ impl Linker {
         outcome
     }
 
-    fn retire(&self, tables: &mut Tables, id: UnitId) {
+    pub(crate) fn retire(&self, tables: &mut Tables, id: UnitId) {
         let Some(unit) = tables.units.get_mut(id).filter(|unit| !unit.removed) else { return };
         unit.removed = true;
         let (library, bindings) = (unit.library, unit.bindings.clone());
@@ -136,19 +137,23 @@ impl Linker {
                 if let Some(definition) = tables.symbols[symbol].definition().filter(|it| it.unit == id) {
                     let place = std::mem::take(&mut tables.symbols[symbol].place);
                     self.withdraw(tables, symbol, definition);
-                    // SAFETY: the caller's promise.
-                    unsafe { self.free_place(tables, place) };
+                    tables.units[id].ties().orphans.push(place);
                 }
             }
         }
         let mut units: Vec<Unit> = expired.iter().filter_map(|&id| tables.units.remove(id)).collect();
-        for (id, ties) in expired.iter().zip(&mut units).filter_map(|(id, unit)| Some((id, unit.ties.as_mut()?))) {
+        let mut places = Vec::new();
+        for (id, unit) in expired.iter().zip(&mut units) {
+            let Some(ties) = &mut unit.ties else { continue };
             for &needed in &ties.needs {
                 tables.units.get_mut(needed).map(|needed| needed.ties().needed_by.remove(id));
             }
-            // SAFETY: the caller's promise.
-            ties.orphans.drain(..).for_each(|place| unsafe { self.free_place(tables, place) });
+            let orphans = std::mem::take(&mut ties.orphans);
+            places.extend(orphans.into_iter().filter_map(|place| tables.lineages.sift(unit, place)));
+            places.extend(tables.lineages.end(unit));
         }
+        // SAFETY: the caller's promise.
+        places.into_iter().for_each(|place| unsafe { self.free_place(tables, place) });
         // SAFETY: the caller's promise.
         used.into_iter().for_each(|symbol| unsafe { self.release(tables, symbol) });
         units
@@ -202,7 +207,7 @@ impl Tables {
         std::iter::once(unit).chain(members).filter(|&member| self.units.contains_key(member)).collect()
     }
 
-    fn live_dependents(&self, unit: UnitId) -> impl Iterator<Item = UnitId> {
+    pub(crate) fn live_dependents(&self, unit: UnitId) -> impl Iterator<Item = UnitId> {
         let dependents = self.units[unit].ties.iter().flat_map(|ties| &ties.needed_by).copied();
         dependents.filter(|&dependent| !self.units[dependent].removed)
     }
@@ -227,7 +232,8 @@ impl Tables {
 
     /// Takes from the retired units those that are old enough, and that no unit which stays needs.
     fn expired_units(&mut self, kept_from: u64) -> Vec<UnitId> {
-        let old = self.retired.units.iter().filter(|(epoch, _)| *epoch < kept_from);
+        let old =
+            self.retired.units.iter().filter(|&&(epoch, unit)| epoch < kept_from && !self.is_still_reachable(unit));
         let mut expired: FxHashSet<UnitId> = old.map(|&(_, unit)| unit).collect();
         let ties = |unit: UnitId| self.units[unit].ties.as_deref();
         let is_needed = |unit: &UnitId| ties(*unit).is_some_and(|ties| !ties.needed_by.is_subset(&expired));

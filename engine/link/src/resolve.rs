@@ -65,7 +65,7 @@ impl Linker {
     }
 
     /// The same for a unit's reference, which also finds what a native build gets from its linker or its driver.
-    fn search_for_unit(&self, library: LibraryId, name: &[u8]) -> Result<Option<SymbolId>> {
+    pub(crate) fn search_for_unit(&self, library: LibraryId, name: &[u8]) -> Result<Option<SymbolId>> {
         if let Some(bound) = self.section_bound(library, name)? {
             return Ok(Some(bound));
         }

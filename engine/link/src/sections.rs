@@ -37,7 +37,28 @@ fn section_of(source: &dyn Source, index: u32) -> Option<&[u8]> {
     (item.defined && item.kind == ItemKind::Variable).then(|| source.section(index))?.filter(is_identifier)
 }
 
+impl Sections {
+    /// Gives the room and the rank of `old` to the definition that continues it.
+    pub(crate) fn hand_over(&mut self, old: Definition, new: Definition, symbol: SymbolId) {
+        if let Some(room) = self.reserved.remove(&old) {
+            self.reserved.insert(new, room);
+        }
+        for layout in self.layouts.values_mut() {
+            if let Some(position) = layout.members.iter().position(|&member| member == (symbol, old)) {
+                Arc::make_mut(&mut layout.members)[position].1 = new;
+            }
+        }
+    }
+}
+
 impl Tables {
+    /// Whether a variable belongs to a section that has been laid out.
+    pub(crate) fn is_in_bounded_section(&self, at: Definition) -> bool {
+        let Some(unit) = self.units.get(at.unit).filter(|_| !self.sections.bounds.is_empty()) else { return false };
+        section_of(&*unit.source, at.index)
+            .is_some_and(|it| self.sections.layouts.contains_key(&(unit.library, it.into())))
+    }
+
     fn lacks_room(&self, (symbol, definition): Member) -> bool {
         !self.sections.reserved.contains_key(&definition)
             && self.symbols.get(symbol).is_some_and(|symbol| !symbol.place.is_data())

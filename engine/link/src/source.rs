@@ -209,6 +209,14 @@ pub struct Fixup {
     pub addend: i64,
 }
 
+impl Fixup {
+    /// Its part of its variable's bytes.
+    pub(crate) fn field<'a>(&self, bytes: &'a mut [u8]) -> Result<&'a mut [u8]> {
+        let field = bytes.get_mut(self.offset as usize..).and_then(|rest| rest.get_mut(..self.size.into()));
+        field.ok_or_else(|| Error::new(ErrorKind::Invalid, "an address lies outside its variable"))
+    }
+}
+
 /// What an alias stands for.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Forward {

@@ -15,6 +15,7 @@ use crate::dependencies::Dependencies;
 use crate::import::Store;
 use crate::placed::PlacedFunction;
 use crate::queue::Queue;
+use crate::reload::{Gate, Lineages, Version};
 use crate::removal::Retired;
 use crate::sections::Sections;
 use crate::type_members::TypeMembers;
@@ -61,6 +62,8 @@ pub(crate) struct Tables {
     pub(crate) imports: Store,
     pub(crate) queue: Queue,
     pub(crate) sections: Sections,
+    pub(crate) lineages: Lineages,
+    pub(crate) gate: Gate,
     /// `None` until a type test is linked.
     pub(crate) type_members: Option<Box<TypeMembers>>,
     /// Whether the linker has shut down.
@@ -99,6 +102,7 @@ pub(crate) struct Ties {
     pub(crate) needed_by: FxHashSet<UnitId>,
     /// Its variables that no symbol names any longer.
     pub(crate) orphans: Vec<Place>,
+    pub(crate) version: Option<Version>,
 }
 
 pub(crate) struct Symbol {
@@ -113,6 +117,10 @@ pub(crate) struct Symbol {
     pub(crate) place: Place,
     /// The tier that the host has chosen for it.
     pub(crate) pinned: Option<Tier>,
+    /// Whether the address of its stub has been given to code, to data or to the host.
+    pub(crate) is_exposed: bool,
+    /// Whether a weak reference has been given null for it.
+    pub(crate) was_null: bool,
 }
 
 // There is one for every function, and a small function takes under 400 bytes in all.
@@ -237,6 +245,31 @@ impl Tables {
         Some(symbol)
     }
 
+    /// Gives a symbol a name that its library does not have, or takes its name away if that is empty.
+    pub(crate) fn rename(&mut self, id: SymbolId, name: &[u8]) {
+        let symbol = &mut self.symbols[id];
+        if *symbol.name == *name {
+            return;
+        }
+        let table = &mut self.libraries[symbol.library.0 as usize].symbols;
+        let earlier = std::mem::replace(&mut symbol.name, Name::from_slice(name));
+        if let Ok(entry) = table.find_entry(hash(&earlier), |&other| other == id) {
+            entry.remove();
+        }
+        if !name.is_empty() {
+            table.insert_unique(hash(name), id, |&other| hash(&self.symbols[other].name));
+        }
+        self.shadowed.remove(&id);
+    }
+
+    /// Keeps the unit `needed` from being freed before `user`.
+    pub(crate) fn need(&mut self, user: UnitId, needed: UnitId) {
+        if user != needed && self.units.contains_key(needed) {
+            self.units[user].ties().needs.insert(needed);
+            self.units[needed].ties().needed_by.insert(user);
+        }
+    }
+
     /// Binds an item. Code that was compiled for an earlier binding keeps that symbol in use.
     pub(crate) fn bind(&mut self, unit: UnitId, index: u32, symbol: SymbolId) {
         let (unit, index) = (&mut self.units[unit], index as usize);
@@ -269,7 +302,17 @@ impl Tables {
 }
 
 fn new_symbol(name: &[u8], library: LibraryId, origin: Origin) -> Symbol {
-    Symbol { name: Name::from_slice(name), library, users: 0, origin, stub: None, place: Place::Nowhere, pinned: None }
+    Symbol {
+        name: Name::from_slice(name),
+        library,
+        users: 0,
+        origin,
+        stub: None,
+        place: Place::Nowhere,
+        pinned: None,
+        is_exposed: false,
+        was_null: false,
+    }
 }
 
 pub(crate) fn hash(name: &[u8]) -> u64 {

@@ -131,7 +131,7 @@ impl Shelf<'_> {
 }
 
 /// The callees of the calls marked `alwaysinline`. `None` if one is indirect, and so might turn out to be anything.
-fn always_inlined(body: &Body) -> Option<Vec<GlobalId>> {
+pub(crate) fn always_inlined(body: &Body) -> Option<Vec<GlobalId>> {
     let mut callees = Positions::of([]);
     if body.needs.contains(Needs::ALWAYS_INLINE) {
         let marked = body.values().filter(|&value| body[value].flags.contains(Flags::ALWAYS_INLINE));

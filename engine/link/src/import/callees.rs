@@ -128,7 +128,7 @@ impl View<'_> {
 
     /// Whether the end of `trace` can change while the root is running.
     fn is_replaceable(&self, trace: &Trace, body: &Function) -> bool {
-        if trace.found().revision.is_some() {
+        if trace.found().revision.is_some() || self.linker.options.reloadable {
             return true;
         }
         let Some((reference, (definition, source))) = trace.reference.zip(trace.end.as_ref()) else {

@@ -1,0 +1,91 @@
+//! Tells the host what a replacement did.
+
+use std::sync::{Arc, OnceLock};
+
+use hotlink_ir::Linkage;
+
+use super::change::{Change, Pair, Role, Storage, Verdict};
+use crate::tables::{Definition, Name};
+use crate::{Linker, UnitId};
+
+/// What a replacement did, in sorted lists of linker names. It holds both versions of each module.
+pub struct Report {
+    linker: Arc<Linker>,
+    change: Change,
+    recompiled: Vec<Name>,
+    /// Whether each pair differs. What was never compiled is compared only now.
+    differences: OnceLock<Vec<bool>>,
+}
+
+impl Report {
+    pub(super) fn new(linker: Arc<Linker>, change: Change, recompiled: Vec<Name>) -> Self {
+        Self { linker, change, recompiled, differences: OnceLock::new() }
+    }
+
+    /// The units that were added, other than new versions, in the order of the steps.
+    pub fn units(&self) -> impl Iterator<Item = UnitId> {
+        self.change.arriving.iter().filter(|it| !matches!(it.role, Role::Version(_))).map(|it| it.unit)
+    }
+
+    /// The functions and constants that differ, and the variables that got another value.
+    pub fn changed(&self) -> Vec<Vec<u8>> {
+        self.paired(true)
+    }
+
+    /// The functions and constants that are as they were, and the variables that kept their values.
+    pub fn kept(&self) -> Vec<Vec<u8>> {
+        self.paired(false)
+    }
+
+    /// The definitions that continue none.
+    pub fn added(&self) -> Vec<Vec<u8>> {
+        self.names(self.change.fresh.iter().copied())
+    }
+
+    /// The definitions that none continues.
+    pub fn removed(&self) -> Vec<Vec<u8>> {
+        self.names(self.change.dropped.iter().copied())
+    }
+
+    /// The functions that did not change, but lost code that had inlined, folded or addressed something that did.
+    pub fn recompiled(&self) -> Vec<Vec<u8>> {
+        let differing = self.change.pairs.iter().filter(|pair| pair.verdict == Verdict::Changed);
+        let own = self.names(differing.flat_map(|it| [it.old, it.new]).chain(self.change.dropped.iter().copied()));
+        let mut names: Vec<_> = self.recompiled.iter().map(|name| name.to_vec()).collect();
+        names.retain(|name| !name.is_empty() && own.binary_search(name).is_err());
+        names.sort_unstable();
+        names.dedup();
+        names
+    }
+
+    fn paired(&self, differs: bool) -> Vec<Vec<u8>> {
+        let pairs = &self.change.pairs;
+        // The engine may have shut down, and its threads with it.
+        let compare_here = || pairs.iter().map(|pair| self.differs(pair)).collect();
+        let compare =
+            || self.linker.in_parallel(pairs, |pair| Ok(self.differs(pair))).unwrap_or_else(|_| compare_here());
+        let all = pairs.iter().zip(self.differences.get_or_init(compare));
+        self.names(all.filter(|&(_, &it)| it == differs).map(|(pair, _)| pair.new))
+    }
+
+    fn differs(&self, pair: &Pair) -> bool {
+        let compare = || self.change.comparison.verdict(pair.old, pair.new, &self.linker.pipeline);
+        pair.is_severed
+            || match (pair.storage, pair.verdict) {
+                (Some(storage), _) => storage != Storage::Kept,
+                (None, Verdict::Uncompared) => compare() == Verdict::Changed,
+                (None, verdict) => verdict == Verdict::Changed,
+            }
+    }
+
+    fn names(&self, definitions: impl Iterator<Item = Definition>) -> Vec<Vec<u8>> {
+        let comparison = &self.change.comparison;
+        let is_listed = |&at: &Definition| {
+            !comparison.is_literal(at) && self.change.item(at).linkage != Linkage::AvailableExternally
+        };
+        let mut names: Vec<_> = definitions.filter(is_listed).map(|at| comparison.name(at).into_owned()).collect();
+        names.retain(|name| !name.is_empty());
+        names.sort_unstable();
+        names
+    }
+}

@@ -1,0 +1,142 @@
+//! Ties the versions of a module together, and keeps what the program may still point to of the old ones.
+//!
+//! The host's handle is the number of the first version. Data of an old version, such as its strings, stays for as long
+//! as the module does. So does all of a version with a function that nothing continues and whose address was taken.
+
+use rustc_hash::FxHashMap;
+
+use super::change::items;
+use super::comparison::Prints;
+use crate::tables::{Place, Tables, Unit};
+use crate::{Routine, UnitId};
+
+/// What a unit has if a replacement has brought it or superseded it.
+#[derive(Default)]
+pub(crate) struct Version {
+    /// The first version of its module, if there have been several.
+    first: Option<UnitId>,
+    /// Whether it came as single definitions, to take the place of others.
+    pub(super) is_patch: bool,
+    is_superseded: bool,
+    pub(super) prints: Prints,
+    /// Its constructors and destructors, without those that an earlier version had.
+    pub(crate) routines: Option<Vec<Routine>>,
+}
+
+/// The modules that have had several versions, by the first.
+#[derive(Default)]
+pub(crate) struct Lineages(FxHashMap<UnitId, Lineage>);
+
+#[derive(Default)]
+struct Lineage {
+    latest: UnitId,
+    /// The data of versions that have been freed.
+    heirlooms: Vec<Place>,
+}
+
+impl Lineages {
+    /// The unit that the host means by `handle`.
+    pub(crate) fn latest(&self, handle: UnitId) -> UnitId {
+        self.0.get(&handle).map_or(handle, |lineage| lineage.latest)
+    }
+
+    /// Takes a place of a unit that is being freed, and gives it back unless it must stay. The data of a superseded
+    /// unit that has no later version stays until the engine ends.
+    pub(crate) fn sift(&mut self, unit: &Unit, place: Place) -> Option<Place> {
+        let Some(version) = unit.version().filter(|it| it.is_superseded && place.is_data()) else { return Some(place) };
+        match self.0.get_mut(&version.first?) {
+            Some(lineage) => lineage.heirlooms.push(place),
+            None => return Some(place),
+        }
+        None
+    }
+
+    /// What goes with a unit that is being freed, if that is the last version of its module.
+    pub(crate) fn end(&mut self, unit: &Unit) -> Vec<Place> {
+        let first = unit.version().filter(|it| !it.is_superseded).and_then(|it| it.first);
+        first.and_then(|first| self.0.remove(&first)).map(|lineage| lineage.heirlooms).unwrap_or_default()
+    }
+}
+
+impl Unit {
+    pub(crate) fn version(&self) -> Option<&Version> {
+        self.ties.as_ref()?.version.as_ref()
+    }
+
+    pub(super) fn version_mut(&mut self) -> &mut Version {
+        self.ties().version.get_or_insert_default()
+    }
+}
+
+impl Tables {
+    pub(super) fn is_patch(&self, unit: UnitId) -> bool {
+        self.units.get(unit).and_then(Unit::version).is_some_and(|version| version.is_patch)
+    }
+
+    /// Makes `new` the latest version of the module of `old`, with its exit handlers.
+    pub(super) fn succeed(&mut self, old: UnitId, new: UnitId) {
+        let first = *self.units[old].version_mut().first.get_or_insert(old);
+        self.lineages.0.entry(first).or_default().latest = new;
+        self.units[new].version_mut().first = Some(first);
+        self.units[new].ties().exit_handlers = self.units[old].ties().exit_handlers.clone();
+        self.finalisable.iter_mut().filter(|unit| **unit == old).for_each(|unit| *unit = new);
+    }
+
+    /// Whether a patch has nothing left to offer.
+    pub(super) fn is_spent_patch(&self, id: UnitId) -> bool {
+        let Some(unit) = self.units.get(id).filter(|unit| !unit.removed && self.is_patch(id)) else { return false };
+        let mut exported = items(id, &*unit.source).filter(|(_, item)| item.is_exported()).map(|(at, _)| at);
+        !exported.any(|at| {
+            let symbol = unit.binding(at.index).filter(|&symbol| !self.symbols[symbol].name.is_empty());
+            symbol.is_some_and(|symbol| {
+                self.symbols[symbol].definition() == Some(at)
+                    || self.shadowed.get(&symbol).is_some_and(|it| it.contains(&at))
+            })
+        })
+    }
+
+    /// The code and data that `new` has from `old` need what they needed there.
+    pub(super) fn inherit_needs(&mut self, old: UnitId, new: UnitId, removed: &[UnitId]) {
+        let ties = self.units[old].ties();
+        let (needs, held) = (ties.needs.clone(), ties.held.clone());
+        for needed in needs.into_iter().filter(|needed| !removed.contains(needed)) {
+            self.need(new, needed);
+        }
+        for symbol in held {
+            let state = &self.symbols[symbol];
+            if !state.name.is_empty() || state.definition().is_some_and(|it| it.unit != old) {
+                self.hold(new, symbol);
+            }
+        }
+    }
+
+    /// Whoever needed `old` may need what `new` has from it, and so may `old` itself.
+    pub(super) fn inherit_dependents(&mut self, old: UnitId, new: UnitId) {
+        let dependents: Vec<_> = self.live_dependents(old).collect();
+        dependents.into_iter().chain([old]).for_each(|dependent| self.need(dependent, new));
+    }
+
+    /// Cuts the ties of a unit that is about to be retired. Its data stays anyway, and what it needs is retired later.
+    pub(super) fn supersede(&mut self, id: UnitId) {
+        self.units[id].version_mut().is_superseded = true;
+        self.units[id].version_mut().prints = Prints::default();
+        let ties = self.units[id].ties();
+        let (needs, needed_by) = (std::mem::take(&mut ties.needs), std::mem::take(&mut ties.needed_by));
+        for other in needs.into_iter().chain(needed_by) {
+            if let Some(ties) = self.units.get_mut(other).map(Unit::ties) {
+                ties.needs.remove(&id);
+                ties.needed_by.remove(&id);
+            }
+        }
+    }
+
+    /// Whether a superseded unit has exit handlers to run, or a function that the program may have a pointer to.
+    pub(crate) fn is_still_reachable(&self, id: UnitId) -> bool {
+        let Some(version) = self.units[id].version().filter(|version| version.is_superseded) else { return false };
+        let is_there = |first| self.units.get(self.lineages.latest(first)).is_some_and(|latest| !latest.removed);
+        let mut own = self.units[id].used_symbols().map(|symbol| &self.symbols[symbol]);
+        self.finalisable.contains(&id)
+            || version.first.is_none_or(is_there)
+                && own.any(|symbol| symbol.is_exposed && symbol.definition().is_some_and(|it| it.unit == id))
+    }
+}
