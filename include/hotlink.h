@@ -75,7 +75,8 @@ enum {
   HOTLINK_ERROR_MISMATCH = 8,    /* A symbol is not of the kind or the signature that was asked for. */
   HOTLINK_ERROR_CALLBACK = 9,    /* A callback of the host's failed. */
   HOTLINK_ERROR_REMOVED = 10,    /* The module was removed, or the engine shut down. */
-  HOTLINK_ERROR_SYSTEM = 11      /* The system refused memory or a thread. */
+  HOTLINK_ERROR_SYSTEM = 11,     /* The system refused memory or a thread. */
+  HOTLINK_ERROR_INCOMPATIBLE = 12 /* A replacement would corrupt the running program. */
 };
 
 /* An error for a callback to return. */

@@ -5,6 +5,8 @@ mod modules;
 
 use hotlink::{Engine, ModuleFile, ModuleHandle, Options, Reloaded, Result, Thresholds, Tier};
 
+const NOTHING: &str = "source_filename = \"nothing\"";
+
 /// Optimises each function at its first call.
 fn optimising() -> Options {
     Options::new().tier(Tier::Optimised).worker_threads(0)

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 
 use hotlink::{Engine, Error, ErrorKind, Options};
 
-use super::{Program, counter, names, optimising};
+use super::{NOTHING, Program, counter, counting, names, optimising};
 use crate::harness::{address, calling, refusal, returning, run, try_run};
 
 #[test]
@@ -45,7 +45,7 @@ fn the_handle_removes_the_latest_version() {
     }
     program.modules[0].remove().unwrap();
     refusal(try_run(&program, "f"), ErrorKind::Undefined);
-    refusal(program.try_reload(0, ""), ErrorKind::Removed);
+    refusal(program.try_reload(0, NOTHING), ErrorKind::Removed);
 }
 
 #[test]
@@ -71,7 +71,7 @@ fn a_replacement_that_fails_changes_nothing() {
 
     let message = refusal(program.try_reload(0, &(returning("f", 2) + &returning("h", 0))), ErrorKind::Duplicate);
     assert_eq!(message, "0.ll: `h` is already defined by 1.ll");
-    let message = refusal(program.try_reload(0, ""), ErrorKind::Incompatible);
+    let message = refusal(program.try_reload(0, NOTHING), ErrorKind::Incompatible);
     assert_eq!(message, "0.ll: `f` would no longer be defined, but 1.ll uses it; replace that too");
     refusal(program.try_reload(0, "define i32 @f() { %a = add i32 %a, 1  ret i32 %a }"), ErrorKind::Invalid);
     let message = refusal(program.try_reload(1, &calling("g", "h")), ErrorKind::Undefined);
@@ -80,9 +80,9 @@ fn a_replacement_that_fails_changes_nothing() {
     let strict =
         |text: &str| program.replacement().module(&program.modules[0], program.file(text)).require_definitions();
     refusal(unsafe { strict(&calling("f", "typo")).commit() }, ErrorKind::Undefined);
-    refusal(unsafe { strict("").remove(&program.modules[0]).commit() }, ErrorKind::Duplicate);
+    refusal(unsafe { strict(NOTHING).remove(&program.modules[0]).commit() }, ErrorKind::Duplicate);
     let other = Engine::new();
-    let foreign = program.replacement().add(other.read_bytes("other.ll", "").unwrap());
+    let foreign = program.replacement().add(other.read_bytes("other.ll", NOTHING).unwrap());
     refusal(unsafe { foreign.commit() }, ErrorKind::Mismatch);
     assert_eq!((run(&program, "g"), run(&program, "h")), (1, 5));
     unsafe { strict(&calling("f", "getpid")).commit() }.unwrap();
@@ -123,7 +123,7 @@ fn the_first_copy_of_a_comdat_prevails_in_every_version() {
     assert_eq!(names(program.reload(1, &copy(3)).changed()), "");
     program.reload(0, &copy(4));
     assert_eq!(run(&program, "f"), 4);
-    assert_eq!(names(program.reload(0, "").changed()), "f");
+    assert_eq!(names(program.reload(0, NOTHING).changed()), "f");
     program.sweep();
     assert_eq!(run(&program, "f"), 3);
 }
@@ -131,12 +131,12 @@ fn the_first_copy_of_a_comdat_prevails_in_every_version() {
 #[test]
 fn a_name_can_pass_between_a_module_and_the_process() {
     let user = "declare i32 @abs(i32)\ndefine i32 @f() { %r = call i32 @abs(i32 -3)  ret i32 %r }";
-    for options in [Options::new(), optimising()] {
-        let program = Program::with(options, &["", user]);
+    for options in [counting(), optimising()] {
+        let program = Program::with(options, &[NOTHING, user]);
         assert_eq!(run(&program, "f"), 3);
         program.reload(0, "define i32 @abs(i32 %x) { ret i32 7 }");
         assert_eq!(run(&program, "f"), 7);
-        program.reload(0, "");
+        program.reload(0, NOTHING);
         assert_eq!(run(&program, "f"), 3);
     }
 }
