@@ -70,6 +70,9 @@ pub enum RelocationFault {
     /// The value does not fit the field.
     #[error("cannot reach its target")]
     OutOfRange,
+    /// The instruction would need a detour, and is of a form that has none.
+    #[error("is in an instruction that cannot be redirected")]
+    Instruction,
 }
 
 impl Error {

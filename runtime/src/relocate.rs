@@ -98,6 +98,11 @@ impl<'a> Plan<'a> {
         if self.extras.is_empty() { self.bytes.len() } else { self.extra_offset(self.extras.len()) }
     }
 
+    /// The most that [`Self::len`] can be once the targets of `unknown` relocations have changed.
+    pub(crate) fn len_with(&self, unknown: usize) -> usize {
+        self.extra_offset(self.extras.len() + unknown)
+    }
+
     fn extra_offset(&self, index: usize) -> usize {
         self.bytes.len().next_multiple_of(8) + index * EXTRA_SIZE
     }

@@ -1,6 +1,8 @@
 //! The [`Runtime`]: one engine's memory, stubs and thread-locals behind one lock.
 
 use std::ops::Range;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock};
 
 use crate::first_call::Handler;
@@ -70,7 +72,7 @@ pub enum Access {
     ReadOnly,
 }
 
-/// A variable or a constant.
+/// A variable, a constant, or the room of [`NativeCode`](crate::NativeCode).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Data {
     block: Block,
@@ -80,6 +82,10 @@ pub struct Data {
 }
 
 impl Data {
+    pub(crate) fn whole(block: Block, size: usize) -> Self {
+        Self { block, size, part: None }
+    }
+
     /// A handle to some of its bytes, if it has them. Freeing that does nothing.
     pub fn part(self, bytes: std::ops::Range<usize>) -> Option<Self> {
         let size = bytes.end.checked_sub(bytes.start).filter(|_| bytes.end <= self.size)?;
@@ -109,9 +115,10 @@ pub(crate) struct Shared {
     options: Options,
     pub(crate) handler: Box<Handler>,
     pub(crate) stacks: Stacks,
-    near: OnceLock<Range<usize>>,
+    pub(crate) near: OnceLock<Range<usize>>,
+    pub(crate) wants_low_addresses: AtomicBool,
     /// Before `state`, so that the unwinder has forgotten the tables before their pages go.
-    functions: Arc<FunctionMap>,
+    pub(crate) functions: Arc<FunctionMap>,
     /// Made at first use.
     state: Lock<Option<State>>,
 }
@@ -137,6 +144,7 @@ impl Runtime {
             handler: Box::new(handler),
             stacks: Stacks::new(options.stack_size),
             near: OnceLock::new(),
+            wants_low_addresses: AtomicBool::new(false),
             functions: Arc::default(),
             state: Lock::default(),
         };
@@ -144,12 +152,13 @@ impl Runtime {
     }
 
     pub(crate) fn with_state<R>(&self, work: impl FnOnce(&mut State) -> Result<R>) -> Result<R> {
-        let Shared { options, functions, near, state, .. } = &*self.shared;
+        let Shared { options, functions, near, wants_low_addresses, state, .. } = &*self.shared;
         let mut state = state.lock();
         if let Some(state) = &mut *state {
             return work(state);
         }
-        let memory = Memory::reserve(options.address_space, options.backing, functions.clone())?;
+        let is_low = wants_low_addresses.load(Relaxed);
+        let memory = Memory::reserve(options.address_space, is_low, options.backing, functions.clone())?;
         near.get_or_init(|| memory.near());
         work(state.insert(State {
             stubs: Stubs::default(),
@@ -251,12 +260,7 @@ impl Runtime {
     ///
     /// `code` must be live, on no thread's stack, and never be entered again.
     pub unsafe fn free_code(&self, code: Code) {
-        self.with_existing_state(|state| {
-            if let Some(table) = self.shared.functions.table_of(code.address()) {
-                table.withdraw(code.address());
-            }
-            state.memory.free(code.0.into());
-        });
+        self.with_existing_state(|state| state.memory.free(code.0.into()));
     }
 
     /// The placed function that holds `address`. Takes no lock, and is async-signal-safe.
@@ -268,7 +272,7 @@ impl Runtime {
     /// is at least 128 KiB large.
     pub fn new_data(&self, size: usize, align: usize, access: Access) -> Result<Data> {
         let kind = if access == Access::Writable { Kind::Writable } else { Kind::ReadOnly };
-        self.with_state(|state| Ok(Data { block: state.memory.allocate(kind, size, align)?, size, part: None }))
+        self.with_state(|state| Ok(Data::whole(state.memory.allocate(kind, size, align)?, size)))
     }
 
     /// Writes `bytes` at `offset` in `data`, even if it is read-only, and applies `relocations` to them.

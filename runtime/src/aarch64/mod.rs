@@ -1,17 +1,20 @@
 //! Everything that is particular to aarch64. The x86-64 module has the same items.
 
 mod coherence;
+mod detours;
 mod features;
 mod relocations;
 mod stubs;
 mod switches;
 
 pub(crate) use coherence::synchronise_code;
+pub(crate) use detours::{adapt, adapter, has_addend_in_cell, purpose};
 pub(crate) use features::FEATURE_SYMBOLS;
 pub(crate) use relocations::*;
 pub(crate) use stubs::*;
 pub(crate) use switches::{
-    DEFAULT_FLOAT_STATE, call_on_stack, call_with_landing, land, swap_float_state, thread_table, tls_resolver,
+    DEFAULT_FLOAT_STATE, call_on_stack, call_with_landing, land, swap_float_state, thread_pointer, thread_table,
+    tls_resolver,
 };
 
 pub(crate) const ELF_MACHINE: u16 = object::elf::EM_AARCH64;

@@ -11,9 +11,9 @@ pub(crate) const BRANCH_REACH: usize = 128 << 20;
 pub(crate) const BRANCH_ADDEND: i64 = 0;
 
 /// Newer than the `object` crate's list. It is for data, where no veneer can be added.
-const PLT32: u32 = 314;
+pub(super) const PLT32: u32 = 314;
 
-const ADD_IMMEDIATE: u32 = 0x9100_0000;
+pub(super) const ADD_IMMEDIATE: u32 = 0x9100_0000;
 /// The `Rn` and `Rd` fields of an instruction.
 const REGISTERS: u32 = 0x3ff;
 
@@ -23,7 +23,9 @@ pub(crate) fn reference(relocation: &Relocation) -> Option<Reference> {
         R_AARCH64_ADR_PREL_PG_HI21 | R_AARCH64_ADD_ABS_LO12_NC => Reference::Direct,
         R_AARCH64_LDST8_ABS_LO12_NC | R_AARCH64_LDST16_ABS_LO12_NC | R_AARCH64_LDST32_ABS_LO12_NC => Reference::Direct,
         R_AARCH64_LDST64_ABS_LO12_NC | R_AARCH64_LDST128_ABS_LO12_NC => Reference::Direct,
-        R_AARCH64_CALL26 | R_AARCH64_JUMP26 => Reference::Branch,
+        R_AARCH64_MOVW_UABS_G0_NC | R_AARCH64_MOVW_UABS_G1_NC | R_AARCH64_MOVW_UABS_G2_NC => Reference::Direct,
+        R_AARCH64_MOVW_UABS_G3 | R_AARCH64_LD_PREL_LO19 => Reference::Direct,
+        R_AARCH64_CALL26 | R_AARCH64_JUMP26 | R_AARCH64_CONDBR19 | R_AARCH64_TSTBR14 => Reference::Branch,
         // For the rest, an addend would ask for a cell or a descriptor of its own.
         _ if relocation.addend != 0 => return None,
         R_AARCH64_ADR_GOT_PAGE | R_AARCH64_LD64_GOT_LO12_NC => Reference::Got,
@@ -57,10 +59,13 @@ pub(crate) fn patch(kind: u32, field: &mut [u8], place: usize, value: usize) -> 
         R_AARCH64_ABS32 => store_u32(field, value).or_else(|_| store_i32(field, value)),
         R_AARCH64_PREL64 => store(field, distance.to_le_bytes()),
         R_AARCH64_PREL32 | PLT32 => store_i32(field, distance),
-        R_AARCH64_CALL26 | R_AARCH64_JUMP26 => {
-            require(distance.is_multiple_of(4) && fits(distance, 28))?;
-            insert(field, branch_immediate(usize::MAX), branch_immediate(distance))
-        }
+        R_AARCH64_CALL26 | R_AARCH64_JUMP26 => words(field, distance, 26, 0),
+        R_AARCH64_CONDBR19 | R_AARCH64_LD_PREL_LO19 => words(field, distance, 19, 5),
+        R_AARCH64_TSTBR14 => words(field, distance, 14, 5),
+        R_AARCH64_MOVW_UABS_G0_NC => halfword(field, value),
+        R_AARCH64_MOVW_UABS_G1_NC => halfword(field, value >> 16),
+        R_AARCH64_MOVW_UABS_G2_NC => halfword(field, value >> 32),
+        R_AARCH64_MOVW_UABS_G3 => halfword(field, value >> 48),
         R_AARCH64_ADR_PREL_PG_HI21 | R_AARCH64_ADR_GOT_PAGE | R_AARCH64_TLSDESC_ADR_PAGE21 => {
             require(fits(page_distance(place, value), 33))?;
             insert(field, adrp_immediate(usize::MAX), adrp_immediate(page_distance(place, value)))
@@ -95,6 +100,17 @@ pub(super) fn branch_immediate(distance: usize) -> u32 {
 /// The immediate of an `add`, or of an access of `size` bytes, for the offset of `address` in its page.
 pub(super) fn offset_immediate(address: usize, size: usize) -> u32 {
     (((address & 0xfff) / size) as u32) << 10
+}
+
+/// Stores `distance` as a number of instructions, in `bits` bits from bit `shift` up.
+fn words(field: &mut [u8], distance: usize, bits: u32, shift: u32) -> Result<(), RelocationFault> {
+    require(distance.is_multiple_of(4) && fits(distance, bits + 2))?;
+    let mask = (1 << bits) - 1;
+    insert(field, mask << shift, ((distance >> 2) as u32 & mask) << shift)
+}
+
+fn halfword(field: &mut [u8], value: usize) -> Result<(), RelocationFault> {
+    insert(field, 0xffff << 5, u32::from(value as u16) << 5)
 }
 
 fn low_bits(field: &mut [u8], address: usize, size: usize) -> Result<(), RelocationFault> {

@@ -1,6 +1,6 @@
 //! The aarch64 assembly that saves registers and changes stacks. All of it can be unwound through.
 
-use std::arch::naked_asm;
+use std::arch::{asm, naked_asm};
 use std::ffi::c_void;
 use std::mem::offset_of;
 
@@ -171,6 +171,13 @@ pub(crate) extern "C" fn thread_table() -> *mut *mut Table {
         ".cfi_endproc",
         table = sym thread_table,
     )
+}
+
+pub(crate) fn thread_pointer() -> usize {
+    let pointer;
+    // SAFETY: any program may read this register.
+    unsafe { asm!("mrs {}, tpidr_el0", out(reg) pointer, options(nostack, nomem, preserves_flags)) };
+    pointer
 }
 
 /// The first word of a thread-local descriptor.

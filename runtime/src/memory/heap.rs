@@ -65,13 +65,17 @@ struct Region {
 }
 
 impl Region {
-    fn bump(&mut self, len: usize, align: usize) -> Option<usize> {
-        if self.functions.as_ref().is_some_and(|table| table.is_full()) {
+    fn can_describe(&self, cuts: &[usize]) -> bool {
+        self.functions.as_ref().is_none_or(|table| table.room() > cuts.len())
+    }
+
+    fn bump(&mut self, len: usize, align: usize, cuts: &[usize]) -> Option<usize> {
+        if !self.can_describe(cuts) {
             return None;
         }
         let start = self.chunk.bump(len, align)?;
         if let Some(table) = &self.functions {
-            table.append(start);
+            [0].iter().chain(cuts).for_each(|cut| table.append(start + cut));
         }
         self.live_blocks += 1;
         Some(start)
@@ -86,6 +90,8 @@ pub(super) struct Heap {
     current: usize,
     free: BTreeSet<Block>,
     pub(super) bytes_in_use: usize,
+    /// How many functions share a live block with an earlier one.
+    cuts: usize,
 }
 
 /// Rounds up to one of eight sizes in each doubling.
@@ -96,22 +102,31 @@ fn size_class(size: usize, granule: usize) -> usize {
 impl Heap {
     pub(super) fn new(kind: Kind, backing: Backing) -> Heap {
         let (regions, free) = Default::default();
-        Heap { kind, backing, regions, current: 0, free, bytes_in_use: 0 }
+        Heap { kind, backing, regions, current: 0, free, bytes_in_use: 0, cuts: 0 }
     }
 
     /// Data comes zeroed.
-    pub(super) fn allocate(&mut self, layout: Layout, space: &mut Space, functions: &FunctionMap) -> Result<Block> {
+    pub(super) fn allocate(
+        &mut self,
+        layout: Layout,
+        cuts: &[usize],
+        space: &mut Space,
+        functions: &FunctionMap,
+    ) -> Result<Block> {
         let granule = if self.kind == Kind::Code { 16 } else { 8 };
         let (capacity, align) = (size_class(layout.size(), granule), layout.align().max(granule));
         let wanted = Block { capacity, align_log2: align.ilog2() as u8, kind: self.kind, start: 0 };
-        let start = match self.free.range(wanted..Block { start: usize::MAX, ..wanted }).next() {
-            Some(&block) => self.reuse(block)?,
-            None => match self.regions.get_mut(&self.current).and_then(|region| region.bump(capacity, align)) {
-                Some(start) => start,
-                None => self.grow(capacity, align, space, functions)?,
-            },
-        };
+        let start =
+            match self.free.range(wanted..Block { start: usize::MAX, ..wanted }).next().filter(|_| cuts.is_empty()) {
+                Some(&block) => self.reuse(block)?,
+                None => match self.regions.get_mut(&self.current).and_then(|region| region.bump(capacity, align, cuts))
+                {
+                    Some(start) => start,
+                    None => self.grow(capacity, align, cuts, space, functions)?,
+                },
+            };
         self.bytes_in_use += capacity;
+        self.cuts += cuts.len();
         Ok(Block { start, ..wanted })
     }
 
@@ -126,22 +141,29 @@ impl Heap {
     }
 
     /// Allocates a block in an empty region.
-    fn grow(&mut self, len: usize, align: usize, space: &mut Space, functions: &FunctionMap) -> Result<usize> {
+    fn grow(
+        &mut self,
+        len: usize,
+        align: usize,
+        cuts: &[usize],
+        space: &mut Space,
+        functions: &FunctionMap,
+    ) -> Result<usize> {
         let needed = (len + align.saturating_sub(page_size())).next_multiple_of(page_size());
         let full = Error::AddressSpaceFull { size: len };
         if self.kind != Kind::Code && needed >= LARGE {
             let start = self.add_large_region(needed, space)?;
-            return self.region(start).bump(len, align).ok_or(full);
+            return self.region(start).bump(len, align, cuts).ok_or(full);
         }
-        let spare =
-            self.regions.iter().find(|(_, Region { chunk, .. })| chunk.used() == 0 && chunk.pages().len() >= needed);
+        let is_spare = |it: &Region| it.chunk.used() == 0 && it.chunk.pages().len() >= needed && it.can_describe(cuts);
+        let spare = self.regions.iter().find(|(_, region)| is_spare(region));
         let start = match spare {
             Some((&start, _)) => start,
-            None => self.add_region(needed, space, functions)?,
+            None => self.add_region(needed, cuts.len(), space, functions)?,
         };
         let previous = std::mem::replace(&mut self.current, start);
         self.release_if_empty(previous, space);
-        self.region(start).bump(len, align).ok_or(full)
+        self.region(start).bump(len, align, cuts).ok_or(full)
     }
 
     /// Large data stays near only while that leaves half of the reserved range free.
@@ -161,10 +183,11 @@ impl Heap {
         Ok(pages.start)
     }
 
-    fn add_region(&mut self, needed: usize, space: &mut Space, functions: &FunctionMap) -> Result<usize> {
+    fn add_region(&mut self, needed: usize, cuts: usize, space: &mut Space, functions: &FunctionMap) -> Result<usize> {
         let usual = (self.bytes_in_use / 4).clamp(CHUNK_SIZE.start, CHUNK_SIZE.end).min(space.free_bytes() / 4);
         let len = usual.next_multiple_of(page_size()).max(needed);
-        let table_len = if self.kind == Kind::Code { FunctionTable::size_for(self.expected_blocks(len)) } else { 0 };
+        let table_len =
+            if self.kind == Kind::Code { FunctionTable::size_for(self.expected_blocks(len) + cuts) } else { 0 };
         let pages = space.take(len + table_len)?;
         let (blocks, table) = (pages.start..pages.start + len, pages.start + len..pages.end);
         // SAFETY: the pages were just taken, and stay so while the region or the table exists.
@@ -182,9 +205,9 @@ impl Heap {
 
     /// How many functions to make room for in `len` bytes: an eighth more than the average so far suggests.
     fn expected_blocks(&self, len: usize) -> usize {
-        let blocks: usize = self.regions.values().map(|region| region.live_blocks).sum();
+        let blocks = self.regions.values().map(|region| region.live_blocks).sum::<usize>() + self.cuts;
         let average = self.bytes_in_use.checked_div(blocks).unwrap_or(usize::MAX);
-        len / average.min(USUAL_FUNCTION_SIZE) * 9 / 8
+        len / average.clamp(16, USUAL_FUNCTION_SIZE) * 9 / 8
     }
 
     /// `block` must be live, and nothing may use it any more.
@@ -194,6 +217,9 @@ impl Heap {
         let region = self.region(block.start);
         region.live_blocks -= 1;
         let start = region.chunk.pages().start;
+        let cuts =
+            region.functions.as_ref().map_or(0, |table| table.withdraw(block.start..block.start + block.capacity));
+        self.cuts -= cuts;
         if start != self.current {
             self.release_if_empty(start, space);
         }

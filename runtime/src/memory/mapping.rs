@@ -31,6 +31,13 @@ impl Mapping {
         unsafe { map(0, len, protection, libc::MAP_PRIVATE) }.map(|start| Mapping(start..start + len))
     }
 
+    /// Inaccessible pages at `start`, if nothing is there yet.
+    pub(super) fn reserve_at(start: usize, len: usize) -> Option<Mapping> {
+        // SAFETY: without `MAP_FIXED` the address is only a hint, and nothing is replaced.
+        let found = unsafe { map(start, len, Protection::None, libc::MAP_PRIVATE) }.ok()?;
+        Some(Mapping(found..found + len)).filter(|_| found == start)
+    }
+
     /// Private writable pages, aligned to a power of two that may exceed the page size.
     pub(crate) fn aligned(len: usize, align: usize) -> Result<Mapping> {
         let whole = Mapping::private(len + align.saturating_sub(page_size()), Protection::Write)?.leak();

@@ -78,9 +78,14 @@ pub(crate) struct Memory {
 }
 
 impl Memory {
-    pub(crate) fn reserve(address_space: usize, backing: Backing, functions: Arc<FunctionMap>) -> Result<Memory> {
+    pub(crate) fn reserve(
+        address_space: usize,
+        is_low: bool,
+        backing: Backing,
+        functions: Arc<FunctionMap>,
+    ) -> Result<Memory> {
         let heaps = [Kind::Code, Kind::ReadOnly, Kind::Writable].map(|kind| Heap::new(kind, backing));
-        Ok(Memory { heaps, functions, space: Space::reserve(address_space)? })
+        Ok(Memory { heaps, functions, space: Space::reserve(address_space, is_low)? })
     }
 
     /// The addresses that all code can reach with a 32-bit offset.
@@ -90,7 +95,12 @@ impl Memory {
 
     /// Data comes zeroed.
     pub(crate) fn allocate(&mut self, kind: Kind, size: usize, align: usize) -> Result<Block> {
-        self.heaps[kind as usize].allocate(layout(size, align)?, &mut self.space, &self.functions)
+        self.heaps[kind as usize].allocate(layout(size, align)?, &[], &mut self.space, &self.functions)
+    }
+
+    /// Allocates code in which further functions start at `cuts`, which rise and are neither zero nor beyond its end.
+    pub(crate) fn allocate_code(&mut self, size: usize, align: usize, cuts: &[usize]) -> Result<Block> {
+        self.heaps[Kind::Code as usize].allocate(layout(size, align)?, cuts, &mut self.space, &self.functions)
     }
 
     /// Allocates code, has `fill` write it given its address, and makes it ready to run on every core.

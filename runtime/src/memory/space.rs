@@ -9,6 +9,8 @@ use crate::{Error, Result};
 /// The most that can be reserved. The margin below 2 GiB is for addends.
 pub(crate) const MAX_ADDRESS_SPACE: usize = (2 << 30) - (16 << 20);
 const MIN_ADDRESS_SPACE: usize = 1 << 20;
+/// Where a low range starts. Null pointers with smaller offsets still fault.
+const LOW_START: usize = 16 << 20;
 
 /// Hands out runs of inaccessible pages, lowest first.
 pub(super) struct Space {
@@ -19,11 +21,13 @@ pub(super) struct Space {
 }
 
 impl Space {
-    /// Reserves `wanted` bytes, or as large a part as the process's limits allow.
-    pub(super) fn reserve(wanted: usize) -> Result<Space> {
+    /// Reserves `wanted` bytes, or as large a part as the process's limits allow; if `is_low`, below 2 GiB if that is free.
+    pub(super) fn reserve(wanted: usize, is_low: bool) -> Result<Space> {
         let reserve = |len: usize| Mapping::private(len.next_multiple_of(page_size()), Protection::None);
         let mut len = wanted.clamp(MIN_ADDRESS_SPACE, MAX_ADDRESS_SPACE);
-        let mut reservation = reserve(len);
+        let low =
+            || Mapping::reserve_at(LOW_START, len.min(MAX_ADDRESS_SPACE - LOW_START).next_multiple_of(page_size()));
+        let mut reservation = is_low.then(low).flatten().map_or_else(|| reserve(len), Ok);
         while reservation.is_err() && len > MIN_ADDRESS_SPACE {
             // Shrink fast, so as to leave the host some of what little there is.
             len = (len / 4).max(MIN_ADDRESS_SPACE);

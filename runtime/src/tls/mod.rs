@@ -7,7 +7,7 @@ mod pool;
 mod threads;
 
 use std::alloc::Layout;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ptr;
 
 pub(crate) use threads::Table;
@@ -26,6 +26,13 @@ pub struct ThreadLocal(Block);
 impl ThreadLocal {
     pub(crate) fn descriptor(self) -> usize {
         self.0.start
+    }
+
+    /// The calling thread's instance of a live variable.
+    unsafe fn address(self) -> Result<usize> {
+        // SAFETY: the descriptor is live.
+        let descriptor = unsafe { &*(self.descriptor() as *const Descriptor) };
+        threads::look_up(descriptor.index).map_or_else(|| threads::instantiate(descriptor), Ok)
     }
 }
 
@@ -46,9 +53,11 @@ enum Source {
         image: Vec<u8>,
     },
     Host(TlsIndex),
+    /// An offset from another variable, or else from the thread pointer.
+    Part(Option<ThreadLocal>, i64),
 }
 
-/// The address that x86-64 code must call in place of `__tls_get_addr`.
+/// The address that code must call in place of `__tls_get_addr`.
 pub fn tls_get_addr() -> usize {
     address_in_this_thread as *const () as usize
 }
@@ -65,12 +74,16 @@ pub(crate) extern "C" fn address_in_this_thread(descriptor: &Descriptor) -> usiz
 
 /// A runtime's live variables, which it frees when dropped.
 #[derive(Default)]
-pub(crate) struct ThreadLocals(BTreeSet<ThreadLocal>);
+pub(crate) struct ThreadLocals {
+    live: BTreeSet<ThreadLocal>,
+    /// Those that are a [`Source::Part`].
+    parts: BTreeMap<(Option<ThreadLocal>, i64), ThreadLocal>,
+}
 
 impl Drop for ThreadLocals {
     fn drop(&mut self) {
         // SAFETY: the runtime is going, and its memory is still there.
-        self.0.iter().for_each(|&variable| unsafe { destroy(variable) });
+        self.live.iter().for_each(|&variable| unsafe { destroy(variable) });
     }
 }
 
@@ -94,6 +107,24 @@ impl Runtime {
         self.add_descriptor(Source::Host(TlsIndex::of(address).ok_or(Error::NotThreadLocal)?))
     }
 
+    /// Refers to the bytes of a live variable from `offset` on. The result is freed with that variable.
+    pub fn thread_local_part(&self, whole: ThreadLocal, offset: i64) -> Result<ThreadLocal> {
+        if offset == 0 { Ok(whole) } else { self.part(Some(whole), offset) }
+    }
+
+    /// A variable whose address is each thread's thread pointer. It is never freed.
+    pub fn thread_pointer(&self) -> Result<ThreadLocal> {
+        self.part(None, 0)
+    }
+
+    fn part(&self, whole: Option<ThreadLocal>, offset: i64) -> Result<ThreadLocal> {
+        if let Some(known) = self.with_state(|state| Ok(state.thread_locals.parts.get(&(whole, offset)).copied()))? {
+            return Ok(known);
+        }
+        let part = self.add_descriptor(Source::Part(whole, offset))?;
+        self.with_state(|state| Ok(*state.thread_locals.parts.entry((whole, offset)).or_insert(part)))
+    }
+
     fn add_descriptor(&self, source: Source) -> Result<ThreadLocal> {
         self.with_state(|state| {
             let block = state.memory.allocate(Kind::Writable, size_of::<Descriptor>(), align_of::<Descriptor>())?;
@@ -102,7 +133,7 @@ impl Runtime {
             unsafe {
                 (block.start as *mut Descriptor).write(Descriptor { resolver: arch::tls_resolver(), index, source })
             };
-            state.thread_locals.0.insert(ThreadLocal(block));
+            state.thread_locals.live.insert(ThreadLocal(block));
             Ok(ThreadLocal(block))
         })
     }
@@ -136,9 +167,8 @@ impl Runtime {
     ///
     /// `variable` must be live.
     pub unsafe fn thread_local_address(&self, variable: ThreadLocal) -> Result<usize> {
-        // SAFETY: the descriptor is live.
-        let descriptor = unsafe { &*(variable.descriptor() as *const Descriptor) };
-        threads::look_up(descriptor.index).map_or_else(|| threads::instantiate(descriptor), Ok)
+        // SAFETY: passed on to the caller.
+        unsafe { variable.address() }
     }
 
     /// Frees a variable, with every thread's instance if it is not the host's.
@@ -148,10 +178,15 @@ impl Runtime {
     /// `variable` must be live, and never be used again.
     pub unsafe fn free_thread_local(&self, variable: ThreadLocal) {
         self.with_existing_state(|state| {
-            state.thread_locals.0.remove(&variable);
-            // SAFETY: passed on to the caller.
-            unsafe { destroy(variable) };
-            state.memory.free(variable.0);
+            let mut dead = vec![variable];
+            while let Some(variable) = dead.pop() {
+                let parts = (Some(variable), i64::MIN)..=(Some(variable), i64::MAX);
+                dead.extend(state.thread_locals.parts.extract_if(parts, |_, _| true).map(|(_, part)| part));
+                state.thread_locals.live.remove(&variable);
+                // SAFETY: passed on to the caller.
+                unsafe { destroy(variable) };
+                state.memory.free(variable.0);
+            }
         });
     }
 }

@@ -26,12 +26,12 @@ pub(crate) struct Table {
     thread: *mut Thread,
 }
 
-/// aarch64's resolver relies on its being 16 bytes long, with the address first.
+/// The resolvers rely on its being 16 bytes long, with the address first.
 #[repr(C)]
 struct Entry {
     /// Zero until the thread uses the variable.
     address: AtomicUsize,
-    /// The size of the block, or zero if it is the host's.
+    /// The size of the block, or zero if it is not the entry's own.
     size: AtomicUsize,
 }
 
@@ -86,7 +86,13 @@ pub(super) fn look_up(index: usize) -> Option<usize> {
 
 /// Gives the calling thread its instance of a variable.
 pub(super) fn instantiate(descriptor: &Descriptor) -> Result<usize> {
-    let in_host = if let Source::Host(variable) = &descriptor.source { variable.address() } else { 0 };
+    let borrowed = match descriptor.source {
+        Source::Host(ref variable) => variable.address(),
+        // SAFETY: a part is freed with its whole.
+        Source::Part(Some(whole), offset) => unsafe { whole.address() }?.wrapping_add_signed(offset as isize),
+        Source::Part(None, offset) => arch::thread_pointer().wrapping_add_signed(offset as isize),
+        Source::Image { .. } => 0,
+    };
     with_threads(|threads| {
         // A signal handler may have been here since the caller looked.
         if let Some(address) = look_up(descriptor.index) {
@@ -94,7 +100,7 @@ pub(super) fn instantiate(descriptor: &Descriptor) -> Result<usize> {
         }
         let entry = threads.own_entry(descriptor.index)?;
         let (address, size) = match &descriptor.source {
-            Source::Host(_) => (in_host, 0),
+            Source::Host(_) | Source::Part(..) => (borrowed, 0),
             Source::Image { layout, image } => threads.pool.allocate(*layout).inspect(|&(block, _)| {
                 // SAFETY: the block is new, and an image is no longer than its variable.
                 unsafe { ptr::copy_nonoverlapping(image.as_ptr(), block as *mut u8, image.len()) }

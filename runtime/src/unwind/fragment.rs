@@ -17,7 +17,12 @@ pub(crate) struct Unwind {
 
 /// Folds the fragment at `offset` in a function's relocated bytes, which will run at `address`.
 pub(crate) fn fold_fragment(bytes: &mut [u8], address: usize, offset: usize) -> Result<Unwind> {
-    fold(bytes, address, address, offset).ok_or(Error::UnwindTable)
+    fold_part(bytes, address, address, offset)
+}
+
+/// The same for one of several functions in the bytes, which starts at the address `code`.
+pub(crate) fn fold_part(bytes: &mut [u8], address: usize, code: usize, offset: usize) -> Result<Unwind> {
+    fold(bytes, address, code, offset).ok_or(Error::UnwindTable)
 }
 
 /// Folds a fragment that has been copied away from its function, in which it was at `offset`. Fails if it holds a pointer

@@ -1,4 +1,4 @@
-//! The table of FDEs for one chunk of code: one for each block, in address order.
+//! The table of FDEs for one chunk of code: one for each block, or for each function in a block of several, in address order.
 //!
 //! Searches run while entries change, and a search for a live function is right at every moment because of two rules.
 //! An unused entry is parked at its own address, beyond all the chunk's code, so the order never changes. An entry in
@@ -61,6 +61,10 @@ impl Entry {
     fn decode(&self, extent: u64) -> Range<usize> {
         let start = self.address_of(offset_of!(Entry, extent)).wrapping_add_signed(extent as i32 as isize);
         start..start + (extent >> 32) as usize
+    }
+
+    fn start(&self) -> usize {
+        self.decode(self.extent.load(Relaxed)).start
     }
 
     fn set_extent(&self, start: usize, len: usize) {
@@ -129,8 +133,8 @@ impl FunctionTable {
         self.code.contains(&address)
     }
 
-    pub(crate) fn is_full(&self) -> bool {
-        self.used.load(Relaxed) == self.capacity
+    pub(crate) fn room(&self) -> usize {
+        self.capacity - self.used.load(Relaxed)
     }
 
     /// Gives the next entry to a block that lies beyond all earlier ones. The table must not be full.
@@ -151,8 +155,12 @@ impl FunctionTable {
 
     /// The entry of the last block that starts at or before `address`.
     fn entry_at(&self, address: usize) -> Option<&Entry> {
+        self.entries_up_to(address).last()
+    }
+
+    fn entries_up_to(&self, address: usize) -> &[Entry] {
         let used = &self.entries()[..self.used.load(Acquire)];
-        used[..used.partition_point(|entry| entry.decode(entry.extent.load(Relaxed)).start <= address)].last()
+        &used[..used.partition_point(|entry| entry.start() <= address)]
     }
 
     /// Describes the function that now fills the start of its block.
@@ -167,12 +175,20 @@ impl FunctionTable {
         entry.set_extent(function.start, function.len);
     }
 
-    /// Forgets the function at `start`. Its block keeps the entry.
-    pub(crate) fn withdraw(&self, start: usize) {
-        if let Some(entry) = self.entry_at(start) {
-            entry.set_extent(start, 0);
+    /// Forgets the functions in a block, which keeps its first entry. The others are left at its end, where they are in
+    /// no search's way. Gives how many those are.
+    pub(crate) fn withdraw(&self, block: Range<usize>) -> usize {
+        let mut cuts = 0;
+        for entry in self.entries_up_to(block.end - 1).iter().rev() {
+            let is_first = entry.start() == block.start;
+            entry.set_extent(if is_first { block.start } else { block.end }, 0);
             entry.set_cie(self.start);
+            if is_first {
+                break;
+            }
+            cuts += 1;
         }
+        cuts
     }
 
     pub(crate) fn locate(&self, address: usize) -> Option<Located> {

@@ -1,15 +1,21 @@
 //! Everything that is particular to x86-64. The aarch64 module has the same items.
 
+mod decode;
+mod detours;
 mod relocations;
 mod stubs;
 mod switches;
+mod thread_locals;
 
 use std::cell::Cell;
 use std::ops::Range;
 
+pub(crate) use decode::Walk;
+pub(crate) use detours::{adapt, adapter, has_addend_in_cell, purpose};
 pub(crate) use relocations::*;
 pub(crate) use stubs::*;
 pub(crate) use switches::{DEFAULT_FLOAT_STATE, call_on_stack, call_with_landing, land, swap_float_state};
+pub(crate) use thread_locals::{thread_pointer, tls_resolver};
 
 use crate::Result;
 use crate::host::linked;
@@ -36,9 +42,4 @@ pub(crate) fn thread_table() -> *mut *mut Table {
         static TABLE: Cell<*mut Table> = const { Cell::new(std::ptr::null_mut()) };
     }
     TABLE.with(Cell::as_ptr)
-}
-
-/// The first word of a thread-local descriptor. Code here calls `__tls_get_addr` and never reads it.
-pub(crate) fn tls_resolver() -> usize {
-    0
 }
