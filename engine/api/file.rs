@@ -1,10 +1,11 @@
 //! A file that has been read but not added, and what can be learnt from it.
 
+use std::any::Any;
 use std::path::Path;
 use std::sync::Arc;
 
 use hotlink_ir::{Architecture, Linkage};
-use hotlink_link::{ItemKind, Linker, LlvmSource, Source, UnitId};
+use hotlink_link::{Item, ItemKind, Linker, LlvmSource, NativeSource, Source, UnitId, open_member};
 use hotlink_read::{Archive, Bytes, Input};
 use target_lexicon::Triple;
 
@@ -21,6 +22,7 @@ pub struct ModuleFile {
 
 enum Contents {
     Module(Arc<LlvmSource>),
+    Native(Arc<NativeSource>),
     Archive(String, Archive),
     Clif(Arc<TextSource>),
 }
@@ -81,6 +83,7 @@ impl Library {
             Input::Module(module) => {
                 Contents::Module(Arc::new(LlvmSource::new(name, module).read_from(&bytes, pipeline)))
             }
+            Input::Native(object) => Contents::Native(Arc::new(NativeSource::new(name, object)?)),
             Input::Archive(archive) => Contents::Archive(name.to_owned(), archive),
         };
         Ok(ModuleFile { linker: Arc::clone(&self.linker), contents })
@@ -90,18 +93,24 @@ impl Library {
 impl ModuleFile {
     /// The target that it was built for, if it says.
     pub fn target(&self) -> Option<Triple> {
-        let architecture = self.modules().find_map(|module| module.ok()?.module().architecture);
+        let architecture = self.sources().find_map(|source| {
+            let source: Arc<dyn Any> = source.ok()?;
+            let native = source.downcast_ref().map(NativeSource::architecture);
+            native.or_else(|| source.downcast_ref::<LlvmSource>()?.module().architecture)
+        });
         architecture.map(Architecture::triple)?.parse().ok()
     }
 
     /// Its symbols, defined and undefined; for an archive, those of each member.
     pub fn symbols(&self) -> Result<Vec<SymbolInfo>> {
-        let describe_all = |source: &dyn Source| -> Vec<_> {
-            (0..source.item_count()).filter_map(|index| describe(source, index)).collect()
-        };
-        let mut symbols = self.clif().map(|clif| describe_all(clif)).unwrap_or_default();
-        for module in self.modules() {
-            symbols.extend(describe_all(&*module?));
+        let mut symbols = Vec::new();
+        for source in self.sources() {
+            let source = source?;
+            let items: Vec<_> = match (&*source as &dyn Any).downcast_ref::<NativeSource>() {
+                Some(native) => native.named_items().collect(),
+                None => (0..source.item_count()).map(|index| (index, source.item(index))).collect(),
+            };
+            symbols.extend(items.into_iter().filter_map(|(index, item)| describe(item, &source.name(index))));
         }
         Ok(symbols)
     }
@@ -109,11 +118,10 @@ impl ModuleFile {
     /// Decodes, verifies and compiles every body, and gives the first error. Names need not be defined, nothing is kept,
     /// and nothing runs.
     pub fn check(&self) -> Result<()> {
-        self.clif().map_or(Ok(()), |clif| self.linker.check(clif))?;
-        self.modules().try_for_each(|module| {
-            let module = module?;
-            module.require_target(self.linker.pipeline())?;
-            self.linker.check(&*module)
+        self.sources().try_for_each(|source| {
+            let source = source?;
+            source.require_target(self.linker.pipeline())?;
+            self.linker.check(&*source)
         })
     }
 
@@ -150,15 +158,23 @@ impl ModuleFile {
         }
     }
 
-    /// The LLVM module, or each member of the archive that defines something.
-    pub(crate) fn modules(&self) -> Box<dyn Iterator<Item = Result<Arc<LlvmSource>>> + '_> {
+    /// Those of [`Self::sources`] that are LLVM modules.
+    pub(crate) fn modules(&self) -> impl Iterator<Item = Result<Arc<LlvmSource>>> {
+        let llvm = |source: Arc<dyn Source>| (source as Arc<dyn Any + Send + Sync>).downcast().ok();
+        self.sources().filter_map(move |source| source.map(llvm).transpose())
+    }
+
+    /// The file's one source, or each member of the archive that defines something.
+    fn sources(&self) -> Box<dyn Iterator<Item = Result<Arc<dyn Source>>> + '_> {
+        let only = |source: Arc<dyn Source>| Box::new(std::iter::once(Ok(source)));
         match &self.contents {
-            Contents::Module(module) => Box::new(std::iter::once(Ok(Arc::clone(module)))),
-            Contents::Clif(_) => Box::new(std::iter::empty()),
+            Contents::Module(module) => only(module.clone()),
+            Contents::Native(object) => only(object.clone()),
+            Contents::Clif(clif) => only(clif.clone()),
             Contents::Archive(name, archive) => {
                 let mut members: Vec<usize> = archive.symbols().map(|(_, member)| member).collect();
                 members.dedup();
-                let open = |member| LlvmSource::member(name, archive, member, self.linker.pipeline()).map(Arc::new);
+                let open = |member| open_member(name, archive, member, self.linker.pipeline());
                 Box::new(members.into_iter().map(open))
             }
         }
@@ -169,6 +185,10 @@ impl ModuleFile {
         match self.contents {
             Contents::Module(module) => module.require_target(self.linker.pipeline()).map(|()| module as _),
             Contents::Clif(clif) => Ok(clif),
+            Contents::Native(object) => {
+                let cause = "a native object cannot be part of a replacement; add it by itself, or start again";
+                Err(Error::new(ErrorKind::Unsupported, cause).in_file(object.label()))
+            }
             Contents::Archive(name, _) => {
                 Err(Error::new(ErrorKind::Unsupported, "an archive cannot be part of a replacement").in_file(&name))
             }
@@ -182,23 +202,28 @@ impl ModuleFile {
                 module.require_target(self.linker.pipeline())?;
                 self.linker.add(library.id, module)
             }
+            Contents::Native(object) => {
+                object.require_target(self.linker.pipeline())?;
+                self.linker.add(library.id, object)
+            }
             Contents::Clif(clif) => self.linker.add(library.id, clif),
             Contents::Archive(name, archive) => self.linker.add_archive(library.id, &name, archive),
         }
     }
 }
 
-fn describe(source: &dyn Source, index: u32) -> Option<SymbolInfo> {
-    let (item, name) = (source.item(index), source.name(index));
+fn describe(item: Item, name: &[u8]) -> Option<SymbolInfo> {
     let kind = match item.kind {
         ItemKind::Variable => SymbolKind::Variable,
         ItemKind::ThreadLocal => SymbolKind::ThreadLocal,
         ItemKind::Alias => SymbolKind::Alias,
-        ItemKind::Function | ItemKind::IFunc | ItemKind::Lazy | ItemKind::Host(_) => SymbolKind::Function,
+        ItemKind::Function | ItemKind::Native | ItemKind::IFunc | ItemKind::Lazy | ItemKind::Host(_) => {
+            SymbolKind::Function
+        }
     };
     let local = item.linkage.is_local();
     (!name.is_empty() && !name.starts_with(b"llvm.")).then(|| SymbolInfo {
-        name: name.into_owned(),
+        name: name.to_vec(),
         kind,
         defined: item.defined && item.linkage != Linkage::AvailableExternally,
         local,

@@ -51,7 +51,7 @@ impl Library {
         Arc::ptr_eq(&self.linker, linker).then_some(()).ok_or_else(foreign)
     }
 
-    /// Adds a file: bitcode, LLVM or CLIF text, an object with embedded bitcode, or an archive. Its content tells which.
+    /// Adds a file: bitcode, LLVM or CLIF text, an ELF object, or an archive. Its content tells which.
     pub fn add_file(&self, path: impl AsRef<Path>) -> Result<ModuleHandle> {
         self.add(self.read_file(path)?)
     }

@@ -106,6 +106,7 @@ fn counts(statistics: &Statistics) -> String {
         ("cache bytes written", statistics.cache_bytes_written),
         ("cache failures", statistics.cache_failures),
         ("variables initialised", statistics.variables_initialised),
+        ("  native sections", statistics.native_sections_placed),
         ("symbols imported", statistics.symbols_imported),
         ("code bytes", statistics.code_bytes),
         ("data bytes", statistics.data_bytes),

@@ -5,13 +5,13 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use hotlink_ir::Linkage;
-use hotlink_read::Archive;
+use hotlink_read::{Archive, Input};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
 use crate::claims::Task;
 use crate::tables::Name;
-use crate::{Item, ItemKind, LibraryId, Linker, LlvmSource, Result, Source, UnitId};
+use crate::{Error, Item, ItemKind, LibraryId, Linker, LlvmSource, NativeSource, Pipeline, Result, Source, UnitId};
 
 /// An archive as a unit, so that it can be removed. It has no items: its members are units of their own.
 pub(crate) struct ArchiveSource {
@@ -119,12 +119,25 @@ impl Linker {
         from: &ArchiveSource,
         member: usize,
     ) -> Result<(UnitId, Arc<dyn Source>)> {
-        let source = LlvmSource::member(&from.label, &from.archive, member, &self.pipeline)?;
+        let source = open_member(&from.label, &from.archive, member, &self.pipeline)?;
         source.require_target(&self.pipeline)?;
-        let source: Arc<dyn Source> = Arc::new(source);
         let unit = self.add_alone(library, Arc::clone(&source))?;
         from.loaded.lock().insert(member, unit);
         Ok((unit, source))
+    }
+}
+
+/// Reads the index of an archive's member.
+pub fn open_member(label: &str, archive: &Archive, member: usize, pipeline: &Pipeline) -> Result<Arc<dyn Source>> {
+    let label = format!("{label}({})", archive.member_name(member));
+    let opened = pipeline.step("read index", || archive.open_with_bytes(member, &pipeline.types));
+    match opened.map_err(|error| Error::from(error).in_file(&label))? {
+        (Input::Module(module), bytes) => {
+            pipeline.adopt(&module);
+            Ok(Arc::new(LlvmSource::new(&label, module).read_from(&bytes, pipeline)))
+        }
+        (Input::Native(object), _) => Ok(Arc::new(NativeSource::new(&label, object)?)),
+        (Input::Archive(_), _) => Err(crate::source::wrong_kind("module")),
     }
 }
 

@@ -1,7 +1,7 @@
 //! Takes everything in a source as far as it can go without being placed, to find its errors now.
 
 use crate::error::contain;
-use crate::{ErrorKind, ItemKind, Job, Linker, Result, Source};
+use crate::{ErrorKind, ItemKind, Job, Linker, NativeSource, Result, Source};
 
 impl Linker {
     /// Decodes, verifies and compiles every definition of `source`, and gives the error of the first that fails. No
@@ -15,6 +15,9 @@ impl Linker {
     }
 
     fn check_item(&self, source: &dyn Source, index: u32) -> Result<()> {
+        if let Some(native) = NativeSource::of(source) {
+            return native.check(index);
+        }
         match source.item(index).kind {
             ItemKind::Function => {
                 if let Some(cause) = source.compile(index, &mut Job::new(self, self.final_tier()))?.retry {
@@ -23,7 +26,7 @@ impl Linker {
             }
             ItemKind::Variable | ItemKind::ThreadLocal => drop(source.variable(index, &self.pipeline)?),
             ItemKind::Alias | ItemKind::IFunc => drop(source.forward(index, &self.pipeline)?),
-            ItemKind::Lazy | ItemKind::Host(_) => {}
+            ItemKind::Native | ItemKind::Lazy | ItemKind::Host(_) => {}
         }
         Ok(())
     }

@@ -146,7 +146,7 @@ impl Linker {
 
 impl Tables {
     /// Whether a native link would keep this copy of an item. A local one goes with the name of its comdat.
-    fn is_kept(&self, item: Definition) -> bool {
+    pub(crate) fn is_kept(&self, item: Definition) -> bool {
         let Some(unit) = self.units.get(item.unit) else { return false };
         let symbol = match unit.source.comdat(item.index) {
             _ if unit.source.item(item.index).is_exported() => unit.binding(item.index),

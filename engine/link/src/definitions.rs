@@ -6,7 +6,7 @@ use hotlink_ir::Linkage;
 
 use crate::linker::Locked;
 use crate::tables::{Definition, Origin, Place, SymbolId, Tables, Unit};
-use crate::{Error, ErrorKind, Item, ItemKind, LibraryId, Linker, Result, Source, UnitId, demangle};
+use crate::{Error, ErrorKind, Item, ItemKind, LibraryId, Linker, NativeSource, Result, Source, UnitId, demangle};
 
 /// A definition overrides those of a lower strength. Among equals the first stays, or the second is an error.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -98,6 +98,9 @@ impl Linker {
         let exported: Vec<u32> = items().filter(|(_, item)| item.is_exported()).map(|(index, _)| index).collect();
         let functions = items().filter(|(_, item)| item.defined && item.kind == ItemKind::Function).count();
         let has_routines = source.has_routines();
+        if let Some(native) = NativeSource::of(&*source) {
+            self.runtime.prefer_low_addresses(|| native.needs_low_addresses());
+        }
 
         let mut tables = self.lock();
         if tables.ended {
@@ -156,7 +159,8 @@ impl Linker {
         let symbol = &tables.symbols[id];
         let imported = matches!(symbol.origin, Origin::Imported(_)) && symbol.users > 0;
         let is_settled = symbol.place.is_data() || self.options.sealed && matches!(symbol.place, Place::Code(_));
-        if is_settled || (imported && tables.item(new).kind.is_data()) {
+        let is_settled = is_settled || symbol.definition().and_then(|old| tables.native_variable(old)) == Some(true);
+        if is_settled || imported && (tables.item(new).kind.is_data() || tables.native_variable(new).is_some()) {
             let name = demangle(&tables.name_of(id));
             let cause = format_args!("`{name}` cannot be defined here, because an earlier definition is in use");
             return Err(Error::new(ErrorKind::InUse, cause));

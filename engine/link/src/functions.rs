@@ -128,6 +128,7 @@ impl Linker {
     /// For an ifunc, this runs its resolver.
     unsafe fn materialise(&self, symbol: SymbolId, at: Definition, source: &dyn Source, kind: ItemKind) -> Result<()> {
         match kind {
+            ItemKind::Native => self.place_native(symbol, at, source),
             ItemKind::Alias => self.forward_slot(symbol, symbol),
             // SAFETY: the caller's promise.
             ItemKind::IFunc => unsafe { self.run_resolver(symbol, at, source) },
@@ -185,7 +186,7 @@ impl Linker {
         Ok(())
     }
 
-    fn set_place(&self, tables: &mut Tables, symbol: SymbolId, code: usize, place: Place) -> Result<()> {
+    pub(crate) fn set_place(&self, tables: &mut Tables, symbol: SymbolId, code: usize, place: Place) -> Result<()> {
         let stub = self.stub_of(tables, Resolved { symbol, offset: 0 })?;
         tables.symbols[symbol].place = place;
         // SAFETY: the stub is live, since its symbol is.

@@ -168,7 +168,8 @@ impl Linker {
             if plan.commit(&mut tables)? {
                 let address = match &tables.symbols[used.target.symbol].place {
                     // SAFETY: the variable is live, since its symbol has it.
-                    Place::ThreadLocal(variable) => unsafe { self.runtime.thread_local_address(**variable)? },
+                    Place::ThreadLocal(variable) => unsafe { self.runtime.thread_local_address(**variable)? }
+                        .wrapping_add_signed(used.target.offset as isize),
                     _ => self.address_of(&mut tables, used)?,
                 };
                 return Ok((used.target.symbol, address));

@@ -56,6 +56,7 @@ impl Linker {
             let uses =
                 artefact.symbols.iter().map(|used| self.plan_use(&mut plan, definition, source, &job.record, used));
             let uses = timer.time("resolve", || uses.collect::<Result<Vec<_>>>());
+            let uses = uses.and_then(|mut uses| plan.take_addresses(definition, &artefact, &mut uses).map(|()| uses));
             let planned = self.use_folded(&mut plan, definition, &job.record).and_then(|()| plan.complete());
             let mut tables = self.lock();
             if tables.claims.is_outdated(task) || !job.record.holds(&tables) || tables.gate.is_closed() {

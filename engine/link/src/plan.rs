@@ -12,6 +12,7 @@ use hotlink_runtime::{Access, Stub, ThreadLocal};
 use rustc_hash::FxHashSet;
 use slotmap::Key;
 
+use crate::native::PlannedSection;
 use crate::resolve::{Resolved, undefined_in};
 use crate::tables::{Definition, Origin, Place, SymbolId, Tables};
 use crate::{Error, ErrorKind, Fixup, ItemKind, Linker, Result, Variable, demangle};
@@ -24,10 +25,14 @@ pub(crate) struct Use {
     pub(crate) weak: bool,
     /// Whether its user declares it as a function.
     pub(crate) is_function: bool,
+    /// Whether it is a function of a native object.
+    pub(crate) is_native: bool,
+    /// Where that is, once its [address is taken](Plan::take_address).
+    pub(crate) code: Option<Resolved>,
 }
 
 pub(crate) struct Plan<'a> {
-    linker: &'a Linker,
+    pub(crate) linker: &'a Linker,
     /// Whether it fails rather than run a generator or load anything.
     is_quiet: bool,
     seen: FxHashSet<SymbolId>,
@@ -47,6 +52,8 @@ struct PlannedVariable {
     globals: Vec<Global>,
     /// `plus` and `minus` of each fixup.
     targets: Vec<[Option<Use>; 2]>,
+    /// Its contents, if it is a section of a native object.
+    section: Option<Box<PlannedSection>>,
 }
 
 impl<'a> Plan<'a> {
@@ -88,12 +95,14 @@ impl<'a> Plan<'a> {
         self.note(&mut tables, target.symbol, (target.offset == 0).then_some(Definition { index, ..user }));
         self.note_section(&mut tables, user, target.symbol);
         let is_function = item.kind == ItemKind::Function;
-        if is_function && tables.foreign_address(target.symbol).is_some() {
+        let definition = tables.symbols[target.symbol].definition();
+        let is_native = definition.is_some_and(|it| tables.item(it).kind == ItemKind::Native);
+        if is_function && (is_native || tables.foreign_address(target.symbol).is_some()) {
             let source = Arc::clone(&tables.units[user.unit].source);
             drop(tables);
             self.require_native_convention(&*source, index)?;
         }
-        Ok(Use { target, weak, is_function })
+        Ok(Use { target, weak, is_function, is_native, code: None })
     }
 
     /// These conventions are compiled as C's. JIT functions agree on that among themselves, but native ones do not.
@@ -114,7 +123,7 @@ impl<'a> Plan<'a> {
         let mut tables = self.linker.lock();
         tables.symbol(target.symbol)?;
         self.note(&mut tables, target.symbol, None);
-        Ok(Use { target, weak: false, is_function: false })
+        Ok(Use { target, weak: false, is_function: false, is_native: false, code: None })
     }
 
     fn note(&mut self, tables: &mut Tables, id: SymbolId, item: Option<Definition>) {
@@ -146,8 +155,8 @@ impl<'a> Plan<'a> {
         while let Some((symbol, definition)) = self.undecoded.pop() {
             let variable = self.decode(symbol, definition)?;
             let targets = self.use_fixups(definition, &variable)?;
-            let globals = self.linker.describe_variable(definition);
-            self.decoded.push(PlannedVariable { symbol, definition, variable, globals, targets });
+            let (globals, section) = (self.linker.describe_variable(definition), self.section(definition)?);
+            self.decoded.push(PlannedVariable { symbol, definition, variable, globals, targets, section });
         }
         if self.watched != 0 {
             self.linker.read_stale_types();
@@ -162,6 +171,7 @@ impl<'a> Plan<'a> {
             let mut resolve = |item: Option<u32>| item.map(|index| self.use_item(definition, index)).transpose();
             targets.push([resolve(fixup.plus)?, resolve(fixup.minus)?]);
         }
+        targets.iter_mut().flatten().flatten().try_for_each(|used| self.take_address(definition, used))?;
         Ok(targets)
     }
 
@@ -203,7 +213,8 @@ impl<'a> Plan<'a> {
                 step(linker, tables, planned).map_err(|error| tables.source(definition).blame(definition.index, error))
             })
         };
-        if let Err(error) = each(Linker::allocate).and_then(|()| each(Linker::initialise_variable)) {
+        let steps = [Linker::allocate, Linker::allocate_code, Linker::initialise_variable];
+        if let Err(error) = steps.into_iter().try_for_each(&mut each) {
             for planned in &self.decoded {
                 let place = std::mem::take(&mut tables.symbols[planned.symbol].place);
                 // SAFETY: only variables that are freed here too have seen its address.
@@ -227,7 +238,7 @@ impl<'a> Plan<'a> {
 
 impl Tables {
     /// Keeps the unit that defines `symbol` for as long as `user`'s, unless the symbol can outlive its definition.
-    fn tie(&mut self, user: Definition, id: SymbolId) {
+    pub(crate) fn tie(&mut self, user: Definition, id: SymbolId) {
         let symbol = &self.symbols[id];
         let Some(owner) = symbol.definition().filter(|owner| owner.unit != user.unit) else { return };
         if symbol.name.is_empty() || self.item(owner).kind.is_data() {
@@ -254,6 +265,9 @@ impl Tables {
 
 impl Linker {
     fn allocate(&self, tables: &mut Tables, planned: &mut PlannedVariable) -> Result<()> {
+        if planned.section.as_ref().is_some_and(|section| section.is_code()) {
+            return Ok(());
+        }
         let Variable { size, align, writable, .. } = planned.variable;
         let (size, align) = (size as usize, align.bytes() as usize);
         tables.symbols[planned.symbol].place = if tables.item(planned.definition).kind == ItemKind::ThreadLocal {
@@ -267,7 +281,14 @@ impl Linker {
         Ok(())
     }
 
+    fn allocate_code(&self, tables: &mut Tables, planned: &mut PlannedVariable) -> Result<()> {
+        planned.section.as_mut().map_or(Ok(()), |section| section.allocate_code(self, tables, planned.symbol))
+    }
+
     fn initialise_variable(&self, tables: &mut Tables, planned: &mut PlannedVariable) -> Result<()> {
+        if let Some(section) = &mut planned.section {
+            return section.write(self, tables, planned.symbol);
+        }
         let Variable { bytes, fixups, .. } = &mut planned.variable;
         for (fixup, &targets) in fixups.iter().zip(&planned.targets) {
             self.apply_fixup(tables, fixup, targets, bytes)?;
@@ -314,7 +335,8 @@ impl Linker {
     }
 
     /// The address of something that a committed plan covers.
-    pub(crate) fn address_of(&self, tables: &mut Tables, Use { target, weak, .. }: Use) -> Result<usize> {
+    pub(crate) fn address_of(&self, tables: &mut Tables, Use { target, weak, code, .. }: Use) -> Result<usize> {
+        let target = code.unwrap_or(target);
         let symbol = &tables.symbols[target.symbol];
         let base = match (tables.foreign_address(target.symbol), &symbol.place) {
             (Some(address), _) => address,
@@ -354,8 +376,7 @@ impl Linker {
     /// The descriptor of a thread-local that a committed plan covers.
     pub(crate) fn thread_local_of(&self, tables: &mut Tables, target: Resolved) -> Result<ThreadLocal> {
         let id = target.symbol;
-        match (&tables.symbols[id].place, tables.foreign_address(id)) {
-            _ if target.offset != 0 => Err(tables.mismatch(id, "has an alias into its middle, and is thread-local")),
+        let whole = match (&tables.symbols[id].place, tables.foreign_address(id)) {
             (Place::ThreadLocal(variable), _) => Ok(**variable),
             (Place::Nowhere, Some(address)) => {
                 let variable = self.runtime.host_thread_local(address);
@@ -364,6 +385,7 @@ impl Linker {
                 Ok(variable)
             }
             _ => Err(tables.mismatch(id, "is used as a thread-local, but is none")),
-        }
+        };
+        Ok(self.runtime.thread_local_part(whole?, target.offset)?)
     }
 }

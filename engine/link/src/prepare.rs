@@ -9,7 +9,7 @@ use crate::error::contain;
 use crate::plan::Plan;
 use crate::resolve::undefined;
 use crate::tables::{Place, SymbolId};
-use crate::{Cause, ErrorKind, Forward, ItemKind, LibraryId, Linker, Result, UnitId};
+use crate::{Cause, ErrorKind, Forward, ItemKind, LibraryId, Linker, NativeSource, Result, UnitId};
 
 /// What to prepare, together with all that it reaches.
 #[derive(Clone, Debug)]
@@ -97,6 +97,7 @@ impl Linker {
                     let is_root = |item: crate::Item| {
                         item.kind == ItemKind::Function
                             && (item.is_exported() || item.defined && item.linkage.is_local())
+                            || item.kind == ItemKind::Native && item.is_exported()
                     };
                     for index in (0..source.item_count()).filter(|&index| is_root(source.item(index))) {
                         symbols.push(self.bind(unit, index)?);
@@ -119,7 +120,15 @@ impl Linker {
                 ItemKind::Variable | ItemKind::ThreadLocal => {
                     self.place_variable(symbol)?;
                     let fixups = source.variable(index, pipeline)?.fixups;
-                    return fixups.into_iter().filter_map(|fixup| fixup.plus).map(bind).collect();
+                    let native = NativeSource::of(&*source).map_or(Ok(Vec::new()), |it| it.reached_from(index))?;
+                    return fixups.into_iter().filter_map(|fixup| fixup.plus).chain(native).map(bind).collect();
+                }
+                ItemKind::Native => {
+                    // SAFETY: no resolver runs.
+                    unsafe { self.fill_slot(symbol, Cause::Prepared)? };
+                    if let Forward::Item(section, _) = source.forward(index, pipeline)? {
+                        return Ok(vec![bind(section)?]);
+                    }
                 }
                 ItemKind::Alias => return Ok(vec![self.follow(symbol)?.symbol]),
                 ItemKind::IFunc => {

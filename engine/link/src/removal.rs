@@ -170,7 +170,10 @@ impl Linker {
                 Place::Nowhere | Place::Foreign(_) => {}
                 Place::Code(function) => function.free(&self.runtime),
                 Place::Forwarded(target) => self.release(tables, target),
-                Place::Data(data) => self.runtime.free_data(*data),
+                Place::Data(data) => {
+                    self.runtime.free_data(*data);
+                    tables.native_functions.remove(&data.address());
+                }
                 Place::ThreadLocal(variable) => self.runtime.free_thread_local(*variable),
             }
         }

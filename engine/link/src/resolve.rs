@@ -72,6 +72,7 @@ impl Linker {
         self.derive_operators(library, name)?;
         match self.search(library, name)? {
             Some(symbol) => self.stand_in_for(library, name, symbol).map(Some),
+            None if self.add_outline_atomic(LibraryId::SUPPORT, name)? => self.search(LibraryId::SUPPORT, name),
             None => self.rust_allocator(library, name),
         }
     }

@@ -11,7 +11,45 @@ use hotlink_runtime::{Access, Data};
 use rustc_hash::FxHashMap;
 
 use crate::tables::{Definition, Name, Origin, SymbolId, Tables};
-use crate::{Error, ErrorKind, ItemKind, LibraryId, Linker, Result, Source};
+use crate::{Error, ErrorKind, ItemKind, LibraryId, Linker, Result, Routine, Source};
+
+/// The priority of a constructor that states none.
+pub(crate) const DEFAULT_PRIORITY: u32 = 65535;
+
+/// A section that lists constructors or destructors.
+#[derive(Clone, Copy)]
+pub(crate) struct RoutineSection {
+    priority: u32,
+    is_destructor: bool,
+    /// `.ctors` and `.dtors` count both their entries and their priorities the other way round.
+    is_reversed: bool,
+}
+
+impl RoutineSection {
+    pub(crate) fn named(section: &[u8]) -> Option<Self> {
+        let mut parts = section.strip_prefix(b".")?.splitn(2, |&byte| byte == b'.');
+        let (is_destructor, is_reversed, default) = match parts.next()? {
+            b"preinit_array" => (false, false, 0),
+            b"init_array" => (false, false, DEFAULT_PRIORITY),
+            b"fini_array" => (true, false, DEFAULT_PRIORITY),
+            b"ctors" => (false, true, DEFAULT_PRIORITY),
+            b"dtors" => (true, true, DEFAULT_PRIORITY),
+            _ => return None,
+        };
+        let stated = parts.next().and_then(|digits| str::from_utf8(digits).ok()?.parse().ok());
+        let priority = stated.map_or(default, |it| if is_reversed { DEFAULT_PRIORITY.saturating_sub(it) } else { it });
+        Some(Self { priority, is_destructor, is_reversed })
+    }
+
+    /// The routines for the `functions` that the item `list` holds.
+    pub(crate) fn routines(self, mut functions: Vec<u32>, list: u32) -> impl Iterator<Item = Routine> {
+        let Self { priority, is_destructor, is_reversed } = self;
+        if is_reversed {
+            functions.reverse();
+        }
+        functions.into_iter().map(move |function| Routine { function, priority, is_destructor, key: Some(list) })
+    }
+}
 
 type Member = (SymbolId, Definition);
 
@@ -106,7 +144,8 @@ impl Linker {
         for (unit, source) in self.sources(library) {
             for index in (0..source.item_count()).filter(|&index| section_of(&*source, index) == Some(section)) {
                 let member = (self.bind(unit, index)?, Definition { unit, index });
-                if self.lock().symbol(member.0)?.definition() != Some(member.1) {
+                let prevails = self.lock().symbol(member.0)?.definition() == Some(member.1);
+                if !prevails || !self.lock().is_kept(member.1) {
                     continue;
                 }
                 members.push(member);

@@ -65,6 +65,11 @@ pub trait Source: Any + Send + Sync {
         None
     }
 
+    /// Refuses it if it was built for another architecture than the pipeline's.
+    fn require_target(&self, _pipeline: &Pipeline) -> Result<()> {
+        Ok(())
+    }
+
     /// Compiles a function.
     fn compile(&self, _index: u32, _job: &mut Job<'_>) -> Result<Compiled> {
         Err(wrong_kind("function"))
@@ -85,7 +90,7 @@ pub trait Source: Any + Send + Sync {
         Err(wrong_kind("variable"))
     }
 
-    /// What an alias stands for, or the resolver of an ifunc.
+    /// What an alias stands for, the resolver of an ifunc, or the section and offset of native code.
     fn forward(&self, _index: u32, _pipeline: &Pipeline) -> Result<Forward> {
         Err(wrong_kind("alias"))
     }
@@ -121,7 +126,7 @@ pub trait Source: Any + Send + Sync {
     }
 }
 
-fn wrong_kind(kind: &str) -> Error {
+pub(crate) fn wrong_kind(kind: &str) -> Error {
     Error::new(ErrorKind::Internal, format_args!("the item is no {kind}"))
 }
 
@@ -163,6 +168,8 @@ pub enum ItemKind {
     Variable,
     /// Data of which each thread has its own.
     ThreadLocal,
+    /// Code in a native object, which [`Source::forward`] says the place of.
+    Native,
     /// Another name for something.
     Alias,
     /// A function that a resolver picks.

@@ -58,6 +58,8 @@ counters! {
     cache_failures,
     /// Variables and constants laid out and initialised.
     variables_initialised,
+    /// Sections of native objects placed, code included. They count as variables too.
+    native_sections_placed,
     /// Names found in the process, in shared libraries or by generators.
     symbols_imported,
 }

@@ -13,6 +13,7 @@ use crate::archives::ArchiveSource;
 use crate::claims::Claims;
 use crate::dependencies::Dependencies;
 use crate::import::Store;
+use crate::native::NativeFunctions;
 use crate::placed::PlacedFunction;
 use crate::queue::Queue;
 use crate::reload::{Gate, Lineages, Version};
@@ -64,6 +65,7 @@ pub(crate) struct Tables {
     pub(crate) sections: Sections,
     pub(crate) lineages: Lineages,
     pub(crate) gate: Gate,
+    pub(crate) native_functions: NativeFunctions,
     /// `None` until a type test is linked.
     pub(crate) type_members: Option<Box<TypeMembers>>,
     /// Whether the linker has shut down.

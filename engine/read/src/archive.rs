@@ -7,11 +7,11 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use hotlink_ir::{Error, Linkage, Module, Result, Types};
+use hotlink_ir::{Error, Linkage, Result, Types};
 use object::read::archive::{ArchiveFile, ArchiveMember};
 use rustc_hash::FxHashMap;
 
-use crate::{Bytes, Format, bitcode, elf};
+use crate::{Bytes, Format, Input, bitcode, elf, native};
 
 /// A static library. Members are numbered from 0, in the order of the file.
 #[derive(Debug)]
@@ -73,18 +73,18 @@ impl Archive {
 
     /// Each name that a member defines for others, with that member. Earlier members come first.
     pub fn symbols(&self) -> impl ExactSizeIterator<Item = (&[u8], usize)> {
-        self.symbols.iter().map(|(name, member)| (&**name, *member))
+        self.symbols.iter().map(|(name, member)| (native::unversioned(name, true), *member))
     }
 
-    /// Reads the index of a member. Panics if there is no such member.
-    pub fn open(&self, member: usize, types: &Types) -> Result<Module> {
-        self.open_with_bytes(member, types).map(|(module, _)| module)
+    /// Reads the index of a member, which is never an archive. Panics if there is no such member.
+    pub fn open(&self, member: usize, types: &Types) -> Result<Input> {
+        self.open_with_bytes(member, types).map(|(input, _)| input)
     }
 
     /// The same, with the bytes that it was read from.
-    pub fn open_with_bytes(&self, member: usize, types: &Types) -> Result<(Module, Bytes)> {
+    pub fn open_with_bytes(&self, member: usize, types: &Types) -> Result<(Input, Bytes)> {
         let bytes = self.members[member].bytes()?;
-        Ok((crate::open_module(bytes.clone(), types)?, bytes))
+        Ok((crate::open_single(bytes.clone(), types)?, bytes))
     }
 }
 

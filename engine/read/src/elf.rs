@@ -1,6 +1,6 @@
 //! Finds the bitcode that a compiler embedded in an ELF object.
 
-use hotlink_ir::{Error, ErrorKind, Result};
+use hotlink_ir::{Error, Result};
 use object::read::elf::ElfFile64;
 use object::{Endianness, Object, ObjectKind, ObjectSection, ObjectSymbol};
 
@@ -9,21 +9,13 @@ use crate::{Bytes, Format};
 /// `-ffat-lto-objects` writes the first; `-fembed-bitcode` and rustc write the second.
 const BITCODE_SECTIONS: [&str; 2] = [".llvm.lto", ".llvmbc"];
 
-pub(crate) fn embedded_bitcode(bytes: &Bytes) -> Result<Bytes> {
-    let file = parse(bytes)?;
-    let refuse = |what| {
-        let message = format_args!("the file is {what}; compile its source with `-emit-llvm` or `-flto`");
-        Error::new(ErrorKind::Unsupported, message)
-    };
-    if file.kind() != ObjectKind::Relocatable {
-        return Err(refuse("a native executable or shared library"));
-    }
+pub(crate) fn embedded_bitcode(bytes: &Bytes) -> Option<Bytes> {
+    let file = parse(bytes).ok().filter(|file| file.kind() == ObjectKind::Relocatable)?;
     BITCODE_SECTIONS
         .iter()
         .filter_map(|name| file.section_by_name(name)?.file_range())
         .filter_map(|(start, len)| bytes.slice(start, len))
         .find(|section| Format::of(section) == Format::Bitcode)
-        .ok_or_else(|| refuse("a native object with no bitcode in it"))
 }
 
 /// Calls `visit` with each name that an object defines for others.

@@ -1,4 +1,4 @@
-//! Reads LLVM bitcode, text and archives into Hotlink's IR.
+//! Reads LLVM bitcode, text and archives into Hotlink's IR, and native objects beside them.
 //!
 //! [`open`] tells the kind of a file by its content. It gives a [`Module`] whose bodies are decoded on demand, or an
 //! [`Archive`] whose members are opened on demand. Whatever a file holds, every value, block and type in a decoded
@@ -14,6 +14,7 @@ pub mod debug;
 mod elf;
 mod features;
 pub mod layouts;
+pub mod native;
 pub mod text;
 
 use std::path::Path;
@@ -28,6 +29,8 @@ pub use bytes::Bytes;
 pub enum Input {
     /// Bitcode, text, or an object file with embedded bitcode.
     Module(Module),
+    /// An object file with no bitcode.
+    Native(native::Object),
     /// A static library.
     Archive(Archive),
 }
@@ -45,15 +48,18 @@ pub fn open_at(bytes: Bytes, path: &Path, types: &Types) -> Result<Input> {
 fn open_input(bytes: Bytes, directory: Option<&Path>, types: &Types) -> Result<Input> {
     match Format::of(&bytes) {
         Format::Archive => Archive::new(bytes, directory).map(Input::Archive),
-        _ => open_module(bytes, types).map(Input::Module),
+        _ => open_single(bytes, types),
     }
 }
 
-fn open_module(bytes: Bytes, types: &Types) -> Result<Module> {
+fn open_single(bytes: Bytes, types: &Types) -> Result<Input> {
     match Format::of(&bytes) {
-        Format::Bitcode => bitcode::open(bytes),
-        Format::Elf => bitcode::open(elf::embedded_bitcode(&bytes)?),
-        Format::Text => text::parse(&bytes, types),
+        Format::Bitcode => bitcode::open(bytes).map(Input::Module),
+        Format::Elf => match elf::embedded_bitcode(&bytes) {
+            Some(bitcode) => bitcode::open(bitcode).map(Input::Module),
+            None => native::Object::read(bytes).map(Input::Native),
+        },
+        Format::Text => text::parse(&bytes, types).map(Input::Module),
         Format::Archive => Err(Error::unsupported("an archive inside an archive")),
         Format::Empty => Err(Error::invalid("the file is empty")),
         Format::Unknown => Err(Error::invalid("the file is not LLVM bitcode, LLVM text, an ELF object or an archive")),

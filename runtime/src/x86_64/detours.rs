@@ -59,6 +59,9 @@ pub(crate) fn adapt(adapter: &mut Adapter, relocation: Relocation) -> Result {
             return adapter.reach_far(relocation, address);
         }
         (R_X86_64_GOTTPOFF | R_X86_64_TPOFF32 | R_X86_64_DTPOFF32, _) => return adapter.find_thread_local(relocation),
+        (R_X86_64_32S, Target::Address(address)) if i32::try_from(address).is_err() => {
+            return adapter.reach_far_absolute(relocation, address);
+        }
         (R_X86_64_32 | R_X86_64_32S, _) => {
             return adapter.keep(Relocation { offset: adapter.moved(offset), ..relocation });
         }
@@ -114,7 +117,7 @@ impl Adapter<'_> {
     fn find_thread_local(&mut self, Relocation { offset, kind, target, addend }: Relocation) -> Result {
         let (it, field) = (self.instruction_at(offset)?, offset as usize..offset as usize + 4);
         let addend = i32::try_from(addend).map_err(|_| RelocationFault::OutOfRange)?;
-        let (modrm_at, modrm) = it.modrm.unwrap_or((0, 0xc0));
+        let modrm = it.modrm.map_or(0xc0, |(_, modrm)| modrm);
         let (reg, rm) = (it.reg() | (it.rex & REX_R) << 1, modrm & 7 | (it.rex & REX_B) << 3);
         let is_plain = it.map == 0 && it.rex & REX_W != 0;
         if kind == R_X86_64_GOTTPOFF {
@@ -124,15 +127,37 @@ impl Adapter<'_> {
             require(is_plain && modrm & 0xf8 == 0xc0 && matches!(it.opcode, 0xc7 | 0x81 | 0x05))?;
             return self.offset_into_register(&it, rm, it.opcode != 0xc7, target, addend);
         }
-        let sib = &self.original[(modrm_at + 1).min(field.start)..field.start];
+        self.redirect_displacement(&it, field, addend, |adapter, scratch| adapter.add_offset(scratch, target))
+    }
+
+    /// For an absolute address as a displacement. As an immediate, it might be computed with in 32 bits.
+    fn reach_far_absolute(&mut self, Relocation { offset, addend, .. }: Relocation, symbol: usize) -> Result {
+        let (it, field) = (self.instruction_at(offset)?, offset as usize..offset as usize + 4);
+        self.redirect_displacement(&it, field, 0, |adapter, scratch| {
+            adapter.emit(&[PUSH, 0x48, 0xb8]); // push rax; mov rax, address
+            adapter.emit(&symbol.wrapping_add_signed(addend as isize).to_le_bytes());
+            adapter.emit(&[0x48, 0x8d, 0x04 | scratch << 3, scratch, POP]); // lea scratch, [scratch + rax]; pop rax
+        })
+    }
+
+    /// Runs an instruction with `addend`, and what `add` adds to a register, for the displacement in `field`.
+    fn redirect_displacement(
+        &mut self,
+        it: &Instruction,
+        field: Range<usize>,
+        addend: i32,
+        add: impl FnOnce(&mut Self, u8),
+    ) -> Result {
+        let (modrm_at, modrm) = it.modrm.filter(|_| it.displacement == field).ok_or(RelocationFault::OutOfRange)?;
+        let sib = &self.original[modrm_at + 1..field.start];
         let is_from_stack = sib.first().is_some_and(|sib| sib & 7 == RSP) && it.rex & REX_B == 0;
         let has_vector_index = it.map == 2 && matches!(it.opcode, 0x90..=0x93 | 0xa0..=0xa3);
-        require(it.displacement == field && modrm & 0xc7 != 5 && !is_from_stack && !has_vector_index)?;
-        self.redirect_operand(&it, |adapter, scratch| {
+        require(modrm & 0xc7 != 5 && !is_from_stack && !has_vector_index)?;
+        self.redirect_operand(it, |adapter, scratch| {
             adapter.emit(&[0x48 | it.rex & (REX_X | REX_B), 0x8d, modrm & 0xc7 | scratch << 3]); // lea scratch, operand
             adapter.emit(sib);
             adapter.emit(&addend.to_le_bytes());
-            adapter.add_offset(scratch, target);
+            add(adapter, scratch);
         })
     }
 

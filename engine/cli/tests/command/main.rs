@@ -5,6 +5,7 @@ mod cache;
 mod cfi;
 mod debugging;
 mod inspect;
+mod native;
 mod programs;
 mod random_vectors;
 mod repl;

@@ -10,19 +10,17 @@ use hotlink_ir::{
     self as ir, Body, Builder, GlobalId, GlobalKind, Initializer, Linkage, Module, Signature, Summary, SymbolId, Value,
     Visibility, image,
 };
-use hotlink_read::{Archive, debug};
+use hotlink_read::debug;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
 use crate::cache::Cached;
+use crate::sections::{DEFAULT_PRIORITY, RoutineSection};
 use crate::tables::Name;
 use crate::{
     Error, ErrorKind, Fixup, Forward, Item, ItemKind, Job, Pipeline, Result, Routine, Source, Tier, Variable,
     first_tier,
 };
-
-/// The priority of a constructor that states none.
-const DEFAULT_PRIORITY: u32 = 65535;
 
 /// Bytes that are spelled out must fit in memory twice; trailing zeros do not count.
 const MAX_INITIALISED_BYTES: u64 = 4 << 30;
@@ -54,10 +52,12 @@ impl std::ops::Deref for Label {
 
 /// A variable that lists constructors or destructors.
 #[derive(Clone, Copy)]
-struct RoutineList {
-    is_destructor: bool,
-    /// A section has one priority for all its pointers. LLVM's own lists have one in each entry.
-    section_priority: Option<u32>,
+enum RoutineList {
+    /// One of LLVM's own, with a priority in each entry.
+    Appended {
+        is_destructor: bool,
+    },
+    Section(RoutineSection),
 }
 
 impl LlvmSource {
@@ -83,23 +83,6 @@ impl LlvmSource {
         self.cached.as_deref()
     }
 
-    /// Reads the index of an archive's member.
-    pub fn member(archive_label: &str, archive: &Archive, member: usize, pipeline: &Pipeline) -> Result<Self> {
-        let label = format!("{archive_label}({})", archive.member_name(member));
-        let opened = pipeline.step("read index", || archive.open_with_bytes(member, &pipeline.types));
-        let (module, bytes) = opened.map_err(|error| Error::from(error).in_file(&label))?;
-        pipeline.adopt(&module);
-        Ok(Self::new(&label, module).read_from(&bytes, pipeline))
-    }
-
-    /// Refuses a module that was built for another architecture than the pipeline's.
-    pub fn require_target(&self, pipeline: &Pipeline) -> Result<()> {
-        let target = pipeline.target.architecture();
-        let Some(other) = self.module.architecture.filter(|&other| other != target) else { return Ok(()) };
-        let cause = format_args!("the module was built for {}, not for {}", other.triple(), target.triple());
-        Err(Error::new(ErrorKind::Unsupported, cause).in_file(&self.label))
-    }
-
     /// The module.
     pub fn module(&self) -> &Module {
         &self.module
@@ -123,27 +106,19 @@ impl LlvmSource {
         if global.linkage == Linkage::Appending {
             let name = self.module.name(id);
             let is_destructor = name == b"llvm.global_dtors";
-            return (is_destructor || name == b"llvm.global_ctors")
-                .then_some(RoutineList { is_destructor, section_priority: None });
+            return (is_destructor || name == b"llvm.global_ctors").then_some(RoutineList::Appended { is_destructor });
         }
-        let section = str::from_utf8(self.module.contents.section(id)?).ok()?;
-        let (stem, priority) = section.strip_prefix('.')?.split_once('.').unwrap_or((&section[1..], ""));
-        let (is_destructor, default) = match stem {
-            "preinit_array" => (false, 0),
-            "init_array" | "ctors" => (false, DEFAULT_PRIORITY),
-            "fini_array" | "dtors" => (true, DEFAULT_PRIORITY),
-            _ => return None,
-        };
-        Some(RoutineList { is_destructor, section_priority: Some(priority.parse().unwrap_or(default)) })
+        RoutineSection::named(self.module.contents.section(id)?).map(RoutineList::Section)
     }
 
     fn listed_routines(&self, id: GlobalId, list: RoutineList, pipeline: &Pipeline) -> Result<Vec<Routine>> {
-        let is_destructor = list.is_destructor;
-        if let Some(priority) = list.section_priority {
-            let functions = self.variable(id.as_u32(), pipeline)?.fixups.into_iter().filter_map(|fixup| fixup.plus);
-            let key = Some(id.as_u32());
-            return Ok(functions.map(|function| Routine { function, priority, is_destructor, key }).collect());
-        }
+        let is_destructor = match list {
+            RoutineList::Appended { is_destructor } => is_destructor,
+            RoutineList::Section(list) => {
+                let fixups = self.variable(id.as_u32(), pipeline)?.fixups.into_iter();
+                return Ok(list.routines(fixups.filter_map(|fixup| fixup.plus).collect(), id.as_u32()).collect());
+            }
+        };
         let Initializer { mut body, root } = pipeline.read_initializer(&self.module, id)?;
         let ir::Op::Const(ir::Constant::Aggregate(entries)) = body.op(root) else { return Ok(Vec::new()) };
         let mut routines = Vec::new();
@@ -207,6 +182,13 @@ impl Source for LlvmSource {
 
     fn section(&self, index: u32) -> Option<&[u8]> {
         self.module.contents.section(GlobalId::from_u32(index))
+    }
+
+    fn require_target(&self, pipeline: &Pipeline) -> Result<()> {
+        let target = pipeline.target.architecture();
+        let Some(other) = self.module.architecture.filter(|&other| other != target) else { return Ok(()) };
+        let cause = format_args!("the module was built for {}, not for {}", other.triple(), target.triple());
+        Err(Error::new(ErrorKind::Unsupported, cause).in_file(&self.label))
     }
 
     fn compile(&self, index: u32, job: &mut Job<'_>) -> Result<Compiled> {

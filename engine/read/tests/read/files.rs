@@ -10,7 +10,6 @@ fn what_cannot_be_run_says_what_it_is() {
     let cases = [
         (Vec::new(), "empty"),
         (b"\x89PNG\r\n\x1a\n\0\0".to_vec(), "not LLVM bitcode"),
-        (sample("native.o"), "native object with no bitcode"),
         (sample("native.o")[..100].to_vec(), "truncated"),
         (std::fs::read("/bin/sh").unwrap(), "native executable"),
         (sample("riscv.bc"), "the target riscv64-unknown-linux-gnu"),
@@ -50,8 +49,9 @@ pub(crate) fn check_archive(input: Input, types: &Types) {
     let Input::Archive(archive) = input else { panic!("not an archive") };
     let (bitcode, native) = (definer(&archive, "twice"), definer(&archive, "_Z11count_sidesv"));
     assert!(archive.member_name(bitcode).ends_with("lines.bc") && archive.member_name(native).ends_with("native.o"));
-    decode_all(&archive.open(bitcode, types).unwrap(), types).unwrap();
-    assert!(archive.open(native, types).unwrap_err().message().contains("native object"));
+    let Ok(Input::Module(module)) = archive.open(bitcode, types) else { panic!("not a module") };
+    decode_all(&module, types).unwrap();
+    assert!(matches!(archive.open(native, types), Ok(Input::Native(_))));
 }
 
 fn definer(archive: &Archive, symbol: &str) -> usize {

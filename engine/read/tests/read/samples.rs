@@ -16,6 +16,7 @@ pub(crate) fn sample(name: &str) -> Vec<u8> {
 pub(crate) fn open(bytes: Vec<u8>, types: &Types) -> Result<Module> {
     match hotlink_read::open(bytes.into(), types)? {
         Input::Module(module) => Ok(module),
+        Input::Native(_) => Err(Error::invalid("a native object")),
         Input::Archive(_) => Err(Error::invalid("an archive")),
     }
 }
