@@ -55,6 +55,16 @@ pub fn is_debugger_listening() -> bool {
     (0..).zip(arch::BREAKPOINT).all(|(offset, &byte)| unsafe { code.add(offset).read_volatile() } == byte)
 }
 
+/// Whether the process's tracer is lldb, whose DWARF differs from gdb's where thread-locals are concerned.
+pub fn is_traced_by_lldb() -> bool {
+    let tracer = || {
+        let status = String::from_utf8_lossy(&std::fs::read("/proc/self/status").ok()?).into_owned();
+        let process = status.lines().find_map(|line| line.strip_prefix("TracerPid:"))?.trim();
+        std::fs::read(format!("/proc/{process}/comm")).ok()
+    };
+    tracer().is_some_and(|name| name.starts_with(b"lldb"))
+}
+
 /// An ELF file that debuggers know of until this is dropped.
 #[derive(Debug)]
 pub struct DebugObject {

@@ -105,11 +105,14 @@ impl Drop for SharedLibrary {
 /// A thread-local of the host, as the dynamic loader names it.
 #[repr(C)]
 pub(crate) struct TlsIndex {
-    module: usize,
+    pub(crate) module: usize,
     offset: usize,
 }
 
 impl TlsIndex {
+    /// The start of the first module's block. There is one, since libc has thread-locals.
+    pub(crate) const FIRST: TlsIndex = TlsIndex { module: 1, offset: 0 };
+
     /// The variable that has this address in the calling thread.
     pub(crate) fn of(address: usize) -> Option<TlsIndex> {
         type Search = (usize, Option<TlsIndex>);

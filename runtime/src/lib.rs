@@ -31,7 +31,7 @@ mod tls;
 mod unwind;
 
 pub use checked::checked_call;
-pub use debugger::{DebugObject, is_debugger_listening};
+pub use debugger::{DebugObject, is_debugger_listening, is_traced_by_lldb};
 pub use error::{Error, RelocationFault, Result};
 pub use exit::ExitHandlers;
 pub use first_call::{FirstCall, Resume};
@@ -44,5 +44,5 @@ pub use relocate::{Relocation, Target};
 pub use runtime::{Access, Code, Data, Function, Options, Runtime};
 pub use stubs::Stub;
 pub use thread_state::is_fault;
-pub use tls::{ThreadLocal, tls_get_addr};
+pub use tls::{ThreadLocal, ThreadLocalRoute, tls_get_addr};
 pub use unwind::Located;

@@ -1,5 +1,8 @@
 //! Works out where a function's source locations and variables are in its machine code.
 
+use std::cell::LazyCell;
+use std::ops::Range;
+
 use cranelift_codegen::CompiledCode;
 use cranelift_codegen::ir::StackSlot;
 use hotlink_debuginfo::{
@@ -52,8 +55,39 @@ pub(crate) fn describe_code(
             place: place(operations(binding, anchor, compiled)?, binding.is_address),
         })
     };
-    let homes = annotations.bindings.iter().zip(anchors).filter_map(home).collect();
+    let (mut homes, stretches) = (Vec::new(), LazyCell::new(|| Stretches::new(compiled, &numbered)));
+    for (binding, home) in annotations.bindings.iter().zip(anchors).filter_map(|it| Some((it.0, home(it)?))) {
+        match &binding.locations {
+            Some(locations) => {
+                homes.extend(stretches.of(locations).map(|code| Home { code: Some(code), ..home.clone() }))
+            }
+            None => homes.push(home),
+        }
+    }
     Some(Box::new(Description { function, code: CodeMap { homes, ..code } }))
+}
+
+/// The code of each location, in order of their numbers. Unlike a [`Line`], it leaves out what has no location.
+struct Stretches(Vec<(u32, Range<u32>)>);
+
+impl Stretches {
+    fn new(compiled: &CompiledCode, numbered: &[Line]) -> Self {
+        let mut runs = compiled.buffer.get_srclocs_sorted().iter().filter(|run| !run.loc.is_default()).peekable();
+        // An entry routine may come before Cranelift's code.
+        let start = numbered.first().zip(runs.peek()).map_or(0, |(line, run)| line.offset - run.start);
+        let mut stretches: Vec<_> = runs.map(|run| (run.loc.bits(), start + run.start..start + run.end)).collect();
+        stretches.sort_by_key(|&(location, _)| location);
+        Self(stretches)
+    }
+
+    fn of(&self, locations: &Range<u32>) -> impl Iterator<Item = Range<u32>> {
+        let first = |number| self.0.partition_point(|&(location, _)| location < number);
+        let mut code: Vec<_> =
+            self.0[first(locations.start)..first(locations.end)].iter().map(|it| it.1.clone()).collect();
+        code.sort_by_key(|code| code.start);
+        code.dedup_by(|next, last| (last.end == next.start).then(|| last.end = next.end).is_some());
+        code.into_iter()
+    }
 }
 
 /// Says that a variable of a CLIF function is in one of its stack slots.

@@ -13,6 +13,7 @@ mod members;
 mod names;
 mod places;
 mod section;
+mod threads;
 mod types;
 mod unwind;
 
@@ -20,9 +21,10 @@ use hotlink_ir::{Architecture, Error, Result};
 
 use self::entries::Entries;
 pub use self::section::{Relocation, Section, Target};
+pub use self::threads::{Cell, ThreadTable};
 use crate::{CodeMap, FunctionInfo, Global, TypeRef, TypeStore};
 
-/// How the symbol of a function's stub starts. gdb steps through such code, as it does in a call of a shared library.
+/// How the symbol of a function's stub starts. Debuggers step through such code.
 pub const STUB_PREFIX: &str = "stub:";
 
 /// Where something is.
@@ -69,8 +71,8 @@ pub enum Storage {
     Static(Address),
     /// In the thread-local block of the object file that has this symbol.
     ThreadLocal(u32),
-    /// Where the operations say, as for a thread-local that the engine allocates.
-    Place(crate::Place),
+    /// In a table that each thread has, as a thread-local that the engine allocates is.
+    InThreadTable(ThreadTable),
     /// Nowhere.
     OptimisedOut,
 }
@@ -118,7 +120,8 @@ pub struct Object {
 /// Writes an ELF file for a batch whose addresses are all known.
 pub fn write_object(store: &TypeStore, batch: &Batch<'_>) -> Result<Object> {
     let (mut sections, defined) = describe(store, batch)?;
-    sections.push(unwind::write(batch.functions)?);
+    sections.push(unwind::write(batch)?);
+    sections.extend(batch.name_index.then_some(names::HIDDEN_FROM_GDB));
     Ok(Object { bytes: elf::write(batch, &sections)?, defined })
 }
 
@@ -134,6 +137,7 @@ fn describe(store: &TypeStore, batch: &Batch<'_>) -> Result<(Vec<Section>, Vec<T
     let functions = entries.start_functions()?;
     batch.variables.iter().try_for_each(|variable| entries.add_global(variable))?;
     entries.add_bodies(functions)?;
+    entries.add_stubs();
     entries.add_environments()?;
     let defined = entries.finish_types()?;
     Ok((entries.write()?, defined))

@@ -152,6 +152,11 @@ impl FunctionInfo {
         })
     }
 
+    /// Each scope but the root, with the one around it, which comes earlier.
+    pub fn nesting(&self) -> impl DoubleEndedIterator<Item = (ScopeId, ScopeId)> {
+        self.scopes.iter().enumerate().filter_map(|(index, scope)| Some((ScopeId::at(index), self.parent(scope)?)))
+    }
+
     /// The scope around `scope`.
     pub(crate) fn parent(&self, scope: &Scope) -> Option<ScopeId> {
         match scope.kind {

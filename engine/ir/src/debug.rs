@@ -5,6 +5,7 @@
 //! a description, and nothing here keeps a value alive.
 
 use std::any::Any;
+use std::ops::Range;
 use std::sync::Arc;
 
 use smallvec::SmallVec;
@@ -16,7 +17,7 @@ use crate::Value;
 pub struct Annotations {
     /// The function itself, and then each that has been inlined into it.
     pub frames: Vec<Frame>,
-    /// The variables, or pieces of them, that are in one place for all of their lives.
+    /// Where variables, or pieces of them, are.
     pub bindings: Vec<Binding>,
     /// Whether stores may have been removed or moved, so that memory no longer tells what a variable holds.
     pub is_optimised: bool,
@@ -46,6 +47,8 @@ pub struct Binding {
     pub steps: SmallVec<[Step; 2]>,
     /// Whether the outcome is the variable's address, rather than its value.
     pub is_address: bool,
+    /// The numbers of the locations whose code this holds for; `None` for all.
+    pub locations: Option<Range<u32>>,
 }
 
 /// What a [`Binding`] starts from.
@@ -87,6 +90,7 @@ impl Annotations {
         self.bindings.extend(callee.bindings.iter().map(|binding| Binding {
             variable: binding.variable + variables,
             root: if let Root::Value(value) = binding.root { Root::Value(copy_of(value)) } else { binding.root },
+            locations: binding.locations.as_ref().map(|own| own.start + locations..own.end + locations),
             ..binding.clone()
         }));
         Some(locations)

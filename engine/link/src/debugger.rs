@@ -11,17 +11,17 @@ mod objects;
 use std::collections::VecDeque;
 
 use hotlink_codegen::Artefact;
-use hotlink_debuginfo::Global;
 use hotlink_debuginfo::dwarf::STUB_PREFIX;
+use hotlink_debuginfo::{Global, TypeStore};
 use hotlink_ir::Linkage;
-use hotlink_runtime::{Stub, defer_fork};
+use hotlink_runtime::{Runtime, Stub, defer_fork, host_symbol};
 use parking_lot::Mutex;
 use rustc_hash::FxHashSet;
 
 use crate::placed::PlacedFunction;
 use crate::tables::{Definition, Place, SymbolId, Tables};
-use crate::{Cause, ItemKind, Linker};
-use objects::{Entry, Key, Objects};
+use crate::{Cause, Error, ItemKind, LibraryId, Linker};
+use objects::{Addresses, Entry, Key, Objects, Update};
 
 /// How many functions one first call or lookup may compile ahead. That takes a few seconds.
 const MAX_AHEAD: usize = 20_000;
@@ -62,10 +62,13 @@ impl Debugger {
         state.slots.push((symbol, address));
     }
 
-    pub(crate) fn add_variable(&self, tables: &Tables, symbol: SymbolId, globals: Vec<Global>) {
-        let (key, size) = match &tables.symbols[symbol].place {
-            Place::Data(data) => (Key::At(data.address()), data.size() as u64),
-            Place::ThreadLocal(variable) => (Key::ThreadLocal(**variable), 0),
+    pub(crate) fn add_variable(&self, runtime: &Runtime, tables: &Tables, symbol: SymbolId, globals: Vec<Global>) {
+        let (key, size, route) = match &tables.symbols[symbol].place {
+            Place::Data(data) => (Key::At(data.address()), data.size() as u64, None),
+            Place::ThreadLocal(variable) if !globals.is_empty() => {
+                // SAFETY: the variable is live and initialised, since its symbol has it.
+                (Key::ThreadLocal(**variable), 0, unsafe { runtime.thread_local_route(**variable) }.map(Box::new))
+            }
             _ => return,
         };
         // A native linker gives string literals and the like no symbol.
@@ -73,7 +76,7 @@ impl Debugger {
             tables.symbols[symbol].definition().is_some_and(|it| tables.item(it).linkage == Linkage::Private);
         let name =
             if is_private { String::new() } else { String::from_utf8_lossy(&tables.name_of(symbol)).into_owned() };
-        self.0.lock().objects.add(key, Entry::Variable { name, size, globals });
+        self.0.lock().objects.add(key, Entry::Variable { name, size, globals, route });
     }
 
     /// Forgets what is about to be freed.
@@ -122,13 +125,7 @@ impl Linker {
     /// Tells debuggers what has come and gone, and then lets calls reach the new code.
     pub(crate) fn announce(&self) {
         let (Some(debugger), Some(types)) = (&self.debugger, self.pipeline.debug_types()) else { return };
-        let (slots, faults) = {
-            let (_fork, mut state) = (defer_fork(), debugger.0.lock());
-            (
-                std::mem::take(&mut state.slots),
-                self.pipeline.timer.time("tell debugger", || state.objects.update(types)),
-            )
-        };
+        let (slots, faults) = self.update_objects(debugger, types);
         let tables = self.lock();
         for (symbol, code) in slots.into_iter().filter_map(|(id, code)| Some((tables.symbols.get(id)?, code))) {
             if let (Place::Code(function), Some(stub)) = (&symbol.place, symbol.stub)
@@ -140,6 +137,43 @@ impl Linker {
         }
         drop(tables);
         faults.iter().for_each(|fault| self.notify(fault));
+    }
+
+    /// Gives the slots that can now be set, and what went wrong.
+    fn update_objects(&self, debugger: &Debugger, types: &TypeStore) -> (Vec<(SymbolId, usize)>, Vec<Error>) {
+        let mut addresses = Addresses::default();
+        loop {
+            let names = {
+                let (_fork, mut state) = (defer_fork(), debugger.0.lock());
+                match self.pipeline.timer.time("tell debugger", || state.objects.update(types, &addresses)) {
+                    Update::Done(faults) => return (std::mem::take(&mut state.slots), faults),
+                    Update::Lacks(names) => names,
+                }
+            };
+            for name in names {
+                let address = self.address_in_types(name.as_bytes());
+                addresses.insert(name, address);
+            }
+        }
+    }
+
+    /// The address of a symbol that a type refers to. Types belong to no library, so the name must have one meaning.
+    fn address_in_types(&self, name: &[u8]) -> Option<usize> {
+        let _pin = self.epochs.pin();
+        let tables = self.lock();
+        let in_each = |find: &dyn Fn(LibraryId) -> Option<SymbolId>| -> Vec<SymbolId> {
+            (0..tables.libraries.len() as u32).map(LibraryId).filter_map(find).collect()
+        };
+        let mut symbols = in_each(&|library| tables.defined_in(library, name, true));
+        if symbols.is_empty() {
+            symbols = in_each(&|library| tables.imported(library, name));
+        }
+        drop(tables);
+        match symbols[..] {
+            [] => host_symbol(name),
+            [symbol] => self.locate_symbol(|| Ok(symbol)).ok().map(|(_, address)| address),
+            _ => None,
+        }
     }
 }
 

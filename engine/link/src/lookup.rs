@@ -158,7 +158,7 @@ impl Linker {
         Ok(self.locate_symbol(bind)?.1)
     }
 
-    fn locate_symbol(&self, find: impl Fn() -> Result<SymbolId>) -> Result<(SymbolId, usize)> {
+    pub(crate) fn locate_symbol(&self, find: impl Fn() -> Result<SymbolId>) -> Result<(SymbolId, usize)> {
         self.require_host_architecture()?;
         loop {
             let mut plan = Plan::new(self);

@@ -229,7 +229,9 @@ impl<'a> Plan<'a> {
         linker.pipeline.counters.variables_initialised.add(self.decoded.len());
         self.assumed[..self.watched].iter().try_for_each(|&(id, _)| linker.enter_member(tables, id))?;
         if let Some(debugger) = &linker.debugger {
-            self.decoded.into_iter().for_each(|planned| debugger.add_variable(tables, planned.symbol, planned.globals));
+            self.decoded
+                .into_iter()
+                .for_each(|planned| debugger.add_variable(&linker.runtime, tables, planned.symbol, planned.globals));
             debugger.note_reached(self.assumed.iter().map(|&(id, _)| id));
         }
         Ok(true)

@@ -1,14 +1,16 @@
 //! Makes a simplified function fit for a debugger, which can find only what is in the frame.
 //!
-//! A variable that is found through any other value, such as a hidden result pointer or a variable-length array, gets
-//! a copy of that value in the frame. A line that would have no code, such as `break;`, gets some to stop at.
+//! A variable that is found through any other value, such as a hidden result pointer, a variable-length array or what
+//! LLVM has put in a register, gets a copy of that value in the frame. A line that would have no code, such as `break;`,
+//! gets some to stop at.
 
 use cranelift_entity::EntityRef;
 use hotlink_ir::debug::{Binding, Root, Step};
 use hotlink_ir::{
-    Align, Block, Body, Builder, Flags, Function, FunctionFlags, Op, Passing, Signature, Type, Types, Value, subset,
+    Align, Block, Body, Builder, Constant, Flags, Function, FunctionFlags, Op, Passing, Signature, Type, Types, Value,
+    subset,
 };
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::edit::{before_terminator, params};
 
@@ -19,8 +21,12 @@ const WORD: Align = Align::covering(8);
 pub fn prepare_for_debugger(function: &mut Function, types: &Types) {
     let Some(mut debug) = function.body.debug.take() else { return };
     let is_optimised = debug.is_optimised;
+    let body = &function.body;
+    let defined = params(body).chain(body.blocks().flat_map(|block| body[block].iter().copied())).collect();
     let builder = Builder::new(&mut function.body, types);
-    let mut copies = Copies { builder, signature: &types[function.signature], slots: FxHashMap::default() };
+    let mut copies = Copies { builder, signature: &types[function.signature], defined, slots: FxHashMap::default() };
+    // The optimiser moves instructions, so their locations no longer tell which records have been passed.
+    debug.bindings.retain(|binding| !is_optimised || binding.locations.is_none());
     debug.bindings.retain_mut(|binding| copies.anchor(binding, is_optimised));
     let mut builder = copies.store();
     let keeps_lines = function.attributes.flags.contains(FunctionFlags::OPT_NONE)
@@ -35,6 +41,8 @@ pub fn prepare_for_debugger(function: &mut Function, types: &Types) {
 struct Copies<'a> {
     builder: Builder<'a>,
     signature: &'a Signature,
+    /// The parameters, and the instructions that are in a block.
+    defined: FxHashSet<Value>,
     /// Where each value is copied to.
     slots: FxHashMap<Value, Value>,
 }
@@ -49,7 +57,8 @@ impl<'a> Copies<'a> {
             (value, offset) = (body.resolve(base), offset.wrapping_add(bytes));
         }
         binding.steps.insert_many(0, (offset != 0).then_some(Step::Add(offset)));
-        if let Some(bits) = body.bits(value).filter(|_| !binding.is_address) {
+        let null = matches!((body.op(value), body.ty(value)), (Op::Const(Constant::Zero), Type::Ptr)).then_some(0);
+        if let Some(bits) = body.bits(value).or(null).filter(|_| !binding.is_address) {
             binding.root = Root::Constant(bits);
             return true;
         }
@@ -66,7 +75,7 @@ impl<'a> Copies<'a> {
         if !is_in_frame {
             let size = self.builder.types.store_size(node.ty);
             let ends_code = node.op.is_terminator() || node.flags.contains(Flags::MUST_TAIL);
-            if !subset::is_register(node.ty) || size > WORD.bytes() || ends_code || matches!(node.op, Op::Const(_)) {
+            if !subset::is_register(node.ty) || size > WORD.bytes() || ends_code || !self.defined.contains(&value) {
                 return false;
             }
             value = *self.slots.entry(value).or_insert_with(|| self.builder.temporary(WORD.bytes(), WORD));
@@ -85,6 +94,7 @@ impl<'a> Copies<'a> {
             for value in std::mem::take(&mut builder.body[block]) {
                 if !matches!(builder.body.op(value), Op::Phi { .. } | Op::LandingPad { .. }) {
                     for (value, &slot) in defined.drain(..).filter_map(|value| Some((value, slots.get(&value)?))) {
+                        builder.line = builder.body[value].line;
                         builder.store(value, slot, WORD);
                     }
                 }

@@ -14,6 +14,7 @@ pub(crate) mod graph;
 pub(crate) mod keywords;
 mod members;
 pub(crate) mod survey;
+mod tracking;
 mod types;
 mod variables;
 

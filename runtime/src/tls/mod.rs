@@ -4,12 +4,14 @@
 //! descriptor to a function that looks in the table, and fills the entry in on the thread's first use.
 
 mod pool;
+mod route;
 mod threads;
 
 use std::alloc::Layout;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ptr;
 
+pub use route::ThreadLocalRoute;
 pub(crate) use threads::Table;
 
 use crate::error::fatal;

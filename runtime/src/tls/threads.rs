@@ -76,6 +76,11 @@ unsafe fn entries<'a>(table: *const Table) -> &'a [Entry] {
     if table.is_null() { &[] } else { unsafe { slice::from_raw_parts(table.add(1).cast(), (*table).capacity) } }
 }
 
+/// Where in a table the address of a variable is.
+pub(super) fn entry_offset(index: usize) -> usize {
+    size_of::<Table>() + index * size_of::<Entry>()
+}
+
 /// The calling thread's instance of a variable, if it has one.
 #[inline]
 pub(super) fn look_up(index: usize) -> Option<usize> {
@@ -170,7 +175,7 @@ impl Threads {
         unsafe {
             let old = *arch::thread_table();
             if index >= entries(old).len() {
-                let wanted = size_of::<Table>() + (index + 1) * size_of::<Entry>();
+                let wanted = entry_offset(index + 1);
                 let (block, size) =
                     self.pool.allocate(crate::memory::layout(wanted.next_power_of_two().max(256), 16)?)?;
                 let thread = old.as_ref().map_or_else(|| self.add_thread(), |old| Ok(old.thread));

@@ -4,11 +4,11 @@ use gimli::constants::*;
 use hotlink_ir::Result;
 
 use super::entries::{Entries, Entry};
-use super::places::write_place;
 use super::section::thread_local_offset;
+use super::threads::write_thread_table;
 use super::types::Need;
 use super::{PlacedVariable, Storage, failed};
-use crate::{Kind, Member, MemberKind, Place, TypeRef, Value};
+use crate::{Kind, Member, MemberKind, TypeRef};
 
 impl<'a> Entries<'a> {
     pub(super) fn add_global(&mut self, placed: &'a PlacedVariable<'a>) -> Result<()> {
@@ -27,10 +27,9 @@ impl<'a> Entries<'a> {
                 expression.op_addr(thread_local_offset(*symbol));
                 expression.op(DW_OP_form_tls_address);
             }),
-            Storage::Place(Place::Constant(bits)) => {
-                self.set_constant(entry, DW_AT_const_value, Value::Unsigned(*bits))
+            Storage::InThreadTable(table) => {
+                self.set_expression(entry, DW_AT_location, |it| write_thread_table(it, table))
             }
-            Storage::Place(place) => self.set_expression(entry, DW_AT_location, |it| write_place(it, place)),
             Storage::OptimisedOut => {}
         }
         self.set_type(entry, DW_AT_type, global.ty, Need::Layout)

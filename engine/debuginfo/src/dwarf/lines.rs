@@ -1,10 +1,12 @@
-//! Writes a function's rows of the line table.
+//! Writes the rows of the line table.
 
 use std::ops::Range;
+use std::sync::LazyLock;
 
+use super::STUB_PREFIX;
 use super::entries::Entries;
 use super::functions::Function;
-use crate::{Location, ScopeId};
+use crate::{File, Language, Location, ScopeId, Unit};
 
 /// Some code from one location.
 pub(super) struct Stretch {
@@ -29,7 +31,32 @@ pub(super) fn stretches(Function { info, map, code_len, .. }: Function<'_>) -> V
     stretches
 }
 
+/// The unit that stubs are in.
+static STUBS: LazyLock<Unit> = LazyLock::new(|| Unit::new(File::new("", "<stubs>"), Language::C, "Hotlink"));
+
 impl<'a> Entries<'a> {
+    /// lldb steps out of code that has no line table, and of a function that is all line 0. It steps through line 0
+    /// otherwise, so a stub gets that for all but its last byte.
+    pub(super) fn add_stubs(&mut self) {
+        let is_described = self.batch.functions.iter().any(|function| function.debug.is_some());
+        for stub in self
+            .batch
+            .functions
+            .iter()
+            .filter(|it| is_described && it.code_len > 1 && it.symbol.starts_with(STUB_PREFIX))
+        {
+            let unit = self.unit(&STUBS);
+            unit.code.push((stub.address, stub.code_len));
+            let unit = unit.root.unit;
+            let file = self.file(unit, STUBS.file.at(0));
+            let lines = &mut self.dwarf.units.get_mut(unit).line_program;
+            lines.begin_sequence(Some(stub.address.plus(0)));
+            (lines.row().file, lines.row().line) = (file, 0);
+            lines.generate_row();
+            lines.end_sequence((stub.code_len - 1).into());
+        }
+    }
+
     pub(super) fn add_lines(&mut self, function: Function<'a>, stretches: &[Stretch]) {
         let unit = function.entry.unit;
         self.dwarf.units.get_mut(unit).line_program.begin_sequence(Some(function.address.plus(0)));

@@ -3,7 +3,7 @@
 //! They are made by reading the finished `.debug_info`, since only then do entries have offsets.
 
 use gimli::constants::*;
-use gimli::read::{self, AttributeValue, DebugAbbrev, DebugInfo, DebugStr, DebuggingInformationEntry};
+use gimli::read::{self, AttributeValue, DebugAbbrev, DebugInfo, DebugStr, DebuggingInformationEntry, Operation};
 use gimli::write::{self, Writer};
 use gimli::{DebugStrOffset, LittleEndian, SectionId};
 use hotlink_ir::Result;
@@ -11,9 +11,17 @@ use hotlink_ir::Result;
 use super::entries::{ENCODING, OpenUnit};
 use super::failed;
 use super::section::{Section, SectionWriter};
+use super::threads::THREAD_POINTER;
 use crate::row::Bytes;
 
 pub(super) const ANONYMOUS_NAMESPACE: &str = "(anonymous namespace)";
+
+/// An empty section, which must come after the index. gdb takes it for the index, and so builds its own.
+///
+/// No gdb can use a standard one. Version 13 aborts on a reference into a unit that it has not read yet, and expects
+/// qualified names; from 15 on, it warns of an index that it did not write itself.
+pub(super) const HIDDEN_FROM_GDB: Section =
+    Section { name: ".zdebug_names", bytes: Vec::new(), relocations: Vec::new() };
 
 /// The tags that are indexed. An entry's abbreviation is its tag's place here, from 1.
 const TAGS: [DwTag; 14] = [
@@ -91,15 +99,21 @@ fn collect(
 
 /// Declarations are left out, and so are functions with no code and variables with no fixed place.
 fn is_indexed(entry: &DebuggingInformationEntry<Bytes<'_>>) -> bool {
-    let starts_with = |operations: [DwOp; 2]| {
+    let is_static = || {
         let expression = entry.attr_value(DW_AT_location).and_then(|location| location.exprloc_value());
-        expression
-            .is_some_and(|expression| expression.0.first().is_some_and(|&first| operations.contains(&DwOp(first))))
+        let mut operations =
+            expression.into_iter().flat_map(|expression| expression.operations(ENCODING).map_while(|it| it.ok()));
+        operations.any(|operation| {
+            matches!(
+                operation,
+                Operation::Address { .. } | Operation::TLS | Operation::RegisterOffset { register: THREAD_POINTER, .. }
+            )
+        })
     };
     match entry.tag() {
         _ if entry.has_attr(DW_AT_declaration) => false,
         gimli::DW_TAG_subprogram => entry.has_attr(DW_AT_low_pc),
-        gimli::DW_TAG_variable => entry.has_attr(DW_AT_const_value) || starts_with([DW_OP_addr, DW_OP_const8u]),
+        gimli::DW_TAG_variable => entry.has_attr(DW_AT_const_value) || is_static(),
         _ => true,
     }
 }

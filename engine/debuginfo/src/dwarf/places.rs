@@ -100,7 +100,7 @@ fn end_piece(expression: &mut Expression, bits: u64) {
     }
 }
 
-pub(super) fn write_place(expression: &mut Expression, place: &Place) {
+fn write_place(expression: &mut Expression, place: &Place) {
     match place {
         Place::Frame(offset) => expression.op_fbreg(*offset),
         Place::Behind { pointer, offset } => {

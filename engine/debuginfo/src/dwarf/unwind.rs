@@ -8,16 +8,17 @@ use gimli::write::{
     CallFrameInstruction as Write, CommonInformationEntry, DebugFrame, FrameDescriptionEntry, FrameTable,
 };
 use gimli::{Encoding, LittleEndian, SectionId};
-use hotlink_ir::{Error, Result};
+use hotlink_ir::{Architecture, Error, Result};
 
 use super::entries::ENCODING;
 use super::section::{Section, SectionWriter};
-use super::{PlacedFunction, failed};
+use super::threads::THREAD_POINTER;
+use super::{Batch, PlacedFunction, failed};
 
-pub(super) fn write(functions: &[PlacedFunction<'_>]) -> Result<Section> {
+pub(super) fn write(batch: &Batch<'_>) -> Result<Section> {
     let mut table = FrameTable::default();
-    for function in functions.iter().filter(|function| !function.eh_frame.is_empty()) {
-        copy(function, &mut table).map_err(|error| {
+    for function in batch.functions.iter().filter(|function| !function.eh_frame.is_empty()) {
+        copy(function, batch.architecture, &mut table).map_err(|error| {
             Error::invalid(format_args!("the unwind table of `{}` cannot be read: {error}", function.symbol))
         })?;
     }
@@ -26,7 +27,7 @@ pub(super) fn write(functions: &[PlacedFunction<'_>]) -> Result<Section> {
     Ok(section.take(SectionId::DebugFrame.name()))
 }
 
-fn copy(function: &PlacedFunction<'_>, table: &mut FrameTable) -> read::Result<()> {
+fn copy(function: &PlacedFunction<'_>, architecture: Architecture, table: &mut FrameTable) -> read::Result<()> {
     let mut fragment = EhFrame::new(function.eh_frame, LittleEndian);
     fragment.set_address_size(ENCODING.address_size);
     fragment.set_vendor(gimli::Vendor::AArch64);
@@ -40,6 +41,10 @@ fn copy(function: &PlacedFunction<'_>, table: &mut FrameTable) -> read::Result<(
     let (cie, encoding) = (fde.cie(), Encoding { version: 4, ..ENCODING });
     let factor = cie.data_alignment_factor();
     let mut common = CommonInformationEntry::new(encoding, 1, -1, cie.return_address_register());
+    if architecture == Architecture::X86_64 {
+        // Otherwise lldb finds no thread-local from a caller's frame.
+        common.add_instruction(Write::SameValue(THREAD_POINTER));
+    }
     let mut instructions = cie.instructions(&fragment, &bases);
     while let Some(instruction) = instructions.next()? {
         convert(instruction, factor)?.into_iter().for_each(|rule| common.add_instruction(rule));

@@ -10,7 +10,8 @@ use rustc_hash::FxHashMap;
 use super::Describer;
 use super::converter::{Converter, misplaced};
 use super::graph::{Field, Graph, Id, Kind};
-use super::survey::{Position, Site, Survey};
+use super::survey::{Claim, Position, Site, Survey};
+use super::tracking::track;
 
 /// A scope that waits for its parent takes much memory, and a cycle would pile them up.
 const STEPS_TO_WAIT: usize = 64;
@@ -28,7 +29,7 @@ impl Describer {
         body: &mut Body,
         local: &dyn Fn(u32) -> Option<Value>,
     ) {
-        let described = survey.subprogram.map(|id| self.convert(graph, |it| describe(it, id, survey, local)));
+        let described = survey.subprogram.map(|id| self.convert(graph, |it| describe(it, id, survey, body, local)));
         let lines = match described.and_then(|described| described.map_err(|fault| self.note(fault)).ok()) {
             Some((annotations, numbers)) => {
                 body.debug = Some(Box::new(annotations));
@@ -62,16 +63,23 @@ fn describe<'a, 'g: 'a>(
     converter: &mut Converter<'a, 'g>,
     subprogram: Id,
     survey: &Survey,
+    body: &Body,
     local: &dyn Fn(u32) -> Option<Value>,
 ) -> Result<(Annotations, Vec<u32>)> {
     let builder = FunctionBuilder::new(converter.subprogram(subprogram)?);
     let (scopes, locations, variables) = Default::default();
     let mut outline = Outline { converter, builder, scopes, locations, variables, frames: vec![(subprogram, None)] };
-    let numbers = survey.sites.iter().map(|&(site, _)| Ok(outline.location(site)?.to_bits())).collect::<Result<_>>()?;
-    let bindings = if outline.converter.store.is_some() { outline.bindings(survey, local) } else { Ok(Vec::new()) };
-    let bindings = bindings.map_err(|fault| outline.converter.memory.note(fault)).unwrap_or_default();
+    let wants_variables = outline.converter.store.is_some();
+    // A variable may differ between two instructions at one place in the source.
+    let is_distinct = wants_variables && survey.records.iter().any(|record| record.claim == Claim::Value);
+    let numbers = survey.sites.iter().map(|&(site, _)| Ok(outline.location(site, is_distinct)?.to_bits()));
+    let numbers: Vec<u32> = numbers.collect::<Result<_>>()?;
+    let found = if wants_variables { outline.bindings(survey, local) } else { Ok(Default::default()) };
+    let (mut bindings, changes) = found.map_err(|fault| outline.converter.memory.note(fault)).unwrap_or_default();
     let Outline { builder, locations, variables, .. } = outline;
-    let mut annotations = Annotations::new(Arc::new(builder.finish()?), locations.len() as u32, variables.len() as u32);
+    let (info, locations) = (builder.finish()?, locations.len() + if is_distinct { numbers.len() } else { 0 });
+    bindings.extend(track(changes, body, &info, &numbers));
+    let mut annotations = Annotations::new(Arc::new(info), locations as u32, variables.len() as u32);
     annotations.bindings = bindings;
     Ok((annotations, numbers))
 }
@@ -101,10 +109,14 @@ impl<'a, 'g: 'a> Outline<'_, 'a, 'g> {
         }
     }
 
-    fn location(&mut self, site: Site) -> Result<LocationId> {
+    fn location(&mut self, site: Site, is_distinct: bool) -> Result<LocationId> {
         let position = self.position(site)?;
         let scope = self.scope(position.scope, position.inlined_at)?;
-        Ok(self.location_in(scope, position))
+        Ok(if is_distinct {
+            self.builder.location(scope, position.line, position.column)
+        } else {
+            self.location_in(scope, position)
+        })
     }
 
     fn location_in(&mut self, scope: ScopeId, Position { line, column, .. }: Position) -> LocationId {

@@ -1,6 +1,6 @@
 //! What a reader notes while it decodes a body whose debug information is wanted. It reads no metadata for that.
 
-use hotlink_ir::Error;
+use hotlink_ir::{Block, Error};
 
 use super::graph::Id;
 
@@ -51,6 +51,14 @@ pub(crate) enum Subject {
     Local(u32),
 }
 
+/// A place between two instructions.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Point {
+    pub(crate) block: Block,
+    /// The sites of the block that are lower come before it, and the others after.
+    pub(crate) site: u32,
+}
+
 /// A debug record, or a call of the intrinsic that came before records.
 #[derive(Clone, Copy)]
 pub(crate) struct Record {
@@ -60,8 +68,14 @@ pub(crate) struct Record {
     pub(crate) expression: Id,
     /// `None` for a call whose location is still to come.
     pub(crate) site: Option<Site>,
+    pub(crate) point: Point,
+}
+
+impl Point {
     /// Whether it is in the entry block, before any instruction that has a location.
-    pub(crate) is_at_start: bool,
+    pub(super) fn is_at_start(self) -> bool {
+        self.block == Block::ENTRY && self.site == 1
+    }
 }
 
 #[derive(Default)]
@@ -79,9 +93,9 @@ pub(crate) struct Survey {
 }
 
 impl Survey {
-    /// How many instructions have had a location.
-    pub(crate) fn located(&self) -> usize {
-        self.sites.len()
+    /// The point in `block` that comes before the next instruction to get a location.
+    pub(crate) fn point_in(&self, block: Block) -> Point {
+        Point { block, site: self.sites.len() as u32 + 1 }
     }
 
     pub(crate) fn add(&mut self, record: Record) {

@@ -1,7 +1,7 @@
 //! Decides where each local variable is, from what the debug records claim.
 //!
-//! A claim is taken only if it holds for all of the variable's life: its one declared address, or the one value that
-//! it has from the start of the function. Any other variable is described, but shown as optimised out.
+//! Some claims hold for all of the variable's life: its one declared address, or the one value that it has from the
+//! start of the function. A variable that has only values is [tracked](super::tracking). Any other is optimised out.
 
 use hotlink_debuginfo::{Flags, Variable};
 use hotlink_ir::debug::{Binding, Root, Step};
@@ -11,7 +11,8 @@ use smallvec::SmallVec;
 use super::functions::{Instance, Outline};
 use super::graph::{Field, Item, Kind};
 use super::keywords::op;
-use super::survey::{Claim, Record, Subject, Survey};
+use super::survey::{Claim, Point, Record, Subject, Survey};
+use super::tracking::{Change, overlap};
 use super::types::flags;
 
 /// A `DIExpression` that is understood.
@@ -49,15 +50,19 @@ impl Expression {
 }
 
 impl<'a, 'g: 'a> Outline<'_, 'a, 'g> {
-    /// Adds every variable to the description, and gives the places of those that have one.
-    pub(super) fn bindings(&mut self, survey: &Survey, local: &dyn Fn(u32) -> Option<Value>) -> Result<Vec<Binding>> {
+    /// Adds every variable to the description, and gives the places of those that keep one and the changes of others.
+    pub(super) fn bindings(
+        &mut self,
+        survey: &Survey,
+        local: &dyn Fn(u32) -> Option<Value>,
+    ) -> Result<(Vec<Binding>, Vec<Change>)> {
         survey.fault.clone().map_or(Ok(()), Err)?;
         let mut claims = Vec::with_capacity(survey.records.len());
         for record in &survey.records {
             let Some(site) = record.site else { continue };
             let inlined_at = self.position(site)?.inlined_at;
             let variable = self.variable((record.variable, inlined_at))?;
-            claims.push((variable, self.binding(variable, record, local)?));
+            claims.push((record.claim, self.change(variable, record, local)?));
         }
         // These lists have the variables that no record is left for.
         for (subprogram, inlined_at) in std::mem::take(&mut self.frames) {
@@ -68,10 +73,18 @@ impl<'a, 'g: 'a> Outline<'_, 'a, 'g> {
                 }
             }
         }
-        claims.sort_by_key(|(variable, binding)| (*variable, binding.as_ref().map(|binding| binding.piece)));
-        claims.dedup();
-        let agreed = claims.chunk_by(|a, b| a.0 == b.0).filter(|claims| claims.windows(2).all(are_apart));
-        Ok(agreed.flatten().filter_map(|(_, binding)| binding.clone()).collect())
+        claims.sort_by_key(|(_, change)| change.variable);
+        let (mut bindings, mut changes) = (Vec::new(), Vec::new());
+        for claims in claims.chunk_by(|(_, a), (_, b)| a.variable == b.variable) {
+            match lasting(claims) {
+                Some(lasting) => bindings.extend(lasting.into_iter().cloned()),
+                None if claims.iter().all(|&(claim, _)| claim == Claim::Value) => {
+                    changes.extend(claims.iter().map(|(_, change)| change.clone()));
+                }
+                None => {}
+            }
+        }
+        Ok((bindings, changes))
     }
 
     fn variable(&mut self, instance: Instance) -> Result<u32> {
@@ -92,18 +105,11 @@ impl<'a, 'g: 'a> Outline<'_, 'a, 'g> {
         Ok(number)
     }
 
-    fn binding(
-        &mut self,
-        variable: u32,
-        record: &Record,
-        local: &dyn Fn(u32) -> Option<Value>,
-    ) -> Result<Option<Binding>> {
+    fn change(&mut self, variable: u32, record: &Record, local: &dyn Fn(u32) -> Option<Value>) -> Result<Change> {
+        let unknown = Change { variable, piece: None, point: record.point, binding: None };
+        let Item::Expression(operations) = self.converter.item(record.expression)? else { return Ok(unknown) };
+        let Some(Expression { steps, piece, is_value }) = Expression::parse(&operations) else { return Ok(unknown) };
         let is_address = record.claim == Claim::Declare;
-        if !is_address && (record.claim != Claim::Value || !record.is_at_start) {
-            return Ok(None);
-        }
-        let Item::Expression(operations) = self.converter.item(record.expression)? else { return Ok(None) };
-        let Some(Expression { steps, piece, is_value }) = Expression::parse(&operations) else { return Ok(None) };
         // A value that is read from memory holds only until the next store.
         let is_sure =
             if is_address { !is_value } else { (is_value || steps.is_empty()) && !steps.contains(&Step::Load(8)) };
@@ -116,12 +122,18 @@ impl<'a, 'g: 'a> Outline<'_, 'a, 'g> {
             Item::Bits(bits, ..=64) if !is_address => Some(Root::Constant(bits as u64)),
             _ => None,
         };
-        Ok(root.filter(|_| is_sure).map(|root| Binding { variable, piece, root, steps, is_address }))
+        let binding =
+            root.filter(|_| is_sure).map(|root| Binding { variable, piece, root, steps, is_address, locations: None });
+        Ok(Change { piece, binding, ..unknown })
     }
 }
 
-/// Whether two claims, in order, are about different pieces of their variable.
-fn are_apart(pair: &[(u32, Option<Binding>)]) -> bool {
-    let [first, second] = [0, 1].map(|index| pair[index].1.as_ref().and_then(|binding| binding.piece));
-    first.zip(second).is_some_and(|((offset, size), (next, _))| offset.saturating_add(size) <= next)
+/// The bindings of one variable, if they hold for all of its life.
+fn lasting(claims: &[(Claim, Change)]) -> Option<Vec<&Binding>> {
+    let lasts = |claim, point: Point| claim == Claim::Declare || claim == Claim::Value && point.is_at_start();
+    let bindings = claims.iter().map(|(claim, change)| change.binding.as_ref().filter(|_| lasts(*claim, change.point)));
+    let mut bindings: Vec<_> = bindings.collect::<Option<_>>()?;
+    bindings.sort_by_key(|binding| binding.piece);
+    bindings.dedup();
+    bindings.windows(2).all(|pair| !overlap(pair[0].piece, pair[1].piece)).then_some(bindings)
 }

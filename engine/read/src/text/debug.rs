@@ -4,6 +4,7 @@
 
 use std::sync::OnceLock;
 
+use cranelift_entity::EntityRef;
 use hotlink_debuginfo::Global;
 use hotlink_ir::{Block, Body, Function, GlobalId, Module, Result, Types, Value};
 
@@ -199,8 +200,9 @@ impl<'a> Parser<'a> {
         let arguments = arguments.map_err(|fault| survey.fault = Some(fault)).unwrap_or_default();
         let [Some(subject), Some(variable), Some(expression), ref rest @ ..] = arguments[..] else { return };
         let site = rest.last().copied().flatten().filter(|_| !is_call).map(Site::Node);
-        let is_at_start = survey.located() == 0 && self.builder.block == Some(Block::ENTRY);
-        survey.add(Record { claim, subject: Subject::Item(subject), variable, expression, site, is_at_start });
+        // Blocks end up numbered in the order of the text.
+        let point = survey.point_in(Block::new(self.locals.layout.len().saturating_sub(1)));
+        survey.add(Record { claim, subject: Subject::Item(subject), variable, expression, site, point });
     }
 
     /// Comes when the body is complete.

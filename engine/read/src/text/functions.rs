@@ -37,7 +37,7 @@ pub(super) struct Locals<'a> {
     /// What the next value or block without a name is called.
     next_number: u32,
     /// The blocks in the order of their definitions. They are made in the order of their first mention.
-    layout: Vec<Block>,
+    pub(super) layout: Vec<Block>,
 }
 
 impl<'a> Locals<'a> {

@@ -1,6 +1,6 @@
 //! Surveys a function's locations and debug records, and has the body annotated, when debug information is wanted.
 
-use hotlink_ir::{Block, Result};
+use hotlink_ir::Result;
 
 use super::Decoder;
 use crate::bitcode::Scope;
@@ -9,42 +9,42 @@ use crate::bitcode::debug::{Ids, Nodes};
 use crate::bitcode::metadata::{Attachment, Metadata};
 use crate::bitcode::record::{Fields, Record};
 use crate::debug::Describer;
-use crate::debug::survey::{self, Claim, Position, Site, Subject, Survey};
+use crate::debug::survey::{self, Claim, Point, Position, Site, Subject, Survey};
 
 pub(super) struct Surveyor<'a> {
     describer: &'a Describer,
     ids: Ids,
     survey: Survey,
     position: Position,
-    /// Whether the last instruction that had a location was the first to, and is in the entry block.
-    was_at_start: bool,
+    /// The point before the last instruction, if that has had its location.
+    before_last: Option<Point>,
 }
 
 impl<'a> Decoder<'a> {
     pub(super) fn start_survey(&mut self, describer: &'a Describer) {
         let ids = Ids::new(self.values.scope, self.function).map_err(|fault| describer.note(fault));
-        let (survey, position, was_at_start) = Default::default();
-        self.surveyor = ids.ok().map(|ids| Box::new(Surveyor { describer, ids, survey, position, was_at_start }));
+        let (survey, position, before_last) = Default::default();
+        self.surveyor = ids.ok().map(|ids| Box::new(Surveyor { describer, ids, survey, position, before_last }));
     }
 
     /// What goes in the line of the last instruction. Without `fields`, it has the same location as the one before.
     #[cold]
     pub(super) fn survey_location(&mut self, fields: Option<Fields<'_>>) -> u32 {
-        let Some(Surveyor { ids, survey, position, was_at_start, .. }) = self.surveyor.as_deref_mut() else { return 0 };
+        let Some(Surveyor { ids, survey, position, before_last, .. }) = self.surveyor.as_deref_mut() else { return 0 };
         if let Some([line, column, scope, inlined_at]) = fields.map(Fields::padded) {
             let (scope, inlined_at) = (ids.optional(scope), ids.optional(inlined_at));
             *position = Position { line: line as u32, column: column as u32, scope, inlined_at };
         }
         let body = &*self.values.builder.body;
         let has_code = self.last_instruction.is_some_and(|(block, start)| start < body[block].len());
-        *was_at_start = survey.located() == 0 && self.last_instruction.is_some_and(|(block, _)| block == Block::ENTRY);
+        *before_last = self.last_instruction.map(|(block, _)| survey.point_in(block));
         survey.locate(Site::Written(*position), position.line, has_code)
     }
 
     /// A record is written after the instruction that it comes before, and after the location of that.
     #[cold]
     pub(super) fn survey_record(&mut self, code: u64, fields: Fields<'_>) {
-        let Some(Surveyor { ids, survey, was_at_start, .. }) = self.surveyor.as_deref_mut() else { return };
+        let Some(Surveyor { ids, survey, before_last, .. }) = self.surveyor.as_deref_mut() else { return };
         let [location, variable, expression, subject] = fields.padded();
         let item = Subject::Item(ids.of(subject as u32));
         let (claim, subject) = match code {
@@ -54,10 +54,11 @@ impl<'a> Decoder<'a> {
             code::DEBUG_SIMPLE_VALUE => (Claim::Value, Subject::Local(self.values.absolute(subject))),
             _ => (Claim::Other, item),
         };
-        let unlocated = self.last_instruction.map(|(block, _)| block == Block::ENTRY && survey.located() == 0);
-        let is_at_start = unlocated.unwrap_or(*was_at_start);
+        let Some(point) = self.last_instruction.map(|(block, _)| survey.point_in(block)).or(*before_last) else {
+            return;
+        };
         let [site, variable, expression] = [location, variable, expression].map(|number| ids.of(number as u32));
-        survey.add(survey::Record { claim, subject, variable, expression, site: Some(Site::Node(site)), is_at_start });
+        survey.add(survey::Record { claim, subject, variable, expression, site: Some(Site::Node(site)), point });
     }
 
     /// A call of the intrinsic `name`, whose arguments are `fields`.
@@ -66,9 +67,9 @@ impl<'a> Decoder<'a> {
         let Some(Surveyor { ids, survey, .. }) = self.surveyor.as_deref_mut() else { return };
         let Some(claim) = name.strip_prefix(b"llvm.dbg.").and_then(Claim::named) else { return };
         let [subject, variable, expression] = fields.padded().map(|relative| ids.of(self.values.absolute(relative)));
-        let is_at_start = survey.located() == 0 && self.values.builder.block == Some(Block::ENTRY);
+        let Some(point) = self.values.builder.block.map(|block| survey.point_in(block)) else { return };
         let subject = Subject::Item(subject);
-        survey.add(survey::Record { claim, subject, variable, expression, site: None, is_at_start });
+        survey.add(survey::Record { claim, subject, variable, expression, site: None, point });
     }
 
     /// Comes after the last record.

@@ -62,7 +62,7 @@ impl Listing {
         self.line(format_args!("function {} at {}:{}, {language:?}", function.name, function.file.name, function.line));
         self.tail([("type", function.ty), ("in", function.scope), ("sees", environment)], function.flags);
         let mut locations: Vec<_> = body.blocks().flat_map(|block| &body[block]).map(|&it| body[it].line).collect();
-        locations.dedup();
+        locations.dedup_by_key(|&mut id| LocationId::from_bits(id).and_then(|id| info.location(id)));
         for id in locations.into_iter().filter_map(LocationId::from_bits) {
             let frames = info.frames(id).map(|(of, _, at)| format!("{}:{}:{}", of.name, at.line, at.column));
             let (frames, scope) = (frames.collect::<Vec<_>>().join(" < "), info.location(id).unwrap().scope);
@@ -76,7 +76,7 @@ impl Listing {
         }
     }
 
-    fn binding(&mut self, Binding { piece, root, steps, is_address, .. }: &Binding, body: &Body) {
+    fn binding(&mut self, Binding { piece, root, steps, is_address, locations, .. }: &Binding, body: &Body) {
         let root = match *root {
             Root::Constant(bits) => bits.to_string(),
             Root::Value(value) => match body.op(body.resolve(value)) {
@@ -88,6 +88,7 @@ impl Listing {
         self.line(format_args!("    {} {root}", if *is_address { "at" } else { "is" }));
         steps.iter().for_each(|step| write!(self.text, ", {step:?}").unwrap());
         piece.iter().for_each(|(offset, size)| write!(self.text, ", {size} bits at {offset}").unwrap());
+        locations.iter().for_each(|locations| write!(self.text, ", in locations {locations:?}").unwrap());
     }
 
     fn definition(&mut self, number: usize, ty: TypeRef, store: &TypeStore) {
