@@ -606,6 +606,9 @@ typedef struct hotlink_subprogram {
   hotlink_debug_flags flags;
 } hotlink_subprogram;
 
+/* A variable with static storage is described by the same fields. */
+typedef hotlink_subprogram hotlink_global;
+
 #define HOTLINK_NO_SLOT UINT32_MAX
 
 typedef struct hotlink_source_variable {
@@ -637,6 +640,11 @@ hotlink_error *hotlink_description_variable(hotlink_description *description, co
 hotlink_error *hotlink_file_describe_function(hotlink_file *file, const char *name, hotlink_description *description);
 void hotlink_description_free(hotlink_description *description);
 
+/* A CLIF file has no data, so its front end keeps that. This defines a name for some as hotlink_define does, and says
+ * which variable of the source it is. A debugger hears of it with the next lookup or first call. */
+hotlink_error *hotlink_define_described_data(const hotlink_library *library, const char *name, const void *address,
+                                             const hotlink_global *global, hotlink_module **module);
+
 /* ---- What the engine knows ---- */
 
 typedef struct hotlink_location {
@@ -655,6 +663,38 @@ bool hotlink_engine_locate(const hotlink_engine *engine, const void *address, ho
 uint32_t hotlink_stack_map_frame_size(const hotlink_stack_map *map);
 /* Whether there is a reference with this index. Its offset is from the stack pointer at the call. */
 bool hotlink_stack_map_entry(const hotlink_stack_map *map, size_t index, uint32_t *offset, uint32_t *size);
+
+/* What is not known is empty or 0. */
+typedef struct hotlink_source_frame {
+  const char *function, *linkage_name, *directory, *file;
+  uint32_t line, column;
+} hotlink_source_frame;
+
+/* A variable that is in scope, or one piece of it. With neither an address nor a value, it is optimised out. */
+typedef struct hotlink_local {
+  const char *name;
+  hotlink_type_ref type;
+  uint32_t frame; /* Which of the source frames it belongs to, from 0. */
+  uint32_t line, parameter;
+  hotlink_debug_flags flags;
+  uint32_t offset_bits, size_bits; /* The piece; both are 0 for all of it. */
+  const void *address;
+  bool has_value;
+  uint64_t value;
+} hotlink_local;
+
+/* What these get is valid until they return. */
+typedef void hotlink_frame_visitor(void *context, const hotlink_source_frame *frame);
+typedef void hotlink_local_visitor(void *context, const hotlink_local *local);
+
+/* Visits the source's functions at an address, the innermost inlined one first; none if it is not in compiled code, or
+ * has no debug information. The code must not be reclaimed meanwhile. Unlike hotlink_engine_locate, this locks. */
+hotlink_error *hotlink_engine_source_frames(const hotlink_engine *engine, const void *address,
+                                            hotlink_frame_visitor *visitor, void *context);
+/* Visits the variables there, the innermost first; none without the option for debug information. `frame_pointer` is
+ * the rbp or x29 of a live frame that is at `address`. For a return address, ask one byte earlier. */
+hotlink_error *hotlink_engine_locals(const hotlink_engine *engine, const void *address, const void *frame_pointer,
+                                     hotlink_local_visitor *visitor, void *context);
 
 typedef uint32_t hotlink_counter;
 enum {

@@ -24,11 +24,32 @@
 //! [`JITModule::describe_function`](crate::clif::JITModule::describe_function). An LLVM module has its own metadata
 //! for those, and refers into a blob as [`ModuleFile::attach_types`](crate::ModuleFile::attach_types) says.
 
-pub use hotlink_codegen::SlotHome;
+use std::ffi::c_void;
+
+pub use hotlink_codegen::{Description, SlotHome};
 pub use hotlink_debuginfo::{
-    Blob, Encoding, Extent, File, Flags, FunctionBuilder, FunctionInfo, Global, Kind, Language, Location, LocationId,
-    Member, MemberKind, Position, Renumbering, Scope, ScopeId, ScopeKind, Subprogram, TemplateArgument, Type, TypeId,
-    TypeMap, TypeRef, TypeStore, TypeView, TypesBuilder, Unit, Value, Variable, VariableId,
+    Blob, CodeMap, Encoding, Extent, File, Flags, Found, FunctionBuilder, FunctionInfo, Global, Home, Kind, Language,
+    Local, Location, LocationId, Member, MemberKind, Operation, Piece, Place, Position, Renumbering, Run, Scope,
+    ScopeId, ScopeKind, Subprogram, TemplateArgument, Type, TypeId, TypeMap, TypeRef, TypeStore, TypeView,
+    TypesBuilder, Unit, Value, Variable, VariableId,
 };
 /// Why types or a description were refused. `?` turns it into a [`crate::Error`].
 pub use hotlink_ir::Error;
+
+use crate::{Library, ModuleHandle, Result};
+
+impl Library {
+    /// Defines `name` as the host's data at `address`, as [`Self::define_address`] does, and says which variable of the
+    /// source that is. A debugger hears of it with the next lookup or first call.
+    pub fn define_described_data(
+        &self,
+        name: impl AsRef<[u8]>,
+        address: *const c_void,
+        global: Global,
+    ) -> Result<ModuleHandle> {
+        self.linker.pipeline().with_type_store(|store| store.check(global.types()))?;
+        let module = self.define_address(name, address)?;
+        self.linker.describe_host_data(module.unit, address.addr(), global);
+        Ok(module)
+    }
+}

@@ -1,5 +1,6 @@
 //! What a debugger finds in the process. There is one list for all engines, so there is one test.
 
+use hotlink::debug::{Encoding, File, Global, Language, Type, TypesBuilder, Unit};
 use hotlink::{Engine, ErrorKind, Options};
 
 use crate::harness::{calling, refusal, returning, run, try_run};
@@ -58,6 +59,16 @@ fn code_is_known_from_before_its_call_until_it_is_reclaimed() {
     modules.into_iter().step_by(2).for_each(|module| module.remove().unwrap());
     unsafe { engine.reclaim() };
     (0..100).for_each(|number| assert_eq!(is_known(&name(number)), number % 2 == 1, "{number}"));
+
+    let mut types = TypesBuilder::new();
+    let int = types.add(&Type::base("int", Encoding::Signed, 4));
+    let int = engine.type_store().merge(&types.finish().unwrap()).unwrap().get(int).unwrap();
+    let global = Global::new(Unit::new(File::new("/", "toy"), Language::C, "toy").into(), "host_counter", int, 1);
+    let data = engine.main().define_described_data("counter", std::ptr::from_ref(&0).cast(), global).unwrap();
+    assert!(run(&engine, "caller") == 7 && is_known("host_counter"));
+    data.remove().unwrap();
+    unsafe { engine.reclaim() };
+    assert!(!is_known("host_counter"));
 
     drop(engine);
     assert_eq!(objects().len(), 0);

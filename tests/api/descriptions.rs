@@ -2,8 +2,8 @@
 
 use std::cell::RefCell;
 
+use hotlink::debug::Found;
 use hotlink::{Engine, Options, Tier};
-use hotlink_debuginfo::{Operation, Place, VariableId};
 
 const CALLER: &str = include_str!("descriptions/caller.ll");
 const CALLEE: &str = include_str!("descriptions/callee.ll");
@@ -24,13 +24,13 @@ extern "C" fn stopped(debugger: usize, frame: usize, return_address: usize) {
     let frames = frames.map(|it| format!("{} {}:{}", it.function, it.file.unwrap().name, it.line));
     let mut stop = frames.collect::<Vec<_>>().join(" < ");
     if let Some(description) = location.description() {
-        let here = description.code.location(location.offset()).unwrap();
-        let scope = description.function.location(here).unwrap().scope;
-        let name = |id: VariableId| description.function.variable(id).filter(|it| it.scope == scope).map(|it| &it.name);
-        for home in &description.code.homes {
-            if home.code.as_ref().is_none_or(|code| code.contains(&location.offset())) {
-                stop.extend(name(home.variable).map(|name| format!(", {name} = {}", read(&home.place, frame as u64))));
-            }
+        let locals = description.code.locals(&description.function, location.offset());
+        for local in locals.iter().filter(|local| local.frame == 0) {
+            let value = local.home.map(|home| match home.place.find(frame as u64, load).unwrap() {
+                Found::At(address) => load(address, 4) as i32,
+                Found::Value(bits) => bits as i32,
+            });
+            stop.extend(value.map(|value| format!(", {} = {value}", local.variable.name)));
         }
     }
     debugger.stops.borrow_mut().push(stop);
@@ -41,35 +41,6 @@ fn load(address: u64, bytes: u8) -> u64 {
     // SAFETY: that a description gives only readable addresses is what is being tested.
     unsafe { word.as_mut_ptr().copy_from(std::ptr::with_exposed_provenance(address as usize), bytes.into()) };
     u64::from_le_bytes(word)
-}
-
-fn read(place: &Place, frame: u64) -> i32 {
-    let evaluate = |operations: &[Operation]| {
-        let mut stack = Vec::<u64>::new();
-        for &operation in operations {
-            let mut pop = || stack.pop().unwrap();
-            let word = match operation {
-                Operation::Frame(offset) => frame.wrapping_add_signed(offset),
-                Operation::Constant(bits) => bits,
-                Operation::Load(bytes) => load(pop(), bytes),
-                Operation::Add => pop().wrapping_add(pop()),
-                Operation::And => pop() & pop(),
-                other => panic!("{other:?}"),
-            };
-            stack.push(word);
-        }
-        stack[0]
-    };
-    (match *place {
-        Place::Frame(offset) => load(frame.wrapping_add_signed(offset), 4),
-        Place::Behind { pointer, offset } => {
-            load(load(frame.wrapping_add_signed(pointer), 8).wrapping_add_signed(offset), 4)
-        }
-        Place::At(ref operations) => load(evaluate(operations), 4),
-        Place::Computed(ref operations) => evaluate(operations),
-        Place::Constant(bits) => bits as u64,
-        Place::Register(_) => panic!("a register"),
-    }) as i32
 }
 
 fn stops(options: Options, entry: &str) -> Vec<String> {
@@ -98,6 +69,22 @@ fn every_kind_of_variable_is_found_in_the_first_tiers() {
                 "always caller.c:21 < storage caller.c:13, inner = 6",
             ]
         );
+    }
+}
+
+#[test]
+fn a_variable_that_changes_is_shown_where_all_paths_agree() {
+    for tier in [Tier::Fast, Tier::Counting] {
+        let stops = stops(described(tier), "changing");
+        let expected = [
+            "1, round = 0, last = 5",
+            "3, round = 0, same = 0",
+            "1, round = 1, last = 0",
+            "2, round = 1, last = 0, same = 1, one_sided = 8",
+            "3, round = 1, same = 1",
+            "4, round = 2, same = 1",
+        ];
+        assert_eq!(stops, expected.map(|stop| format!("changing caller.c:5{stop}")));
     }
 }
 

@@ -1,6 +1,6 @@
-//! Describing the source of a CLIF function.
+//! Describing the source of a CLIF function, and of the host's data.
 
-use std::ffi::c_char;
+use std::ffi::{c_char, c_void};
 use std::sync::Arc;
 
 use api::Result;
@@ -8,10 +8,12 @@ use api::clif::codegen::ir::StackSlot;
 use api::debug::{self, FunctionBuilder, LocationId, Scope, ScopeKind, SlotHome};
 
 use crate::boundary::{Out, Outcome, Text, attempt, free, give, give_handle, required};
+use crate::engine::Library;
 use crate::files::File;
 use crate::types::{DebugFlags, TypeRef, flags, known, strings};
 
 type SourceUnit = Arc<debug::Unit>;
+type Module = api::ModuleHandle;
 type Language = u32;
 type ScopeId = u32;
 type SourceLocation = u32;
@@ -24,6 +26,7 @@ struct Description {
     homes: Vec<SlotHome>,
 }
 
+/// The header's `hotlink_global` is another name for it.
 #[repr(C)]
 struct Subprogram {
     unit: *const SourceUnit,
@@ -190,4 +193,20 @@ extern "C" fn hotlink_file_describe_function(
 #[unsafe(no_mangle)]
 extern "C" fn hotlink_description_free(description: Option<Box<Description>>) {
     free(description);
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn hotlink_define_described_data(
+    library: Option<&Library>,
+    name: Text<'_>,
+    address: *const c_void,
+    global: Option<&Subprogram>,
+    module: Out<'_, Box<Module>>,
+) -> Outcome {
+    give_handle(module, || {
+        let debug::Subprogram { unit, name: own, linkage_name, scope, ty, file, line, flags, .. } =
+            required(global)?.convert()?;
+        let global = debug::Global { unit, name: own, linkage_name, scope, ty, file, line, flags };
+        required(library)?.define_described_data(name.bytes()?, address, global)
+    })
 }

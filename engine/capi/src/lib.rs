@@ -12,6 +12,7 @@ mod descriptions;
 mod engine;
 mod error;
 mod files;
+mod frames;
 mod inspection;
 mod options;
 mod types;

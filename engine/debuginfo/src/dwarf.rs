@@ -69,6 +69,8 @@ pub struct PlacedVariable<'a> {
 pub enum Storage {
     /// At one address.
     Static(Address),
+    /// At an address in another object file, which has its symbol.
+    Foreign(u64),
     /// In the thread-local block of the object file that has this symbol.
     ThreadLocal(u32),
     /// In a table that each thread has, as a thread-local that the engine allocates is.

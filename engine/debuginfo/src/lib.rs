@@ -17,6 +17,7 @@ mod code_map;
 pub mod dwarf;
 mod function;
 pub mod layout;
+mod locals;
 mod model;
 mod row;
 mod source;
@@ -30,6 +31,7 @@ pub use code_map::{CodeMap, Home, Operation, Piece, Place, Run};
 pub use function::{
     FunctionBuilder, FunctionInfo, Location, LocationId, Renumbering, Scope, ScopeId, ScopeKind, Variable, VariableId,
 };
+pub use locals::{Found, Local};
 pub use model::{Encoding, Flags, Kind, Member, MemberKind, Position, Type, TypeId, TypeRef, Value};
 pub use source::{File, Global, Language, Subprogram, TemplateArgument, Unit};
 pub use store::{Extent, TypeMap, TypeStore, TypeView};

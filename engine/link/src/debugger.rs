@@ -11,7 +11,6 @@ mod objects;
 use std::collections::VecDeque;
 
 use hotlink_codegen::Artefact;
-use hotlink_debuginfo::dwarf::STUB_PREFIX;
 use hotlink_debuginfo::{Global, TypeStore};
 use hotlink_ir::Linkage;
 use hotlink_runtime::{Runtime, Stub, defer_fork, host_symbol};
@@ -19,7 +18,7 @@ use parking_lot::Mutex;
 use rustc_hash::FxHashSet;
 
 use crate::placed::PlacedFunction;
-use crate::tables::{Definition, Place, SymbolId, Tables};
+use crate::tables::{Definition, Place, SymbolId, Tables, UnitId};
 use crate::{Cause, Error, ItemKind, LibraryId, Linker};
 use objects::{Addresses, Entry, Key, Objects, Update};
 
@@ -54,10 +53,9 @@ impl Debugger {
             description: function.description().cloned().map(Box::new),
             eh_frame: artefact.bytes.get(artefact.eh_frame as usize..).unwrap_or_default().into(),
         };
-        // A call through a pointer passes the stub.
-        let (name, eh_frame) = (format!("{STUB_PREFIX}{name}"), Box::default());
         let mut state = self.0.lock();
-        state.objects.add(Key::At(stub.address()), Entry::Code { name, len: Stub::SIZE, description: None, eh_frame });
+        // A call through a pointer passes the stub.
+        state.objects.add(Key::At(stub.address()), Entry::Stub(name.into_owned()));
         state.objects.add(Key::At(address), entry);
         state.slots.push((symbol, address));
     }
@@ -96,6 +94,11 @@ impl Debugger {
         self.0.lock().objects.remove(Key::At(stub.address()));
     }
 
+    pub(crate) fn remove_units(&self, units: &[UnitId]) {
+        let objects = &mut self.0.lock().objects;
+        units.iter().for_each(|&unit| objects.remove(Key::Host(unit)));
+    }
+
     fn next_reached(&self) -> Option<SymbolId> {
         let _fork = defer_fork();
         self.0.lock().reached.pop_front()
@@ -107,6 +110,14 @@ impl Linker {
     pub(crate) fn describe_variable(&self, definition: Definition) -> Vec<Global> {
         let source = self.debugger.as_ref().and_then(|_| Some(self.lock().unit(definition.unit).ok()?.source.clone()));
         source.map(|source| source.describe_variable(definition.index, &self.pipeline)).unwrap_or_default()
+    }
+
+    /// Says which variable of the source is at `address`, for as long as `unit` exists.
+    pub fn describe_host_data(&self, unit: UnitId, address: usize, global: Global) {
+        let tables = self.lock();
+        if let Some(debugger) = self.debugger.as_ref().filter(|_| tables.units.contains_key(unit)) {
+            debugger.0.lock().objects.add(Key::Host(unit), Entry::HostVariable { address, global: Box::new(global) });
+        }
     }
 
     /// Compiles what the code and data placed so far may lead to, and announces all of it.

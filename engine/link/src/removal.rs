@@ -141,6 +141,7 @@ impl Linker {
                 }
             }
         }
+        self.debugger.iter().for_each(|debugger| debugger.remove_units(expired));
         let mut units: Vec<Unit> = expired.iter().filter_map(|&id| tables.units.remove(id)).collect();
         let mut places = Vec::new();
         for (id, unit) in expired.iter().zip(&mut units) {

@@ -59,6 +59,47 @@ define void @optimised(ptr %debugger, i32 %number) !dbg !30 {
 }
 
 !0 = distinct !DICompileUnit(language: DW_LANG_C11, file: !1, emissionKind: FullDebug)
+define void @changing(ptr %debugger, i32 %number) !dbg !50 {
+entry:
+  %frame = call ptr @llvm.frameaddress.p0(i32 0)
+  br label %head
+head:
+  %round = phi i32 [0, %entry], [%next, %join]
+  %last = phi i32 [5, %entry], [%round, %join]
+    #dbg_value(i32 %round, !51, !DIExpression(), !59)
+    #dbg_value(i32 %last, !52, !DIExpression(), !59)
+    #dbg_value(i32 %next, !55, !DIExpression(), !59)
+  call void @stop(ptr %debugger, ptr %frame), !dbg !59
+  %is_odd = trunc i32 %round to i1
+  br i1 %is_odd, label %odd, label %even
+join:
+  call void @stop(ptr %debugger, ptr %frame), !dbg !DILocation(line: 53, scope: !50)
+  %next = add i32 %round, 1
+    #dbg_value(i32 %round, !51, !DIExpression(DW_OP_plus_uconst, 1, DW_OP_stack_value), !59)
+  %is_done = icmp eq i32 %next, 2
+  br i1 %is_done, label %end, label %head
+even:
+    #dbg_value(i32 poison, !52, !DIExpression(), !59)
+    #dbg_value(i32 %round, !53, !DIExpression(), !59)
+  br label %join
+odd:
+    #dbg_value(i32 %round, !53, !DIExpression(), !59)
+    #dbg_value(i32 8, !54, !DIExpression(), !59)
+  call void @stop(ptr %debugger, ptr %frame), !dbg !DILocation(line: 52, scope: !50)
+  br label %join
+end:
+  call void @stop(ptr %debugger, ptr %frame), !dbg !DILocation(line: 54, scope: !50)
+  ret void
+}
+
+!50 = distinct !DISubprogram(name: "changing", file: !1, line: 50, unit: !0)
+!51 = !DILocalVariable(name: "round", scope: !50, type: !2)
+!52 = !DILocalVariable(name: "last", scope: !50, type: !2)
+!53 = !DILocalVariable(name: "same", scope: !50, type: !2)
+!54 = !DILocalVariable(name: "one_sided", scope: !50, type: !2)
+!55 = !DILocalVariable(name: "too_early", scope: !50, type: !2)
+!59 = !DILocation(line: 51, scope: !50)
+
 !1 = !DIFile(filename: "caller.c", directory: "/")
 !2 = !DIBasicType(name: "int", size: 32, encoding: DW_ATE_signed)
 

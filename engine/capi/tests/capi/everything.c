@@ -366,10 +366,76 @@ static void descriptions(const hotlink_library *library) {
   assert(run(library, "described") == 5);
 }
 
+static const char STOPPING[] = "function %stopping(i64) {\n"
+                               "  ss0 = explicit_slot 8\n"
+                               "  sig0 = (i64, i64) system_v\n"
+                               "block0(v0: i64):\n"
+                               "  @0001 stack_store v0, ss0\n"
+                               "  @0001 v1 = get_frame_pointer.i64\n"
+                               "  @0002 call_indirect sig0, v0(v0, v1)\n"
+                               "  @0001 return\n"
+                               "}\n";
+static char seen[128];
+
+static void note_frame(void *context, const hotlink_source_frame *frame) {
+  sprintf((char *)context + strlen(context), "%s %s/%s:%u; ", frame->function, frame->directory, frame->file, frame->line);
+}
+
+static void note_local(void *expected, const hotlink_local *local) {
+  assert(!local->has_value && (!local->address || *(void *const *)local->address == expected));
+  sprintf(seen + strlen(seen), "%s in %u%s; ", local->name, local->frame, local->address ? "" : " is gone");
+}
+
+static void stopped(void *itself, void *frame_pointer) {
+  const char *call = (const char *)__builtin_return_address(0) - 1;
+  OK(hotlink_engine_source_frames(walked_engine, call, note_frame, seen));
+  OK(hotlink_engine_locals(walked_engine, call, frame_pointer, note_local, itself));
+  OK(hotlink_engine_source_frames(walked_engine, seen, note_frame, seen));
+  FAILS(hotlink_engine_locals(walked_engine, call, NULL, note_local, NULL), INVALID);
+}
+
+static void running_frames(void) {
+  hotlink_options *options = hotlink_options_new();
+  hotlink_options_set_debugger(options, true);
+  walked_engine = hotlink_engine_new(options);
+  const hotlink_library *library = hotlink_engine_main(walked_engine);
+  hotlink_file *file;
+  hotlink_source_unit *unit;
+  hotlink_description *description;
+  hotlink_scope_id frame;
+  hotlink_source_location call;
+  OK(hotlink_read_bytes(library, "stopping.clif", STOPPING, strlen(STOPPING), &file));
+  OK(hotlink_source_unit_new("/src", "stop.toy", HOTLINK_LANGUAGE_C, "toy", 0, &unit));
+  OK(hotlink_description_new(&(hotlink_subprogram){.unit = unit, .name = "outer"}, &description));
+  OK(hotlink_description_location(description, 0, 4, 1, &call));
+  OK(hotlink_description_inlined(description, &(hotlink_subprogram){.unit = unit, .name = "inner"}, call, &frame));
+  OK(hotlink_description_location(description, frame, 9, 1, NULL));
+  OK(hotlink_description_variable(description, &(hotlink_source_variable){.name = "kept"}));
+  hotlink_source_variable lost = {.name = "lost", .scope = frame, .slot = HOTLINK_NO_SLOT};
+  OK(hotlink_description_variable(description, &lost));
+  OK(hotlink_file_describe_function(file, "stopping", description));
+  OK(hotlink_add(library, file, NULL));
+
+  hotlink_global global = {.unit = unit, .name = "seen", .type = 99};
+  FAILS(hotlink_define_described_data(library, "seen", seen, &global, NULL), INVALID);
+  global.type = 0;
+  OK(hotlink_define_described_data(library, "seen", seen, &global, NULL));
+  hotlink_source_unit_free(unit);
+
+  hotlink_symbol *data = find(library, "seen"), *stopping = find(library, "stopping");
+  OK(hotlink_call(stopping, NULL, &(hotlink_value){.type = HOTLINK_TYPE_POINTER, .pointer = (void *)stopped}, 1, NULL));
+  const char *expected = "inner /src/stop.toy:9; outer /src/stop.toy:4; lost in 0 is gone; kept in 1; ";
+  assert(strcmp(hotlink_symbol_address(data), expected) == 0);
+  hotlink_symbol_free(data);
+  hotlink_symbol_free(stopping);
+  hotlink_engine_free(walked_engine);
+}
+
 int main(int argc, char **argv) {
   assert(hotlink_version() == HOTLINK_VERSION && strchr(hotlink_version_string(), '.'));
   expect_text(hotlink_demangle("_ZN4game4drawEi"), "game::draw(int)");
   options_and_statistics();
+  running_frames();
   assert(cached_functions(true) == 0 && cached_functions(true) == 1);
   assert(cached_functions(false) == 0 && cached_functions(false) == 1);
 

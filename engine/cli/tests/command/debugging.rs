@@ -22,6 +22,10 @@ struct Built {
 
 impl Built {
     fn new(name: &str) -> Self {
+        Self::at_level(name, "-O0")
+    }
+
+    fn at_level(name: &str, level: &str) -> Self {
         let (folder, sources) = (TempDir::new().unwrap(), Path::new(env!("CARGO_MANIFEST_DIR")));
         let (bitcode, native) = (folder.path().join("program.bc"), folder.path().join("native"));
         for (flags, output) in [(&["-c", "-emit-llvm"][..], &bitcode), (&[], &native)] {
@@ -30,11 +34,36 @@ impl Built {
                 clang
                     .current_dir(sources.join("tests/command/debugging"))
                     .args(flags)
-                    .args(["-g", name, "-o"])
+                    .args(["-g", level, name, "-o"])
                     .arg(output),
             );
         }
         Self { folder, bitcode, native }
+    }
+
+    fn compare_in_gdb(&self, script: &str, last: &str) {
+        let gdb = || {
+            let mut gdb = Command::new("gdb");
+            gdb.args(["-nx", "-batch", "-ex", "set breakpoint pending on"]).args(commands("-ex", script)).arg("--args");
+            gdb
+        };
+        let is_compared = |line: &str| {
+            line.starts_with(|c: char| c.is_ascii_digit() || "#$ ".contains(c))
+                || !line.starts_with("Thread ") && [" = ", ") at "].iter().any(|part| line.contains(part))
+        };
+        self.compare(gdb, is_compared, last);
+    }
+
+    fn compare_in_lldb(&self, script: &str, last: &str) {
+        let settings = "settings set target.disable-aslr false; settings set stop-line-count-before 0; \
+                        settings set frame-format '@ ${function.name} ${line.file.basename}:${line.number}\\n'";
+        let lldb = || {
+            let mut lldb = Command::new("lldb-22");
+            lldb.args(["-x", "-b"]).args(commands("-o", settings)).args(commands("-o", script)).arg("--");
+            lldb
+        };
+        let is_compared = |line: &str| line.contains("@ ") || line.starts_with('(') && !line.starts_with("(lldb)");
+        self.compare(lldb, is_compared, last);
     }
 
     /// Checks that `debugger` prints the same lines for both builds, of those that `is_compared` picks.
@@ -50,6 +79,10 @@ impl Built {
     }
 }
 
+fn commands<'a>(flag: &'a str, script: &'a str) -> impl Iterator<Item = &'a str> {
+    script.split(';').flat_map(move |command| [flag, command.trim()])
+}
+
 fn without_addresses(line: &str) -> String {
     // The address of a function is that of its stub.
     let line = line.replace("<stub:", "<");
@@ -61,35 +94,59 @@ fn without_addresses(line: &str) -> String {
 #[test]
 #[ignore = "needs clang-22 and gdb"]
 fn gdb_sees_what_it_sees_natively() {
-    let script = "set breakpoint pending on; break shapes.c:34; break apply; run; step; print *p; step; next; info locals; \
+    let script = "break shapes.c:34; break apply; run; step; print *p; step; next; info locals; \
                   backtrace 3; up; print p->label; down; finish; next; next; next; print moves; print origin; \
                   ptype struct point; continue; step; backtrace 2; finish; continue";
-    let gdb = || {
-        let mut gdb = Command::new("gdb");
-        gdb.args(["-nx", "-batch"]).args(script.split(';').flat_map(|command| ["-ex", command.trim()])).arg("--args");
-        gdb
-    };
-    let is_compared = |line: &str| {
-        line.starts_with(|c: char| c.is_ascii_digit() || "#$ ".contains(c))
-            || [" = ", ") at "].iter().any(|part| line.contains(part))
-    };
-    Built::new("shapes.c").compare(gdb, is_compared, "Value returned is $6 = 60");
+    Built::new("shapes.c").compare_in_gdb(script, "Value returned is $6 = 60");
 }
 
 #[test]
 #[ignore = "needs clang-22 and lldb-22"]
 fn lldb_sees_what_it_sees_natively() {
-    let script = "settings set target.disable-aslr false; settings set stop-line-count-before 0; \
-                  settings set frame-format '@ ${function.name-with-args} ${line.file.basename}:${line.number}\\n'; \
-                  b shapes.c:34; b twice; run; step; p *p; step; next; frame variable; bt 3; finish; next; p moves; \
-                  p origin; continue; p n; kill";
-    let lldb = || {
-        let mut lldb = Command::new("lldb-22");
-        lldb.args(["-x", "-b"]).args(script.split(';').flat_map(|command| ["-o", command.trim()])).arg("--");
-        lldb
-    };
-    let is_compared = |line: &str| line.contains("@ ") || line.starts_with('(') && !line.starts_with("(lldb)");
-    Built::new("shapes.c").compare(lldb, is_compared, "(int) 30");
+    let script = "b shapes.c:34; b apply; run; step; p *p; step; next; frame variable; bt 3; finish; next; p moves; \
+                  p origin; continue; step; bt 2; p n; kill";
+    Built::new("shapes.c").compare_in_lldb(script, "(int) 30");
+}
+
+#[test]
+#[ignore = "needs clang++-22 and gdb"]
+fn gdb_finds_thread_locals_and_the_addresses_in_templates() {
+    let script = "break stop; break threads.cpp:12; break twice; run; print depth; print untouched; continue; print depth; \
+                  continue; up; print depth; print calls; set var depth = 5; print depth; continue; print *Start; \
+                  print *Spare; print Step; continue; backtrace 2; kill";
+    Built::new("threads.cpp").compare_in_gdb(script, "#0  twice (n=11)");
+}
+
+#[test]
+#[ignore = "needs clang++-22 and lldb-22"]
+fn lldb_finds_thread_locals() {
+    let script = "b threads.cpp:15; run; p depth; p untouched; continue; p depth; continue; up; p depth; p calls; kill";
+    Built::new("threads.cpp").compare_in_lldb(script, "(short) 4");
+}
+
+#[test]
+#[ignore = "needs clang-22 and gdb"]
+fn gdb_follows_the_variables_of_optimised_code() {
+    let script = "set print entry-values no; set print address off; break stop; run; continue; up; print doubled; print weight; \
+                  up; print item; print sum; continue; continue; up; print sum; print count; kill";
+    Built::at_level("optimised.c", "-O2").compare_in_gdb(script, "$5 = 112");
+}
+
+#[test]
+#[ignore = "needs clang++-22, gdb and llvm-dwarfdump-22"]
+fn llvm_verifies_what_a_debugger_is_given() {
+    for built in [Built::new("threads.cpp"), Built::at_level("optimised.c", "-O2")] {
+        let script = "set breakpoint pending on; break stop; run; set language c; \
+                      set $entry = (char **) ((char **) &__jit_debug_descriptor)[2]; \
+                      dump memory object $entry[2] $entry[2]+(long)$entry[3]";
+        let mut gdb = Command::new("gdb");
+        gdb.args(["-nx", "-batch"]).args(commands("-ex", script)).env("DEBUGINFOD_URLS", "").current_dir(&built.folder);
+        succeed(gdb.args(["--args", env!("CARGO_BIN_EXE_hotlink"), "run"]).arg(&built.bitcode));
+        let mut verify = Command::new("llvm-dwarfdump-22");
+        let report = succeed(verify.args(["--verify", "object"]).current_dir(&built.folder));
+        let report = text(&report.stdout) + &text(&report.stderr);
+        assert!(report.contains("Verifying .debug_names") && !report.contains("warning"), "{report}");
+    }
 }
 
 #[test]

@@ -23,6 +23,8 @@ impl<'a> Entries<'a> {
         let entry = self.start_definition(root, DW_TAG_variable, global.scope, member)?;
         match &placed.storage {
             Storage::Static(address) => self.set_expression(entry, DW_AT_location, |it| it.op_addr(address.plus(0))),
+            // lldb takes a `DW_OP_addr` only for a place in a section of the same object.
+            Storage::Foreign(address) => self.set_expression(entry, DW_AT_location, |it| it.op_constu(*address)),
             Storage::ThreadLocal(symbol) => self.set_expression(entry, DW_AT_location, |expression| {
                 expression.op_addr(thread_local_offset(*symbol));
                 expression.op(DW_OP_form_tls_address);

@@ -101,14 +101,14 @@ fn collect(
 fn is_indexed(entry: &DebuggingInformationEntry<Bytes<'_>>) -> bool {
     let is_static = || {
         let expression = entry.attr_value(DW_AT_location).and_then(|location| location.exprloc_value());
-        let mut operations =
-            expression.into_iter().flat_map(|expression| expression.operations(ENCODING).map_while(|it| it.ok()));
-        operations.any(|operation| {
-            matches!(
-                operation,
-                Operation::Address { .. } | Operation::TLS | Operation::RegisterOffset { register: THREAD_POINTER, .. }
-            )
-        })
+        let Some(mut operations) = expression.map(|expression| expression.operations(ENCODING)) else { return false };
+        match operations.next() {
+            Ok(Some(Operation::Address { .. } | Operation::RegisterOffset { register: THREAD_POINTER, .. })) => true,
+            Ok(Some(Operation::UnsignedConstant { .. })) => {
+                matches!(operations.next(), Ok(None | Some(Operation::TLS)))
+            }
+            _ => false,
+        }
     };
     match entry.tag() {
         _ if entry.has_attr(DW_AT_declaration) => false,

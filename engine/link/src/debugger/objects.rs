@@ -12,12 +12,12 @@ use hotlink_debuginfo::dwarf::{
 };
 use hotlink_debuginfo::{Global, TypeStore};
 use hotlink_ir::Architecture;
-use hotlink_runtime::{DebugObject, ThreadLocal, ThreadLocalRoute, is_traced_by_lldb};
+use hotlink_runtime::{DebugObject, Stub, ThreadLocal, ThreadLocalRoute, is_traced_by_lldb};
 use rustc_hash::{FxHashMap, FxHashSet};
 use slotmap::{DefaultKey, SlotMap};
 
 use crate::error::contain;
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, ErrorKind, Result, UnitId, demangle};
 
 const FAN_IN: usize = 32;
 
@@ -26,11 +26,29 @@ const FAN_IN: usize = 32;
 pub(super) enum Key {
     At(usize),
     ThreadLocal(ThreadLocal),
+    /// In the host's memory, as defined by this unit.
+    Host(UnitId),
 }
 
 pub(super) enum Entry {
-    Code { name: String, len: u32, description: Option<Box<Description>>, eh_frame: Box<[u8]> },
-    Variable { name: String, size: u64, globals: Vec<Global>, route: Option<Box<ThreadLocalRoute>> },
+    Code {
+        name: String,
+        len: u32,
+        description: Option<Box<Description>>,
+        eh_frame: Box<[u8]>,
+    },
+    Variable {
+        name: String,
+        size: u64,
+        globals: Vec<Global>,
+        route: Option<Box<ThreadLocalRoute>>,
+    },
+    /// The stub of the function with this symbol.
+    Stub(String),
+    HostVariable {
+        address: usize,
+        global: Box<Global>,
+    },
 }
 
 /// The addresses of the symbols that types refer to; `None` for a name that no library has.
@@ -115,8 +133,8 @@ impl Objects {
         let mut addresses = FxHashMap::default();
         for key in keys {
             let name = match &self.entries[key].0 {
-                Entry::Code { name, .. } => name.strip_prefix(STUB_PREFIX),
-                Entry::Variable { name, .. } => Some(&**name),
+                Entry::Stub(name) | Entry::Variable { name, .. } => Some(&**name),
+                Entry::Code { .. } | Entry::HostVariable { .. } => None,
             };
             if let (Some(name), Key::At(address)) = (name, *key) {
                 addresses.entry(name).and_modify(|known| *known = None).or_insert(Some(address));
@@ -147,17 +165,25 @@ impl Objects {
         resolve: &dyn Fn(&str) -> Option<Address>,
     ) -> Result<Vec<u8>> {
         let is_for_lldb = LazyCell::new(|| Architecture::HOST == Architecture::X86_64 && is_traced_by_lldb());
-        let (mut functions, mut variables) = (Vec::new(), Vec::new());
+        let (mut stubs, mut functions, mut variables) = (Vec::new(), Vec::new(), Vec::new());
         for key in keys {
             let address = match *key {
                 Key::At(address) => Some(Address::Absolute(address as u64)),
-                Key::ThreadLocal(_) => None,
+                Key::ThreadLocal(_) | Key::Host(_) => None,
             };
             match &self.entries[key].0 {
                 Entry::Code { name, len, description, eh_frame } => functions.extend(address.map(|address| {
                     let debug = description.as_ref().filter(|_| has_sources).map(|it| (&it.function, &it.code));
                     PlacedFunction { symbol: name, address, code_len: *len, debug, eh_frame }
                 })),
+                Entry::Stub(symbol) => stubs
+                    .extend(address.map(|address| (format!("{STUB_PREFIX}{}", demangle(symbol.as_bytes())), address))),
+                Entry::HostVariable { address, global } => variables.push(PlacedVariable {
+                    symbol: "",
+                    storage: Storage::Foreign(*address as u64),
+                    size: 0,
+                    debug: has_sources.then_some(global),
+                }),
                 Entry::Variable { name, size, globals, route } => {
                     let in_thread =
                         || route.as_ref().map(|route| Storage::InThreadTable(thread_table(route, *is_for_lldb)));
@@ -170,6 +196,13 @@ impl Objects {
                 }
             }
         }
+        functions.extend(stubs.iter().map(|&(ref symbol, address)| PlacedFunction {
+            symbol,
+            address,
+            code_len: Stub::SIZE,
+            debug: None,
+            eh_frame: &[],
+        }));
         let batch = Batch { resolve, ..Batch::new(Architecture::HOST, &functions, &variables) };
         contain(ErrorKind::Internal, || Ok(dwarf::write_object(types, &batch)?.bytes))
     }
