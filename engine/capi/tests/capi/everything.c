@@ -370,7 +370,8 @@ static const char STOPPING[] = "function %stopping(i64) {\n"
                                "  ss0 = explicit_slot 8\n"
                                "  sig0 = (i64, i64) system_v\n"
                                "block0(v0: i64):\n"
-                               "  @0001 stack_store v0, ss0\n"
+                               "  @0001 v2 = stack_addr.i64 ss0\n"
+                               "  @0001 store v0, v2\n"
                                "  @0001 v1 = get_frame_pointer.i64\n"
                                "  @0002 call_indirect sig0, v0(v0, v1)\n"
                                "  @0001 return\n"
@@ -428,7 +429,7 @@ static void running_frames(void) {
   assert(strcmp(hotlink_symbol_address(data), expected) == 0);
   hotlink_symbol_free(data);
   hotlink_symbol_free(stopping);
-  hotlink_engine_free(walked_engine);
+  OK(hotlink_engine_shut_down(walked_engine));
 }
 
 int main(int argc, char **argv) {

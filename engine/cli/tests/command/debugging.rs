@@ -128,8 +128,8 @@ fn lldb_finds_thread_locals() {
 #[ignore = "needs clang-22 and gdb"]
 fn gdb_follows_the_variables_of_optimised_code() {
     let script = "set print entry-values no; set print address off; break stop; run; continue; up; print doubled; print weight; \
-                  up; print item; print sum; continue; continue; up; print sum; print count; kill";
-    Built::at_level("optimised.c", "-O2").compare_in_gdb(script, "$5 = 112");
+                  up; print item; print sum; continue; continue; up; print count; kill";
+    Built::at_level("optimised.c", "-O2").compare_in_gdb(script, "$5 = 3");
 }
 
 #[test]

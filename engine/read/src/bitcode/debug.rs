@@ -73,19 +73,6 @@ impl<'a> Nodes<'a> {
         Ok(Self { scope, numbering, ids, record: RefCell::default() })
     }
 
-    fn value(&self, number: u32) -> Result<Item<'a>> {
-        if number >= self.scope.tables.constants.end() {
-            return Ok(Item::Local(number));
-        }
-        // Most are sizes and offsets.
-        if let Some((bits, width)) = self.scope.small_integer(number) {
-            return Ok(Item::Bits(bits.into(), width));
-        }
-        let mut body = Body::default();
-        let value = Values::new(self.scope, &mut body, 0).get(number);
-        Ok(value.map_or(Item::Other, |value| Item::of_constant(&body, value)))
-    }
-
     /// `version` is the record's first field, which also holds flags.
     fn node(&self, kind: Kind, layout: &[Field], version: u64, fields: &[u64]) -> Node {
         let has_constant_sizes = version & if kind == Kind::CompositeType { 4 } else { 2 } != 0;
@@ -138,6 +125,19 @@ impl<'a> Graph<'a> for Nodes<'a> {
             (..=code::LAST, _) => Item::Other,
             _ => return Err(damaged("metadata is not where its index says")),
         })
+    }
+
+    fn value(&self, number: u32) -> Result<Item<'a>> {
+        if number >= self.scope.tables.constants.end() {
+            return Ok(Item::Local(number));
+        }
+        // Most are sizes and offsets.
+        if let Some((bits, width)) = self.scope.small_integer(number) {
+            return Ok(Item::Bits(bits.into(), width));
+        }
+        let mut body = Body::default();
+        let value = Values::new(self.scope, &mut body, 0).get(number);
+        Ok(value.map_or(Item::Other, |value| Item::of_constant(&body, value)))
     }
 
     fn size(&self) -> usize {

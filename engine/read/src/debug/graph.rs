@@ -12,6 +12,11 @@ pub(crate) type Id = NonZeroU64;
 pub(crate) trait Graph<'a> {
     fn item(&self, id: Id) -> Result<Item<'a>>;
 
+    /// The value that a record gives by its number, with no item between.
+    fn value(&self, number: u32) -> Result<Item<'a>> {
+        Ok(Item::Local(number))
+    }
+
     /// The size of the file, which bounds the work that is spent on it.
     fn size(&self) -> usize;
 

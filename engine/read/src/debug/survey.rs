@@ -47,8 +47,8 @@ impl Claim {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Subject {
     Item(Id),
-    /// As in [`Item::Local`](super::graph::Item::Local).
-    Local(u32),
+    /// As in [`Graph::value`](super::graph::Graph::value).
+    Value(u32),
 }
 
 /// A place between two instructions.

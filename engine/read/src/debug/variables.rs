@@ -115,7 +115,7 @@ impl<'a, 'g: 'a> Outline<'_, 'a, 'g> {
             if is_address { !is_value } else { (is_value || steps.is_empty()) && !steps.contains(&Step::Load(8)) };
         let subject = match record.subject {
             Subject::Item(id) => self.converter.item(id)?,
-            Subject::Local(number) => Item::Local(number),
+            Subject::Value(number) => self.converter.graph.value(number)?,
         };
         let root = match subject {
             Item::Local(number) => local(number).map(Root::Value),

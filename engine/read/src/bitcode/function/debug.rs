@@ -51,7 +51,7 @@ impl<'a> Decoder<'a> {
             code::DEBUG_LABEL => return,
             code::DEBUG_DECLARE => (Claim::Declare, item),
             code::DEBUG_VALUE => (Claim::Value, item),
-            code::DEBUG_SIMPLE_VALUE => (Claim::Value, Subject::Local(self.values.absolute(subject))),
+            code::DEBUG_SIMPLE_VALUE => (Claim::Value, Subject::Value(self.values.absolute(subject))),
             _ => (Claim::Other, item),
         };
         let Some(point) = self.last_instruction.map(|(block, _)| survey.point_in(block)).or(*before_last) else {
