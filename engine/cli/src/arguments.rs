@@ -20,6 +20,8 @@ pub(crate) struct CommandLine {
 pub(crate) enum Command {
     /// Link modules in memory and run their `main`
     Run(Run),
+    /// Run a program, and reload it whenever one of its files is saved
+    Watch(Watch),
     /// Read, verify, link and compile every body, and run nothing
     Check(Check),
     /// Print a function or a module at one stage of compilation
@@ -30,7 +32,8 @@ pub(crate) enum Command {
 
 #[derive(Args)]
 pub(crate) struct Run {
-    /// Bitcode, LLVM text, CLIF text, objects with embedded bitcode, and archives of them; C and C++ sources
+    /// Bitcode, LLVM text, CLIF text, objects with embedded bitcode, and archives of them; C and C++ sources;
+    /// compile_commands.json; Cargo.toml
     #[arg(required = true, value_name = "FILE")]
     pub(crate) files: Vec<PathBuf>,
     /// Compile every function before `main` starts
@@ -51,6 +54,15 @@ pub(crate) struct Run {
     /// The program's own arguments
     #[arg(last = true, value_name = "ARG")]
     pub(crate) arguments: Vec<OsString>,
+}
+
+#[derive(Args)]
+pub(crate) struct Watch {
+    /// Restart the program when a reload is refused, instead of offering to
+    #[arg(long)]
+    pub(crate) restart: bool,
+    #[command(flatten)]
+    pub(crate) run: Run,
 }
 
 #[derive(Args)]
@@ -130,6 +142,45 @@ pub(crate) struct Building {
     /// Compile this many sources at once [default: as many as there are cores]
     #[arg(short, long, value_name = "N")]
     pub(crate) jobs: Option<NonZeroUsize>,
+    #[command(flatten)]
+    pub(crate) choice: Choice,
+}
+
+#[derive(Args, Clone)]
+pub(crate) struct Choice {
+    /// The program to take from a Cargo.toml, or from a compile_commands.json by its target or the source of its `main`
+    #[arg(long, value_name = "NAME", help_heading = "Projects")]
+    pub(crate) bin: Option<String>,
+    /// Also link this target or source of a compile_commands.json, whether or not the program refers to it
+    #[arg(long, value_name = "NAME", help_heading = "Projects")]
+    pub(crate) with: Vec<String>,
+    #[command(flatten)]
+    pub(crate) cargo: CargoChoice,
+}
+
+#[derive(Args, Clone)]
+pub(crate) struct CargoChoice {
+    /// Take this example of a Cargo package
+    #[arg(long, value_name = "NAME", conflicts_with = "bin", help_heading = "Projects")]
+    pub(crate) example: Option<String>,
+    /// Take the program from this package of a Cargo workspace
+    #[arg(short, long, value_name = "NAME", help_heading = "Projects")]
+    pub(crate) package: Option<String>,
+    /// Turn on these Cargo features
+    #[arg(short = 'F', long, value_name = "LIST", help_heading = "Projects")]
+    pub(crate) features: Vec<String>,
+    /// Turn on all Cargo features
+    #[arg(long, help_heading = "Projects")]
+    pub(crate) all_features: bool,
+    /// Turn off Cargo's `default` feature
+    #[arg(long, help_heading = "Projects")]
+    pub(crate) no_default_features: bool,
+    /// Use Cargo's `release` profile
+    #[arg(long, conflicts_with = "profile", help_heading = "Projects")]
+    pub(crate) release: bool,
+    /// Use this Cargo profile
+    #[arg(long, value_name = "NAME", help_heading = "Projects")]
+    pub(crate) profile: Option<String>,
 }
 
 #[derive(Clone)]
@@ -139,7 +190,7 @@ fn parse_words(text: &str) -> Result<Words, &'static str> {
     shlex::split(text).map(Words).ok_or("a quote is not closed")
 }
 
-#[derive(Args, Default)]
+#[derive(Args, Clone, Default)]
 pub(crate) struct Libraries {
     /// Link with libNAME.so, or with a bitcode archive libNAME.a; `:FILE` names the file itself
     #[arg(short = 'l', value_name = "NAME")]

@@ -1,20 +1,28 @@
 //! Turns the files on a command line into modules. What has to be built is known by its name; the engine tells the
 //! other kinds by their content.
 
+mod cargo;
 mod clang;
+mod database;
 mod parallel;
+mod ready;
 mod stamps;
 
+use std::collections::{BTreeMap, HashSet};
 use std::ffi::OsString;
 use std::num::NonZeroUsize;
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::path::{Component, Path, PathBuf};
+use std::sync::{Arc, OnceLock};
 
 use hotlink::{Error, ErrorKind, Library, ModuleFile, Result, Triple};
 
+use self::cargo::Package;
+pub(crate) use self::cargo::stand_ins::stand_in;
 use self::clang::{Language, Unit};
-use self::stamps::Survey;
-use crate::arguments::{Building, Libraries};
+use self::database::Database;
+use self::ready::Ready;
+use self::stamps::{Stamp, Survey};
+use crate::arguments::{Building, Choice, Libraries};
 use crate::{report, toolchain};
 
 /// Something that the engine can read.
@@ -25,24 +33,25 @@ pub(crate) struct Module {
     pub(crate) contents: Contents,
 }
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq, Eq)]
 pub(crate) enum Contents {
-    File(PathBuf),
+    /// With a number that differs if the file does. In a project that is followed, only archives are left in their files.
+    File(PathBuf, u64),
     Bytes(Arc<Vec<u8>>),
 }
 
 impl Module {
-    fn new(name: String, bytes: Vec<u8>) -> Self {
+    pub(crate) fn new(name: String, bytes: Vec<u8>) -> Self {
         Self { name, contents: Contents::Bytes(Arc::new(bytes)) }
     }
 
-    fn at(path: &Path) -> Self {
-        Self { name: path.to_string_lossy().into_owned(), contents: Contents::File(path.to_owned()) }
+    fn at(path: &Path, version: u64) -> Self {
+        Self { name: path.to_string_lossy().into_owned(), contents: Contents::File(path.to_owned(), version) }
     }
 
     pub(crate) fn read(&self, library: &Library) -> Result<ModuleFile> {
         match &self.contents {
-            Contents::File(path) => library.read_file(path),
+            Contents::File(path, _) => library.read_file(path),
             Contents::Bytes(bytes) => library.read_bytes(&self.name, bytes.as_slice()),
         }
     }
@@ -54,19 +63,30 @@ pub(crate) struct Built {
     pub(crate) modules: Vec<Module>,
     /// The shared libraries that a project's own build asks for.
     pub(crate) libraries: Libraries,
+    /// Those of a link command that was meant for another linker. If one cannot be opened, its names stay undefined.
+    likely_libraries: Vec<Libraries>,
+    /// Symbols that are linked although nothing refers to them.
+    roots: Vec<Vec<u8>>,
 }
 
 impl Built {
     pub(crate) fn add_to(&self, library: &Library) -> Result<()> {
         self.modules.iter().try_for_each(|module| library.add(module.read(library)?).map(drop))?;
-        self.libraries.link(library)
+        self.link(library)
+    }
+
+    /// Does what is left once the modules are added.
+    pub(crate) fn link(&self, library: &Library) -> Result<()> {
+        self.libraries.link(library)?;
+        self.likely_libraries.iter().for_each(|libraries| drop(libraries.link(library)));
+        self.roots.iter().try_for_each(|name| library.contains(name).map(drop))
     }
 }
 
 impl Building {
     /// Builds any files that `run` takes, and prints what the compilers say.
     pub(crate) fn build(&self, paths: &[impl AsRef<Path>], target: &Triple) -> Result<Built> {
-        Project::new(paths, self, target).build_aloud()
+        Project::new(paths, self, target)?.build_aloud()
     }
 }
 
@@ -74,12 +94,47 @@ struct Settings {
     target: Triple,
     cflags: Vec<OsString>,
     jobs: Option<NonZeroUsize>,
+    choice: Choice,
     shows_progress: bool,
+    /// Whether it will be built again.
+    is_followed: bool,
+    clang: OnceLock<Result<PathBuf>>,
+}
+
+impl Settings {
+    fn clang(&self) -> Result<PathBuf> {
+        self.clang.get_or_init(toolchain::find_clang).clone()
+    }
 }
 
 enum Input {
-    Ready(PathBuf),
+    Ready(Ready),
     Source(Unit),
+    Database(Database),
+    Package(Package),
+}
+
+impl Input {
+    fn new(path: &Path, settings: &Settings) -> Self {
+        if path.ends_with("Cargo.toml") {
+            Self::Package(Package::new(path))
+        } else if path.extension().is_some_and(|extension| extension == "json") {
+            Self::Database(Database::new(path))
+        } else if Language::of(path).is_some() {
+            Self::Source(Unit::new(path.to_string_lossy().into(), path, Path::new(""), Vec::new(), settings))
+        } else {
+            Self::Ready(Ready::new(path))
+        }
+    }
+
+    fn stamps(&self) -> Box<dyn Iterator<Item = &Stamp> + '_> {
+        match self {
+            Self::Ready(file) => Box::new(file.stamp.iter()),
+            Self::Source(unit) => Box::new(unit.stamps.iter()),
+            Self::Database(database) => Box::new(database.stamps()),
+            Self::Package(package) => Box::new(package.stamps.iter()),
+        }
+    }
 }
 
 /// The inputs of a command. Building it again compiles only what has changed.
@@ -89,36 +144,66 @@ pub(crate) struct Project {
 }
 
 impl Project {
-    pub(crate) fn new(paths: &[impl AsRef<Path>], options: &Building, target: &Triple) -> Self {
-        let cflags = options.cflags.iter().flat_map(|words| &words.0).map(OsString::from).collect();
-        let settings = Settings { target: target.clone(), cflags, jobs: options.jobs, shows_progress: true };
-        let input = |path: &Path| match Language::of(path) {
-            Some(_) => {
-                Input::Source(Unit::new(path.to_string_lossy().into(), path, Path::new(""), Vec::new(), &settings))
-            }
-            None => Input::Ready(path.to_owned()),
+    pub(crate) fn new(paths: &[impl AsRef<Path>], options: &Building, target: &Triple) -> Result<Self> {
+        let settings = Settings {
+            target: target.clone(),
+            cflags: options.cflags.iter().flat_map(|words| &words.0).map(OsString::from).collect(),
+            jobs: options.jobs,
+            choice: options.choice.clone(),
+            shows_progress: true,
+            is_followed: false,
+            clang: OnceLock::new(),
         };
-        Self { inputs: paths.iter().map(|path| input(path.as_ref())).collect(), settings }
+        let inputs = paths.iter().map(|path| Input::new(path.as_ref(), &settings)).collect();
+        let project = Self { inputs, settings };
+        project.require_use_of_options().map(|()| project)
     }
 
+    /// An option that chooses something must not be passed over in silence.
+    fn require_use_of_options(&self) -> Result<()> {
+        let has_package = self.inputs.iter().any(|input| matches!(input, Input::Package(_)));
+        let has_database = self.inputs.iter().any(|input| matches!(input, Input::Database(_)));
+        let choice = &self.settings.choice;
+        let cause = match choice.cargo.arguments().first() {
+            _ if self.inputs.is_empty() => return Ok(()),
+            Some(option) if !has_package => format!("`{option}` needs a Cargo.toml"),
+            _ if !choice.with.is_empty() && !has_database => "`--with` needs a compile_commands.json".to_owned(),
+            _ if choice.bin.is_some() && !has_package && !has_database => {
+                "`--bin` needs a Cargo.toml or a compile_commands.json".to_owned()
+            }
+            _ => return Ok(()),
+        };
+        Err(Error::new(ErrorKind::Invalid, cause))
+    }
+
+    /// Makes it remember each file that a build reads, also those that need no compiler.
+    pub(crate) fn followed(mut self) -> Self {
+        self.settings.is_followed = true;
+        self
+    }
+
+    /// Builds with a progress bar, and prints what the compilers say.
     pub(crate) fn build_aloud(&mut self) -> Result<Built> {
         let mut messages = String::new();
         let built = self.build(&mut messages);
+        self.settings.shows_progress = false;
         report::write(&messages);
         built
     }
 
     /// What the compilers print is added to `messages`.
     pub(crate) fn build(&mut self, messages: &mut String) -> Result<Built> {
-        self.compile_sources(messages)?;
-        let mut built = Built::default();
+        let (mut built, mut outcome) = (Built::default(), self.compile_sources(messages));
+        // Those after one that fails are built too, so that all stamps are of this build.
         for input in &mut self.inputs {
-            match input {
-                Input::Ready(path) => built.modules.push(Module::at(path)),
-                Input::Source(unit) => built.modules.push(unit.module()?),
-            }
+            outcome = outcome.and(match input {
+                Input::Ready(file) => file.module(&self.settings).map(|module| built.modules.push(module)),
+                Input::Source(unit) => unit.module().map(|module| built.modules.push(module)),
+                Input::Database(database) => database.build(&self.settings, &mut built, messages),
+                Input::Package(package) => package.build(&self.settings, &mut built, messages),
+            });
         }
-        Ok(built)
+        outcome.map(|()| built)
     }
 
     fn compile_sources(&mut self, messages: &mut String) -> Result<()> {
@@ -127,11 +212,32 @@ impl Project {
             self.inputs.iter_mut().filter_map(|it| if let Input::Source(unit) = it { Some(unit) } else { None });
         let mut stale: Vec<_> = sources.filter(|unit| !unit.is_current(&mut survey)).collect();
         let Some(first) = stale.first() else { return Ok(()) };
-        let clang = toolchain::find_clang().map_err(|error| error.in_file(&first.name))?;
+        let clang = self.settings.clang().map_err(|error| error.in_file(&first.name))?;
         parallel::each(stale.iter_mut().map(|unit| &mut **unit).collect(), &self.settings, |unit| unit.compile(&clang));
         messages.extend(stale.iter().map(|unit| unit.messages.as_str()));
         Ok(())
     }
+
+    /// The files that the last build read.
+    pub(crate) fn files(&self) -> HashSet<&Path> {
+        self.inputs.iter().flat_map(Input::stamps).map(|stamp| stamp.path.as_path()).collect()
+    }
+
+    /// Those of them that may no longer be as it saw them, as messages name them, and whether that is certain.
+    pub(crate) fn changed_files(&self) -> BTreeMap<String, bool> {
+        let (stamps, mut survey) = (self.inputs.iter().flat_map(Input::stamps), Survey::default());
+        let stale = stamps.filter(|stamp| !survey.is_current(stamp));
+        stale.map(|stamp| (shown(&stamp.path), stamp.has_surely_changed())).collect()
+    }
+}
+
+/// A path as short as the current folder allows.
+fn shown(path: &Path) -> String {
+    let here = std::env::current_dir().unwrap_or_default();
+    let climbs = path.components().any(|part| part == Component::ParentDir);
+    let direct = climbs.then(|| path.canonicalize().ok()).flatten();
+    let path = direct.as_deref().unwrap_or(path);
+    path.strip_prefix(here).or(path.strip_prefix(".")).unwrap_or(path).to_string_lossy().into_owned()
 }
 
 fn io_error(error: std::io::Error, path: impl AsRef<Path>) -> Error {

@@ -7,6 +7,7 @@
 
 mod arguments;
 mod crash;
+mod frames;
 mod inputs;
 mod inspect;
 mod libraries;
@@ -16,6 +17,7 @@ mod report;
 mod run;
 mod stacks;
 mod toolchain;
+mod watch;
 
 use std::ffi::{CStr, OsStr, c_char, c_int};
 use std::os::unix::ffi::OsStrExt;
@@ -35,8 +37,13 @@ unsafe extern "C-unwind" fn main(argc: c_int, argv: *const *const c_char) -> c_i
     let words =
         (0..argc as usize).map(|index| OsStr::from_bytes(unsafe { CStr::from_ptr(*argv.add(index)) }.to_bytes()));
     std::panic::set_hook(Box::new(report::panic));
-    let outcome = match CommandLine::try_parse_from(words).unwrap_or_else(|error| report::usage(&error)).command {
+    if let Some(outcome) = inputs::stand_in(words.clone()) {
+        return outcome.unwrap_or_else(|error| report::fail(&error));
+    }
+    let outcome = match CommandLine::try_parse_from(words.clone()).unwrap_or_else(|error| report::usage(&error)).command
+    {
         Command::Run(arguments) => run::run(arguments),
+        Command::Watch(arguments) => watch::watch(arguments, words.map(OsStr::to_owned).collect()),
         Command::Repl(arguments) => repl::repl(&arguments),
         Command::Check(arguments) => inspect::check(&arguments),
         Command::Emit(arguments) => inspect::emit(&arguments),

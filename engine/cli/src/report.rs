@@ -22,6 +22,15 @@ pub(crate) fn error(message: &dyn Display) {
     write(&lines.lines().filter(|line| !line.is_empty()).map(|line| format!("hotlink: {line}\n")).collect::<String>());
 }
 
+/// A list that fits in a line of a message.
+pub(crate) fn some_of(items: Vec<String>) -> String {
+    const MOST: usize = 4;
+    match items.split_at_checked(MOST) {
+        Some((first, rest @ [_, _, ..])) => format!("{} and {} more", first.join(", "), rest.len()),
+        _ => items.join(", "),
+    }
+}
+
 /// Ends the process. What the program has printed is flushed, but its exit handlers do not run: it may be anywhere.
 pub(crate) fn fail(message: &dyn Display) -> ! {
     // SAFETY: a null stream means all of them.

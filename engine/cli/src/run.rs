@@ -35,12 +35,21 @@ pub(crate) fn lasting_engine(options: Options, cache: &Cache, reports: Reports) 
 
 /// Returns the program's exit status.
 pub(crate) fn run(arguments: Run) -> Result<c_int> {
-    let engine = lasting_engine(
-        arguments.tiers.apply(arguments.tools.apply(Options::new().sealed(true))),
-        &arguments.cache,
-        arguments.reports,
-    );
+    let engine = engine(&arguments, Options::new().sealed(true));
     arguments.building.build(&arguments.files, &Triple::host())?.add_to(engine)?;
+    enter(engine, arguments, || Ok(()))
+}
+
+pub(crate) fn engine(arguments: &Run, options: Options) -> &'static Engine {
+    lasting_engine(arguments.tiers.apply(arguments.tools.apply(options)), &arguments.cache, arguments.reports)
+}
+
+/// Runs the program whose modules `engine` has. `before_main` is called once its constructors have run.
+pub(crate) fn enter(
+    engine: &'static Engine,
+    arguments: Run,
+    before_main: impl FnOnce() -> Result<()>,
+) -> Result<c_int> {
     arguments.libraries.link(engine)?;
     require_main(engine, &arguments)?;
     if arguments.eager {
@@ -51,7 +60,7 @@ pub(crate) fn run(arguments: Run) -> Result<c_int> {
         crash::watch(engine);
     }
     let (argc, argv) = leak_arguments(arguments.files[0].clone().into(), arguments.arguments);
-    // SAFETY: the user asked to run this program, the arguments are never freed, and no other thread runs yet.
+    // SAFETY: the user asked to run this program, the arguments are never freed, and none of its threads runs yet.
     unsafe {
         program_invocation_name = *argv;
         let slash = libc::strrchr(*argv, b'/'.into());
@@ -59,6 +68,7 @@ pub(crate) fn run(arguments: Run) -> Result<c_int> {
         engine.set_arguments(argc, argv);
         let main = engine.lookup("main")?;
         let returns_status = check_main(&main)?;
+        before_main()?;
         *libc::__errno_location() = 0;
         let status = std::mem::transmute::<*mut std::ffi::c_void, Main>(main.address())(argc, argv, environ);
         Ok(if returns_status { status } else { 0 })

@@ -2,6 +2,7 @@
 
 use std::ffi::{OsStr, OsString};
 use std::io::IsTerminal;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -36,6 +37,10 @@ pub(super) struct Unit {
     pub(super) source: PathBuf,
     pub(super) folder: PathBuf,
     pub(super) flags: Vec<OsString>,
+    /// Those of them that were written for another compiler, perhaps.
+    recorded: Range<usize>,
+    /// How many earlier units of its project have the same source.
+    pub(super) repeat: u64,
     pub(super) outcome: Option<Result<Module>>,
     pub(super) stamps: Vec<Stamp>,
     /// What the compiler printed.
@@ -55,6 +60,7 @@ impl Unit {
         let mut flags = vec![toolchain::target_flag(&settings.target).into()];
         let has_level = optimisation_level(&recorded).is_some_and(|level| level != "-O0");
         flags.extend(recorded);
+        let recorded = 1..flags.len();
         if language != Language::Assembly {
             flags.extend(["-g", "-emit-llvm"].map(OsString::from));
             // At `-O0` clang marks all functions `noinline`. A level in `--cflags` hands optimisation back to it.
@@ -65,7 +71,17 @@ impl Unit {
         }
         flags.extend(settings.cflags.iter().filter(|flag| suits(flag, language)).cloned());
         let (source, folder) = (source.to_owned(), folder.to_owned());
-        Self { name, source, folder, flags, outcome: None, stamps: Vec::new(), messages: String::new() }
+        Self {
+            name,
+            source,
+            folder,
+            flags,
+            recorded,
+            repeat: 0,
+            outcome: None,
+            stamps: Vec::new(),
+            messages: String::new(),
+        }
     }
 
     pub(super) fn is_current(&self, survey: &mut Survey) -> bool {
@@ -95,11 +111,11 @@ impl Unit {
         self.messages.clear();
         self.folder.join(&self.source).metadata().map_err(|error| io_error(error, &self.name))?;
         let rules = tempfile::NamedTempFile::new().map_err(|error| io_error(error, std::env::temp_dir()))?;
-        let mut command = Command::new(clang);
-        command.current_dir(Path::new(".").join(&self.folder)).args(&self.flags);
-        command.args(std::io::stderr().is_terminal().then_some("-fcolor-diagnostics"));
-        command.args(["-Qunused-arguments", "-c", "-o", "-", "-MD", "-MT", "module", "-MF"]).arg(rules.path());
-        let output = toolchain::run(command.arg(toolchain::operand(&self.source)))?;
+        let mut output = toolchain::run(&mut self.command(clang, rules.path(), &[]))?;
+        let unknown = self.unknown_flags(&String::from_utf8_lossy(&output.stderr));
+        if !unknown.is_empty() {
+            output = toolchain::run(&mut self.command(clang, rules.path(), &unknown))?;
+        }
         read.extend(prerequisites(&std::fs::read(rules.path()).unwrap_or_default()));
         self.messages = String::from_utf8_lossy(&output.stderr).into_owned();
         if output.status.success() {
@@ -111,6 +127,23 @@ impl Unit {
             None => format!("{compiler} ended with {}", output.status),
         };
         Err(Error::new(ErrorKind::Invalid, cause).in_file(&self.name))
+    }
+
+    fn command(&self, clang: &Path, rules: &Path, omitted: &[&OsString]) -> Command {
+        let mut command = Command::new(clang);
+        command.current_dir(Path::new(".").join(&self.folder));
+        command.args(self.flags.iter().filter(|flag| !omitted.contains(flag)));
+        command.args(std::io::stderr().is_terminal().then_some("-fcolor-diagnostics"));
+        command.args(["-Qunused-arguments", "-c", "-o", "-", "-MD", "-MT", "module", "-MF"]).arg(rules);
+        command.arg(toolchain::operand(&self.source));
+        command
+    }
+
+    /// The recorded flags that clang says it does not have. Those of `--cflags` stay errors.
+    fn unknown_flags(&self, messages: &str) -> Vec<&OsString> {
+        let complaints = messages.lines().filter(|line| line.contains("unknown argument"));
+        let named: Vec<_> = complaints.filter_map(|line| line.split('\'').nth(1)).collect();
+        self.flags[self.recorded.clone()].iter().filter(|flag| named.iter().any(|name| flag == name)).collect()
     }
 }
 

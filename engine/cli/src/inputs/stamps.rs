@@ -16,8 +16,8 @@ pub(crate) struct Stamp {
 }
 
 const MISSING: u64 = 0;
-/// Equal to no file's state.
-const UNKNOWN: u64 = 1;
+/// No file's state has this bit, so a stamp that has it is never current.
+const UNCERTAIN: u64 = 1;
 
 /// A time as the file system writes it.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -42,14 +42,23 @@ impl Stamp {
     pub(crate) fn since(start: Moment, path: PathBuf) -> Self {
         let (state, changed) = inspect(&path);
         let is_uncertain = (start..=Moment::read(libc::CLOCK_REALTIME)).contains(&changed);
-        Self { path, state: if is_uncertain { UNKNOWN } else { state } }
+        Self { path, state: if is_uncertain { state | UNCERTAIN } else { state } }
     }
+
+    pub(crate) fn has_surely_changed(&self) -> bool {
+        self.state & !UNCERTAIN != state(&self.path)
+    }
+}
+
+/// A number that differs whenever the file does.
+pub(crate) fn state(path: &Path) -> u64 {
+    inspect(path).0
 }
 
 fn inspect(path: &Path) -> (u64, Moment) {
     let Ok(file) = path.metadata() else { return (MISSING, Moment(0, 0)) };
     let facts = [file.ino() as i64, file.size() as i64, file.ctime(), file.ctime_nsec()];
-    (xxh3_64(facts.map(i64::to_le_bytes).as_flattened()), Moment(file.ctime(), file.ctime_nsec()))
+    (xxh3_64(facts.map(i64::to_le_bytes).as_flattened()) & !UNCERTAIN, Moment(file.ctime(), file.ctime_nsec()))
 }
 
 /// Looks at each file once, however many sources include it.
@@ -59,7 +68,7 @@ pub(crate) struct Survey(HashMap<PathBuf, u64>);
 impl Survey {
     pub(crate) fn is_current(&mut self, stamp: &Stamp) -> bool {
         let known = self.0.get(&stamp.path).copied();
-        stamp.state == known.unwrap_or_else(|| *self.0.entry(stamp.path.clone()).or_insert(inspect(&stamp.path).0))
+        stamp.state == known.unwrap_or_else(|| *self.0.entry(stamp.path.clone()).or_insert(state(&stamp.path)))
     }
 }
 

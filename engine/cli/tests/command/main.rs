@@ -2,7 +2,9 @@
 
 mod bad_input;
 mod cache;
+mod cargo;
 mod cfi;
+mod compile_commands;
 mod debugging;
 mod inspect;
 mod native;
@@ -14,4 +16,6 @@ mod scalars;
 #[path = "../../../passes/tests/passes/seeds.rs"]
 mod seeds;
 mod signatures;
+mod sources;
 mod tools;
+mod watch;

@@ -39,6 +39,23 @@ pub(crate) fn text(bytes: &[u8]) -> String {
     String::from_utf8_lossy(bytes).into_owned()
 }
 
+/// What a command that must succeed prints.
+#[track_caller]
+pub(crate) fn printed(command: &mut Command) -> String {
+    text(&succeed(command).stdout)
+}
+
+/// Runs the command on bad input. Its last line must have all of `parts`.
+#[track_caller]
+pub(crate) fn expect_failure(command: &mut Command, parts: &[&str]) -> String {
+    let output = command.output().unwrap();
+    let messages = text(&output.stderr);
+    let last = messages.lines().last().unwrap_or_default();
+    assert_eq!((output.status.code(), text(&output.stdout)), (Some(1), String::new()), "{command:?}: {messages}");
+    assert!(last.starts_with("hotlink: ") && parts.iter().all(|part| last.contains(part)), "{command:?}: {messages}");
+    messages
+}
+
 /// Runs a command to its end with `input`, which must fit in a pipe, as its stdin.
 pub(crate) fn feed(command: &mut Command, input: &[u8]) -> Output {
     let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
@@ -52,8 +69,14 @@ pub(crate) struct Folder(tempfile::TempDir);
 impl Folder {
     pub(crate) fn with(files: &[(&str, &str)]) -> Self {
         let folder = Self(tempfile::tempdir().unwrap());
-        files.iter().for_each(|(name, text)| std::fs::write(folder.path().join(name), text).unwrap());
+        files.iter().for_each(|(name, text)| folder.write(name, text));
         folder
+    }
+
+    pub(crate) fn write(&self, name: &str, text: &str) {
+        let path = self.path().join(name);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(path, text).unwrap();
     }
 
     pub(crate) fn path(&self) -> &Path {

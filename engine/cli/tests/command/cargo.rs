@@ -1,0 +1,178 @@
+//! Cargo packages. Cargo starts the command as rustc's wrapper, which an emulated one cannot be.
+
+#![cfg(target_arch = "x86_64")]
+
+use std::process::Command;
+
+use crate::tools::{Folder, expect_failure, feed, printed, text};
+use crate::watch::Session;
+
+const LOGIC: &str = r#"
+use std::sync::atomic::{AtomicU32, Ordering};
+
+static STEPS: AtomicU32 = AtomicU32::new(0);
+
+pub fn step() -> String {
+    format!("one {}", STEPS.fetch_add(1, Ordering::Relaxed))
+}
+"#;
+const GAME: &str = r#"
+fn show(step: String) {
+    println!("{step}");
+}
+
+fn main() {
+    std::io::stdin().lines().for_each(|_| show(logic::step()));
+}
+"#;
+
+fn manifest(name: &str, rest: &str) -> String {
+    format!("[package]\nname = \"{name}\"\nversion = \"1.0.0\"\nedition = \"2024\"\n{rest}")
+}
+
+fn workspace() -> Folder {
+    Folder::with(&[
+        ("Cargo.toml", "[workspace]\nmembers = [\"game\", \"logic\"]\nresolver = \"3\"\n[profile.release]\nlto = true"),
+        ("game/Cargo.toml", &manifest("game", "[dependencies]\nlogic.path = \"../logic\"\n[features]\nloud = []")),
+        ("game/src/main.rs", GAME),
+        ("logic/Cargo.toml", &manifest("logic", "")),
+        ("logic/src/lib.rs", LOGIC),
+    ])
+}
+
+/// The settings of the build that runs these tests are not meant for theirs.
+fn hotlink(folder: &Folder, words: &str) -> Command {
+    let mut command = folder.hotlink(words);
+    command.env_remove("CARGO_TARGET_DIR").env_remove("CARGO_BUILD_TARGET");
+    command
+}
+
+#[test]
+#[ignore = "slow: runs Cargo"]
+fn programs_examples_features_and_profiles_are_chosen_as_in_cargo() {
+    let folder = workspace();
+    let run = |options| hotlink(&folder, &format!("run Cargo.toml {options}"));
+    assert_eq!(text(&feed(&mut run(""), b"\n\n").stdout), "one 0\none 1\n");
+    assert_eq!(
+        Vec::from_iter(folder.path().join("target").read_dir().unwrap().map(|it| it.unwrap().file_name())),
+        ["hotlink"]
+    );
+
+    let settings = r#"fn main() { println!("{} {} {:?}", cfg!(feature = "loud"), cfg!(debug_assertions), std::env::args().nth(1)) }"#;
+    folder.write("game/src/bin/settings.rs", settings);
+    folder.write("logic/examples/first.rs", r#"fn main() { println!("{}", logic::step()) }"#);
+    expect_failure(&mut run(""), &["Cargo.toml: ", "`--bin`", "game, settings"]);
+    expect_failure(&mut run("-p logic"), &["`--example`", "first"]);
+    assert_eq!(printed(&mut run("--bin settings -F loud -- a")), "true true Some(\"a\")\n");
+    assert_eq!(printed(&mut run("--bin settings --release")), "false false None\n");
+    assert_eq!(printed(&mut run("--example first")), "one 0\n");
+}
+
+const BUILD_SCRIPT: &str = r#"
+use std::process::Command;
+
+fn main() {
+    let out = std::env::var("OUT_DIR").unwrap();
+    let object = format!("{out}/triple.o");
+    assert!(Command::new("cc").args(["-c", "-fPIC", "triple.c", "-o", &object]).status().unwrap().success());
+    assert!(Command::new("ar").args(["rcs", &format!("{out}/libtriple.a"), &object]).status().unwrap().success());
+    println!("cargo::rustc-link-search={out}\ncargo::rustc-link-lib=static=triple\ncargo::rerun-if-changed=triple.c");
+}
+"#;
+const UNREFERENCED: &str = r#"
+extern "C" fn greet() {
+    println!("before main");
+}
+
+#[used]
+#[unsafe(link_section = ".init_array")]
+static GREET: extern "C" fn() = greet;
+"#;
+const MACROS: &str = r#"
+#[proc_macro]
+pub fn seven(_: proc_macro::TokenStream) -> proc_macro::TokenStream {
+    "7".parse().unwrap()
+}
+"#;
+const USER: &str = r#"
+use published as _;
+
+fn main() {
+    let panicked = std::thread::spawn(|| panic!("in a thread")).join().is_err();
+    println!("{} {panicked} {}", triple_sys::triple(macros::seven!()), cfg!(from_rustflags));
+    panic!("in main");
+}
+"#;
+
+#[test]
+#[ignore = "slow: runs Cargo and cc"]
+fn dependencies_of_every_kind_work_as_in_a_native_build() {
+    let dependencies = "[dependencies]\ntriple-sys.path = \"sys\"\nmacros.path = \"macros\"\npublished = \"1\"";
+    let configuration = "build.rustflags = [\"--cfg=from_rustflags\"]
+        source.crates-io.replace-with = \"vendor\"
+        source.vendor.directory = \"vendor\"";
+    let folder = Folder::with(&[
+        ("a b/Cargo.toml", &manifest("user", dependencies)),
+        ("a b/.cargo/config.toml", configuration),
+        ("a b/src/main.rs", USER),
+        ("a b/sys/Cargo.toml", &manifest("triple-sys", "")),
+        ("a b/sys/build.rs", BUILD_SCRIPT),
+        ("a b/sys/triple.c", "int triple(int x) { return 3 * x; }"),
+        ("a b/sys/src/lib.rs", "unsafe extern \"C\" { pub safe fn triple(x: i32) -> i32; }"),
+        ("a b/macros/Cargo.toml", &manifest("macros", "[lib]\nproc-macro = true")),
+        ("a b/macros/src/lib.rs", MACROS),
+        ("a b/vendor/published/Cargo.toml", &manifest("published", "")),
+        ("a b/vendor/published/.cargo-checksum.json", r#"{"files": {}}"#),
+        ("a b/vendor/published/src/lib.rs", UNREFERENCED),
+    ]);
+    let output = hotlink(&folder, "run").arg("a b/Cargo.toml").env_remove("RUSTFLAGS").output().unwrap();
+    let messages = text(&output.stderr);
+    assert_eq!(
+        (output.status.code(), &*text(&output.stdout)),
+        (Some(101), "before main\n21 true true\n"),
+        "{messages}"
+    );
+    assert!(messages.contains("in a thread") && messages.contains("in main"), "{messages}");
+}
+
+#[test]
+#[ignore = "slow: runs Cargo"]
+fn an_edit_in_any_crate_reloads() {
+    let folder = workspace();
+    let mut session = Session::start(&mut hotlink(&folder, "watch Cargo.toml"));
+    assert_eq!(session.ask(), "one 0");
+    folder.write("logic/src/lib.rs", &LOGIC.replace("one", "two"));
+    session.expect(&["reloaded logic/src/lib.rs ", "logic::step"]);
+    assert_eq!(session.ask(), "two 1");
+
+    folder.write(
+        "game/src/main.rs",
+        &format!("mod style;{}", GAME.replace(r#""{step}""#, r#""{}", style::loud(&step)"#)),
+    );
+    session.expect_later(&["E0583"]);
+    session.expect_later(&["not reloaded"]);
+    assert_eq!(session.ask(), "two 2");
+    folder.write("game/src/style.rs", "pub fn loud(text: &str) -> String { text.to_uppercase() }");
+    session.expect(&["reloaded ", "game::show"]);
+    assert_eq!(session.ask(), "TWO 3");
+
+    // The static is now used from another codegen unit, and no longer from its own.
+    let moved = "pub use inner::step;\nmod inner { use super::*;\npub fn step";
+    folder.write("logic/src/lib.rs", &(LOGIC.replace("pub fn step", moved) + "}"));
+    session.expect(&["reloaded "]);
+    assert_eq!(session.ask(), "ONE 4");
+}
+
+#[test]
+#[ignore = "slow: runs Cargo"]
+fn failures_name_their_cause() {
+    let folder = workspace();
+    let run = |options| hotlink(&folder, &format!("run {options}"));
+    expect_failure(run("Cargo.toml").env("PATH", ""), &["Cargo.toml: ", "no `cargo`", "install"]);
+    expect_failure(&mut run("nowhere/Cargo.toml"), &["nowhere/Cargo.toml: ", "No such file"]);
+    expect_failure(&mut run("logic/Cargo.toml"), &["logic/Cargo.toml: ", "no program"]);
+    folder.write("logic/src/lib.rs", "pub fn step() -> String { 1 }");
+    assert!(expect_failure(&mut run("Cargo.toml"), &["Cargo could not build"]).contains("mismatched types"));
+    folder.write("Cargo.toml", "[workspace");
+    assert!(expect_failure(&mut run("Cargo.toml"), &["Cargo could not read"]).contains("Cargo.toml:1"));
+}
