@@ -5,7 +5,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::{ptr, slice};
 
-use crate::arch::FEATURE_SYMBOLS;
+use crate::arch::{auxiliary_value, feature_symbol};
 use crate::{Error, Result};
 
 unsafe extern "C" {
@@ -20,8 +20,6 @@ macro_rules! linked {
         &[$((stringify!($name), $name as *const ())),*]
     }};
 }
-#[cfg(target_arch = "x86_64")]
-pub(crate) use linked;
 
 /// Functions that are linked into this library, and that the process may not export.
 #[rustfmt::skip]
@@ -37,14 +35,26 @@ const LINKED: &[(&str, *const ())] = linked![
 ///
 /// Ask [`ExitHandlers::defines`](crate::ExitHandlers::defines) first.
 pub fn host_symbol(name: &[u8]) -> Option<usize> {
-    let c_name = CString::new(name).ok()?;
-    // SAFETY: the name is a C string.
-    found(unsafe { libc::dlsym(libc::RTLD_DEFAULT, c_name.as_ptr()) }).or_else(|| static_symbol(name))
+    // SAFETY: this handle is always valid.
+    unsafe { look_up(libc::RTLD_DEFAULT, name) }.or_else(|| static_symbol(name))
+}
+
+/// What tells of the processor's features is ours, whichever library has the name too.
+///
+/// # Safety
+///
+/// `handle` must be one that `dlsym` takes.
+unsafe fn look_up(handle: *mut c_void, name: &[u8]) -> Option<usize> {
+    feature_symbol(name).or_else(|| {
+        let name = CString::new(name).ok()?;
+        // SAFETY: the name is a C string, and the caller vouches for the handle.
+        found(unsafe { libc::dlsym(handle, name.as_ptr()) })
+    })
 }
 
 fn static_symbol(name: &[u8]) -> Option<usize> {
     let aliases = [("__stack_chk_fail_local", __stack_chk_fail as *const ())];
-    let mut symbols = LINKED.iter().chain(FEATURE_SYMBOLS).chain(&aliases);
+    let mut symbols = LINKED.iter().chain(&aliases);
     symbols.find(|(known, _)| known.as_bytes() == name).map(|&(_, address)| address as usize)
 }
 
@@ -89,9 +99,8 @@ impl SharedLibrary {
 
     /// Like [`host_symbol`], for this library and those it depends on.
     pub fn symbol(&self, name: &[u8]) -> Option<usize> {
-        let name = CString::new(name).ok()?;
-        // SAFETY: the handle is open, and the name is a C string.
-        found(unsafe { libc::dlsym(self.handle as *mut c_void, name.as_ptr()) })
+        // SAFETY: the handle is open.
+        unsafe { look_up(self.handle as *mut c_void, name) }
     }
 }
 
@@ -154,7 +163,7 @@ pub unsafe fn call_ifunc_resolver(resolver: usize) -> usize {
     const HAS_DETAILS: u64 = 1 << 62;
     // SAFETY: `getauxval` has no preconditions, and a resolver may ignore its arguments.
     unsafe {
-        let details = [24, libc::getauxval(libc::AT_HWCAP), libc::getauxval(libc::AT_HWCAP2)];
+        let details = [24, auxiliary_value(libc::AT_HWCAP), auxiliary_value(libc::AT_HWCAP2)];
         let resolver = std::mem::transmute::<usize, unsafe extern "C-unwind" fn(u64, &[u64; 3]) -> usize>(resolver);
         resolver(details[1] | HAS_DETAILS, &details)
     }

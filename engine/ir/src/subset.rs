@@ -6,7 +6,7 @@
 use crate::{BinaryOp, Body, CastOp, Constant, FloatKind, Intrinsic, Lane, Op, Type, Value, VectorType};
 
 /// The version of the subset as a stored format. It goes up when a construct joins or changes its meaning.
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 /// A stored module has named metadata whose name is this, followed by its version.
 pub const VERSION_PREFIX: &str = "hotlink.subset.v";
 
@@ -161,10 +161,19 @@ pub enum TargetOp {
     Average,
     /// x86's `pmaddwd`: the sum of each two neighbouring signed products.
     MultiplyPairs,
+    /// x86's `pmaddubsw`: the same for unsigned bytes times signed ones, or the nearest sum that fits.
+    MultiplyBytePairs,
+    /// x86's `pmulhrsw`: the high half of twice the signed product, rounded.
+    MultiplyFractions,
+    /// aarch64's `sqrdmulh`: the same, or the nearest number that fits.
+    MultiplyFractionsSaturating,
+    /// x86's `phadd` and aarch64's `addp`: the sum of each two neighbouring lanes, of one operand and then the other.
+    AddPairs,
 }
 
 impl TargetOp {
-    /// Each full name, with its operation and the width of the operands' lanes and of the result's.
+    /// Each full name, with its operation and the width of the operands' lanes and of the result's. Where both targets
+    /// have an operation, x86-64's name comes first.
     pub const ALL: &[(&str, Self, u16, u16)] = &[
         ("llvm.x86.ssse3.pshuf.b.128", Self::ShuffleBytes, 8, 8),
         ("llvm.aarch64.neon.tbl1.v16i8", Self::LookUpBytes, 8, 8),
@@ -175,6 +184,17 @@ impl TargetOp {
         ("llvm.x86.sse2.pavg.b", Self::Average, 8, 8),
         ("llvm.x86.sse2.pavg.w", Self::Average, 16, 16),
         ("llvm.x86.sse2.pmadd.wd", Self::MultiplyPairs, 16, 32),
+        ("llvm.x86.ssse3.pmadd.ub.sw.128", Self::MultiplyBytePairs, 8, 16),
+        ("llvm.x86.ssse3.pmul.hr.sw.128", Self::MultiplyFractions, 16, 16),
+        ("llvm.x86.ssse3.phadd.w.128", Self::AddPairs, 16, 16),
+        ("llvm.x86.ssse3.phadd.d.128", Self::AddPairs, 32, 32),
+        ("llvm.aarch64.neon.addp.v16i8", Self::AddPairs, 8, 8),
+        ("llvm.aarch64.neon.addp.v8i16", Self::AddPairs, 16, 16),
+        ("llvm.aarch64.neon.addp.v4i32", Self::AddPairs, 32, 32),
+        ("llvm.aarch64.neon.urhadd.v16i8", Self::Average, 8, 8),
+        ("llvm.aarch64.neon.urhadd.v8i16", Self::Average, 16, 16),
+        ("llvm.aarch64.neon.sqrdmulh.v8i16", Self::MultiplyFractionsSaturating, 16, 16),
+        ("llvm.aarch64.neon.sqrdmulh.v4i32", Self::MultiplyFractionsSaturating, 32, 32),
     ];
 
     /// The operation with this full name, the type of its operands, and that of its result.

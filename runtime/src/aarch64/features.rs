@@ -1,21 +1,45 @@
-//! What `__builtin_cpu_supports` and `target_clones` read. Native programs link it statically, and libgcc 12 lacks it.
+//! What `getauxval`, `__builtin_cpu_supports` and `target_clones` tell of the processor: its features, without the
+//! extensions whose intrinsics are not compiled. So a program picks a version of a function that runs.
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
-/// The names that code from clang and rustc refers to.
-pub(crate) const FEATURE_SYMBOLS: &[(&str, *const ())] = &[
-    ("__aarch64_cpu_features", (&raw const FEATURES).cast()),
-    ("__init_cpu_features_resolver", detect as *const ()),
-    ("__rust_enable_lse", enable_lse as *const ()),
-];
+/// The address of one of the symbols by which programs ask about the processor. Native programs link most of them
+/// statically, and libgcc 12 lacks those.
+pub(crate) fn feature_symbol(name: &[u8]) -> Option<usize> {
+    let address: *const () = match name {
+        b"getauxval" | b"__getauxval" => auxiliary_value as *const (),
+        b"__aarch64_cpu_features" => (&raw const FEATURES).cast(),
+        b"__init_cpu_features_resolver" => detect as *const (),
+        b"__rust_enable_lse" => enable_lse as *const (),
+        _ => return None,
+    };
+    Some(address as usize)
+}
+
+/// `getauxval`, as programs see it.
+pub(crate) extern "C" fn auxiliary_value(kind: u64) -> u64 {
+    const AT_HWCAP3: u64 = 29;
+    const AT_HWCAP4: u64 = 30;
+    let visible = match kind {
+        // Neither SVE, nor pointer authentication and what came after it.
+        libc::AT_HWCAP => (1 << 30) - 1 - (1 << 22),
+        libc::AT_HWCAP2 => {
+            let listed = BITS.iter().filter_map(|(_, capability)| capability.checked_sub(SECOND));
+            listed.fold(0, |all, capability| all | 1 << capability)
+        }
+        AT_HWCAP3 | AT_HWCAP4 => 0,
+        _ => u64::MAX,
+    };
+    // SAFETY: has no preconditions.
+    unsafe { libc::getauxval(kind) & visible }
+}
 
 static FEATURES: AtomicU64 = AtomicU64::new(0);
 const DETECTED: u64 = 1 << 63;
 /// Where the bits of `AT_HWCAP2` start, after those of `AT_HWCAP`.
 const SECOND: u32 = 64;
 
-/// Each feature's bit in `FEATURES`, and in the kernel's capabilities. SVE and SME are left out, so that a program
-/// picks a version of a function that can be compiled.
+/// Each feature's bit in `FEATURES`, and in the kernel's capabilities. SVE, SME and MTE are left out.
 const BITS: &[(u32, u32)] = &[
     (0, SECOND + 16),  // rng
     (1, 27),           // flagm
@@ -43,7 +67,6 @@ const BITS: &[(u32, u32)] = &[
     (24, SECOND + 8),  // frintts
     (26, SECOND + 13), // i8mm
     (27, SECOND + 14), // bf16
-    (44, SECOND + 18), // memtag
     (46, 29),          // sb
     (49, 28),          // ssbs
     (50, SECOND + 17), // bti
@@ -58,8 +81,7 @@ const BITS: &[(u32, u32)] = &[
 static AT_START: extern "C" fn() = detect;
 
 extern "C" fn detect() {
-    // SAFETY: `getauxval` has no preconditions.
-    let [first, second] = [libc::AT_HWCAP, libc::AT_HWCAP2].map(|kind| u128::from(unsafe { libc::getauxval(kind) }));
+    let [first, second] = [libc::AT_HWCAP, libc::AT_HWCAP2].map(|kind| u128::from(auxiliary_value(kind)));
     let capabilities = first | second << SECOND;
     let present = BITS.iter().filter(|(_, capability)| capabilities >> capability & 1 == 1);
     FEATURES.store(present.fold(DETECTED, |all, (feature, _)| all | 1 << feature), Ordering::Relaxed);

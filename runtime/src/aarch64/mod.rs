@@ -9,7 +9,7 @@ mod switches;
 
 pub(crate) use coherence::synchronise_code;
 pub(crate) use detours::{adapt, adapter, has_addend_in_cell, purpose};
-pub(crate) use features::FEATURE_SYMBOLS;
+pub(crate) use features::{auxiliary_value, feature_symbol};
 pub(crate) use relocations::*;
 pub(crate) use stubs::*;
 pub(crate) use switches::{

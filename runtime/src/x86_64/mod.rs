@@ -2,6 +2,7 @@
 
 mod decode;
 mod detours;
+mod features;
 mod relocations;
 mod stubs;
 mod switches;
@@ -12,13 +13,14 @@ use std::ops::Range;
 
 pub(crate) use decode::Walk;
 pub(crate) use detours::{adapt, adapter, has_addend_in_cell, purpose};
+pub(crate) use features::feature_symbol;
+pub(crate) use libc::getauxval as auxiliary_value;
 pub(crate) use relocations::*;
 pub(crate) use stubs::*;
 pub(crate) use switches::{DEFAULT_FLOAT_STATE, call_on_stack, call_with_landing, land, swap_float_state};
 pub(crate) use thread_locals::{thread_pointer, tls_resolver};
 
 use crate::Result;
-use crate::host::linked;
 use crate::tls::Table;
 
 pub(crate) const ELF_MACHINE: u16 = object::elf::EM_X86_64;
@@ -26,9 +28,6 @@ pub(crate) const ELF_MACHINE: u16 = object::elf::EM_X86_64;
 pub(crate) const BREAKPOINT: &[u8] = &[0xcc];
 pub(crate) const DWARF_STACK_POINTER: u8 = 7;
 pub(crate) const DWARF_RETURN_ADDRESS: u8 = 16;
-
-/// What `__builtin_cpu_supports` and `target_clones` read. Only the static part of libgcc has all three.
-pub(crate) const FEATURE_SYMBOLS: &[(&str, *const ())] = linked![__cpu_model, __cpu_features2, __cpu_indicator_init];
 
 /// Makes new code safe to run on every core. Here the hardware keeps instruction caches coherent.
 pub(crate) fn synchronise_code(_: Range<usize>) -> Result<()> {

@@ -5,21 +5,25 @@
 #include <stdint.h>
 #include <stdio.h>
 
+enum { KNOWN = bit_BMI | bit_AVX2 | bit_BMI2 | bit_ADX | bit_SHA };
+
 static void identity(void) {
     unsigned a, b, c, d;
     __cpuid(0, a, b, c, d);
     printf("%x %x %x %x\n", a, b, c, d);
     __cpuid_count(7, 0, a, b, c, d);
-    printf("%x\n", b);
+    printf("%x\n", b & KNOWN);
     asm("CPUID" : "=a"(a), "=b"(b), "=c"(c), "=d"(d) : "a"(0x80000002));
     printf("%x %x %x %x\n", a, b, c, d);
     asm("movl %%ebx, %%esi; xorl %%ecx, %%ecx; cpuid; xchgl %%ebx, %%esi" : "=a"(a), "=S"(b), "=c"(c), "=d"(d) : "0"(7));
-    printf("%x\n", b);
+    printf("%x\n", b & KNOWN);
+    asm("pushq %%rbx; cpuid; movq %%rbx, %%rax; popq %%rbx" : "=a"(b), "=c"(c) : "a"(7), "c"(0) : "rdx");
+    printf("%x\n", b & KNOWN);
     __cpuid(1, a, b, c, d);
     if (c & bit_OSXSAVE) {
         asm("xgetbv" : "=a"(a), "=d"(d) : "c"(0));
         asm(".byte 0x0f, 0x01, 0xd0 # xgetbv; for old assemblers" : "=a"(b) : "c"(0) : "edx");
-        printf("%x %x %x\n", a, b, d);
+        printf("%x %x\n", a & 7, b & 7);
     }
 }
 

@@ -34,7 +34,7 @@ int main(void) {
     for (int index = 0; index < 100; index++) values[index] = chosen(index);
     printf("%d %d %d\n", sum(values, 100), stored(4), stored == chosen);
 #ifdef __x86_64__
-    printf("%d %d ", !!__builtin_cpu_supports("avx2"), !!__builtin_cpu_supports("gfni"));
+    printf("%d %d ", !!__builtin_cpu_supports("avx2"), !!__builtin_cpu_supports("vpclmulqdq"));
     printf("%d %d\n", !!__builtin_cpu_is("intel"), !!__builtin_cpu_is("amd"));
 #endif
 }

@@ -1,6 +1,6 @@
 // The NEON and system intrinsics that clang does not turn into ordinary operations, against the real instruction.
 // only: aarch64
-// flags: -march=armv8.4-a+crypto+sha3+dotprod
+// flags: -march=armv8.6-a+crypto+sha3+sm4+fp16+fp16fml+rng
 #include <arm_acle.h>
 #include <arm_neon.h>
 
@@ -20,6 +20,8 @@
 #define SOURCE_u32 ints
 #define SOURCE_u64 ints
 #define SOURCE_p8 ints
+#define SOURCE_f16 halves
+#define SOURCE_bf16 floats
 #define SOURCE_f32 floats
 #define SOURCE_f64 doubles
 
@@ -64,6 +66,7 @@ static void products(void) {
 static void shifts(void) {
     BY_VECTOR(vshl) BY_VECTOR(vrshl) BY_VECTOR(vqshl) BY_VECTOR(vqrshl)
     CHECK(vrshrq_n_s16(Q(s16, 0), 5)) CHECK(vrshr_n_u64(V(u64, 0), 64)) CHECK(vqshlq_n_u8(Q(u8, 0), 3))
+    CHECK(vshlq_s32(Q(s32, 0), vdupq_n_s32(-31))) CHECK(vrshl_u8(V(u8, 0), vdup_n_s8(7))) CHECK(vrshrd_n_s64(X(s64, 0), 1))
     CHECK(vqshluq_n_s16(Q(s16, 0), 3)) CHECK(vqshlu_n_s8(V(s8, 0), 0)) CHECK(vqshlud_n_s64(X(s64, 0), 9))
     INSERT(u8, 8) INSERT(u16, 1) INSERT(s32, 11) INSERT(u64, 40)
     FROM_ANY(vqmovn) FROM_SIGNED(vqmovun) FROM_ANY(vrshrn_n, 8) FROM_ANY(vqshrn_n, 3) FROM_ANY(vqrshrn_n, 1)
@@ -129,7 +132,33 @@ static void cryptography(void) {
     CRC(__crc32b) CRC(__crc32h) CRC(__crc32w) CRC(__crc32d) CRC(__crc32cb) CRC(__crc32ch) CRC(__crc32cw) CRC(__crc32cd)
 }
 
+#define ADD_TO(name, t, u, v) CHECK(name##_##t(V(t, 0), V(u, 1), V(v, 2))) ADD_TO_LONG(name##q_##t, t, u, v)
+#define ADD_TO_LONG(name, t, u, v) CHECK(name(Q(t, 0), Q(u, 1), Q(v, 2)))
+#define WIDENING(name, half) \
+    CHECK(name##_##half##_f16(V(f32, 0), V(f16, 1), V(f16, 2))) ADD_TO_LONG(name##q_##half##_f16, f32, f16, f16)
+#define SM3(name, lane) CHECK(name##_u32(Q(u32, 0), Q(u32, 1), Q(u32, 2), lane))
+
+static void extensions(void) {
+    TWO(vmax, f16) TWO(vmulx, f16) TWO(vrsqrts, f16) ONE(vrecpe, f16) CHECK(vcvtnq_s16_f16(Q(f16, 0)))
+    CHECK(vcvtq_n_s16_f16(Q(f16, 0), 16)) CHECK(vcvt_n_f16_u16(V(u16, 0), 9))
+    CHECK(vrecpxs_f32(X(f32, 0))) CHECK(vcvtx_f32_f64(Q(f64, 0))) CHECK(vcvtxd_f32_f64(X(f64, 0)))
+    FLOATS(ONE, vrnd32x) FLOATS(ONE, vrnd32z) FLOATS(ONE, vrnd64x) FLOATS(ONE, vrnd64z)
+    CHECK(__rint32zf(X(f32, 0))) CHECK(__rint64x(X(f64, 0))) CHECK(__jcvt(X(f64, 0)))
+    WIDENING(vfmlal, low) WIDENING(vfmlal, high) WIDENING(vfmlsl, low) WIDENING(vfmlsl, high)
+    ADD_TO(vusdot, s32, u8, s8) ADD_TO_LONG(vmmlaq_s32, s32, s8, s8) ADD_TO_LONG(vmmlaq_u32, u32, u8, u8)
+    ADD_TO_LONG(vusmmlaq_s32, s32, u8, s8) ADD_TO(vbfdot, f32, bf16, bf16) ADD_TO_LONG(vbfmmlaq_f32, f32, bf16, bf16)
+    ADD_TO_LONG(vbfmlalbq_f32, f32, bf16, bf16) ADD_TO_LONG(vbfmlaltq_f32, f32, bf16, bf16)
+    WORDS2(vcaddq_rot90, f32) WORDS2(vcaddq_rot270, f16) ADD_TO(vcmla, f32, f32, f32)
+    WORDS3(vcmlaq_rot90, f64) WORDS3(vcmlaq_rot180, f16) WORDS3(vcmlaq_rot270, f32)
+    WORDS3(vbcaxq, u8) WORDS2(vrax1q, u64) CHECK(vxarq_u64(Q(u64, 0), Q(u64, 1), 19))
+    WORDS3(vsm3partw1q, u32) WORDS3(vsm3partw2q, u32) WORDS3(vsm3ss1q, u32) WORDS2(vsm4eq, u32) WORDS2(vsm4ekeyq, u32)
+    SM3(vsm3tt1aq, 0) SM3(vsm3tt1bq, 1) SM3(vsm3tt2aq, 2) SM3(vsm3tt2bq, 3)
+}
+
 static void processor_state(void) {
+    uint64_t random = 0, reseeded = 0;
+    while (__rndr(&random) || __rndrrs(&reseeded)) {}
+    printf("%d\n", random != reseeded);
     __yield(), __nop(), __sevl(), __isb(15), __dmb(11), __dsb(15), __builtin_arm_clrex(), __pld(&memory);
     CHECK(__cls(X(u32, 0))) CHECK(__clsll(X(u64, 0)))
 }
@@ -142,5 +171,6 @@ int main(void) {
     floating_point();
     tables_and_structures();
     cryptography();
+    extensions();
     processor_state();
 }

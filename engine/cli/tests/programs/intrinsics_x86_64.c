@@ -139,12 +139,26 @@ static void general_registers(void) {
 
 __attribute__((target("rdrnd,xsave"))) static void processor_state(void) {
     _mm_pause(), _mm_lfence(), _mm_mfence(), _mm_sfence(), _mm_clflush(&memory), _mm256_zeroupper();
-    printf("%llx\n", (unsigned long long)_xgetbv(0));
+    printf("%llx\n", (unsigned long long)_xgetbv(0) & 7);
     unsigned processor;
     unsigned long long before = __rdtsc(), random = 0;
     printf("%d\n", __rdtscp(&processor) - before < 1ull << 40);
     while (!_rdrand64_step(&random)) {}
     printf("%d\n", random != 0);
+}
+
+// Each pair must bring back the rounding mode.
+#define SAVED(save, restore)                            \
+    _MM_SET_ROUNDING_MODE(_MM_ROUND_DOWN), save;        \
+    _MM_SET_ROUNDING_MODE(_MM_ROUND_NEAREST), restore;  \
+    printf("%x\n", _MM_GET_ROUNDING_MODE());            \
+    _MM_SET_ROUNDING_MODE(_MM_ROUND_NEAREST);
+
+__attribute__((target("xsave,xsaveopt"))) static void saved_state(void) {
+    static char area[4096] __attribute__((aligned(64)));
+    SAVED(_fxsave(area), _fxrstor(area)) SAVED(_fxsave64(area), _fxrstor64(area))
+    SAVED(_xsave(area, 2), _xrstor(area, 2)) SAVED(_xsaveopt64(area, 2), _xrstor64(area, 2))
+    SAVED(_xsave64(area, 3), _xrstor64(area, 1))
 }
 
 static int has_sha(void) {
@@ -167,4 +181,5 @@ int main(void) {
     if (has_sha()) secure_hashes();
     general_registers();
     processor_state();
+    saved_state();
 }

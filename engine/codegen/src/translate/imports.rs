@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use cranelift_codegen::ir::{self as clif, AbiParam, types};
 use cranelift_codegen::isa::CallConv;
+use hotlink_ir::subset::Class;
 use hotlink_ir::{Error, Result, SignatureId, Type, Value};
 use rustc_hash::FxHashMap;
 
@@ -12,6 +13,7 @@ use super::values::Held;
 use super::{Translator, Values};
 use crate::abi::Plan;
 use crate::names::Name;
+use crate::pieces::clif_type;
 use crate::routines::Routine;
 
 /// What the function has imported so far. Cranelift works out the ABI of each signature that is imported.
@@ -40,6 +42,8 @@ impl Imports {
 pub(super) enum Form {
     /// This many words in, and one out.
     Words(usize),
+    /// This many vectors in, and one out.
+    Vectors(usize),
     Native {
         signature: SignatureId,
         carries_target: bool,
@@ -114,8 +118,27 @@ impl Translator<'_> {
                 name
             }
         };
+        if Class::of(result) == Class::Vector {
+            return self.call_with_vectors(name, args, result);
+        }
         let args: Arguments = args.iter().map(|&arg| self.word_argument(arg)).collect();
         let word = self.call_with_words(name, &args);
         Ok(if result == Type::Void { Held::Nothing } else { word[0].into() })
+    }
+
+    fn call_with_vectors(&mut self, name: Name, args: &[Value], result: Type) -> Result<Held> {
+        if args.len() > 3 || args.iter().any(|&arg| Class::of(self.body.ty(arg)) != Class::Vector) {
+            return Err(Error::unsupported("this inline assembly"));
+        }
+        let bytes = AbiParam::new(types::I8X16);
+        let signature = self.signature(Form::Vectors(args.len()), |_| (vec![bytes; args.len()], vec![bytes]));
+        let callee = name.import(self.cursor.func, signature);
+        let pass = |&arg| {
+            let vector = self.value(arg);
+            self.reinterpret(vector, types::I8X16)
+        };
+        let args: Arguments = args.iter().map(pass).collect();
+        let vector = self.emit_plain_call(Callee::Direct(callee), signature, &args)[0];
+        Ok(self.reinterpret(vector, clif_type(result)).into())
     }
 }

@@ -150,8 +150,17 @@ impl Translator<'_> {
         let unsupported = || Error::unsupported(format_args!("`{}` on this target", String::from_utf8_lossy(name)));
         let (Some((op, ..)), &[a, b]) = (TargetOp::named(name), args) else { return Err(unsupported()) };
         let (a, b) = (self.value(a), self.value(b));
+        let is_x86 = self.abi.architecture == Architecture::X86_64;
         let value = match op {
-            TargetOp::ShuffleBytes if self.abi.architecture != Architecture::X86_64 => return Err(unsupported()),
+            TargetOp::ShuffleBytes | TargetOp::MultiplyBytePairs | TargetOp::MultiplyFractions if !is_x86 => {
+                return Err(unsupported());
+            }
+            TargetOp::MultiplyFractionsSaturating if is_x86 => return Err(unsupported()),
+            // Cranelift takes the signed operand first.
+            TargetOp::MultiplyBytePairs => self.ins().x86_pmaddubsw(b, a),
+            TargetOp::MultiplyFractions => self.ins().x86_pmulhrsw(a, b),
+            TargetOp::MultiplyFractionsSaturating => self.ins().sqmul_round_sat(a, b),
+            TargetOp::AddPairs => self.ins().iadd_pairwise(a, b),
             TargetOp::ShuffleBytes => self.ins().x86_pshufb(a, b),
             TargetOp::LookUpBytes => self.ins().swizzle(a, b),
             TargetOp::PackSigned => self.ins().snarrow(a, b),

@@ -13,7 +13,7 @@ typedef union __attribute__((aligned(64))) {
 } Input;
 
 // Three arguments of each kind, and memory for an expression to write.
-static Input ints[3], floats[3], doubles[3], memory;
+static Input ints[3], floats[3], doubles[3], halves[3], memory;
 static uint64_t state, digest;
 
 static uint64_t next(void) {
@@ -47,8 +47,14 @@ static double next_float(void) {
     }
 }
 
+// The bits of a `_Float16`, with the same one NaN.
+static uint16_t next_half(void) {
+    static const uint16_t edges[] = {0x7e00, 0x7c00, 0xfc00, 0, 0x8000, 0x7bff, 1, 0x3800, 0xbe00, 0x4100};
+    return next() >> 63 ? edges[(next() >> 32) % 10] : (next() >> 32) % 0x7c00 | next() >> 63 << 15;
+}
+
 enum { ROUNDS = 96 };
-static Input inputs[ROUNDS][3][3];
+static Input inputs[ROUNDS][4][3];
 
 static void make_inputs(void) {
     for (int round = 0; round < ROUNDS; round++)
@@ -61,6 +67,7 @@ static void make_inputs(void) {
             }
             for (int lane = 0; lane < 16; lane++) inputs[round][1][arg].f32[lane] = next_float();
             for (int lane = 0; lane < 8; lane++) inputs[round][2][arg].f64[lane] = next_float();
+            for (int lane = 0; lane < 32; lane++) inputs[round][3][arg].u16[lane] = next_half();
         }
 }
 
@@ -71,6 +78,7 @@ __attribute__((noinline)) static int start(int round) {
     memcpy(ints, inputs[round][0], sizeof ints);
     memcpy(floats, inputs[round][1], sizeof floats);
     memcpy(doubles, inputs[round][2], sizeof doubles);
+    memcpy(halves, inputs[round][3], sizeof halves);
     memory = ints[2];
     return 1;
 }

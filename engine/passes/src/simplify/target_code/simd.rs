@@ -73,7 +73,7 @@ pub(super) fn pairwise_intrinsic(site: &mut Site<'_, '_>, id: Intrinsic) -> Resu
 }
 
 /// The even and the odd lanes of a vector, each extended to twice the width. No lane has to move.
-pub(super) fn split_pairs(builder: &mut Builder<'_>, value: Value, sign: Sign) -> Result<[Value; 2]> {
+fn split_pairs(builder: &mut Builder<'_>, value: Value, sign: Sign) -> Result<[Value; 2]> {
     let ty = builder.ty(value);
     let bits = lane_bits(ty)?;
     let pairs = Type::vector(Type::Int(2 * bits), (lane_count(ty) / 2).into())?;

@@ -1,8 +1,9 @@
 //! One call of a named intrinsic, as its expansion sees it.
 
-use hotlink_ir::{Align, Architecture, Builder, Error, Intrinsic, Result, Type, Value};
+use hotlink_ir::{Align, Architecture, Builder, CastOp, Error, Intrinsic, Result, Type, Value};
 use smallvec::SmallVec;
 
+use crate::lanes::{merge_lanes, select_lanes};
 use crate::machine_code::machine_code;
 
 pub(super) type Values = SmallVec<[Value; 4]>;
@@ -77,6 +78,41 @@ pub(super) fn structure(builder: &mut Builder<'_>, ty: Type, members: &[Value]) 
     (0..).zip(members).fold(empty, |partial, (index, &member)| builder.insert_value(partial, member, &[index]))
 }
 
+fn fits_vector_register(ty: Type) -> bool {
+    matches!(ty.bits(), 16 | 32 | 64 | 128) && ty.scalar() != Type::Ptr
+}
+
+/// Runs machine code whose inputs arrive in the first vector registers, and whose result is in the first.
+/// A narrower value lies in the low bits, below zeros.
+pub(super) fn run_on_vectors(
+    builder: &mut Builder<'_>,
+    architecture: Architecture,
+    code: &[u8],
+    inputs: &[Value],
+    result: Type,
+) -> Result<Value> {
+    if inputs.len() > 3 || !inputs.iter().map(|&input| builder.ty(input)).chain([result]).all(fits_vector_register) {
+        return Err(oversized());
+    }
+    let bytes = Type::vector(Type::I8, 16)?;
+    let widen = |&input: &Value| {
+        let count = builder.ty(input).bits() / 8;
+        let narrow = Type::vector(Type::I8, count.into())?;
+        let (input, zero) = (builder.cast(CastOp::Bitcast, input, narrow), builder.zero(narrow));
+        if narrow == bytes { Ok(input) } else { merge_lanes(builder, input, zero, (0..16).map(|at| at.min(count))) }
+    };
+    let inputs = inputs.iter().map(widen).collect::<Result<Values>>()?;
+    let mut output = machine_code(builder, architecture, code, &inputs, bytes);
+    if result.bits() < bytes.bits() {
+        output = select_lanes(builder, output, 0..result.bits() / 8)?;
+    }
+    Ok(builder.cast(CastOp::Bitcast, output, result))
+}
+
+fn oversized() -> Error {
+    Error::invalid("an operand of a target's instruction does not fit a register")
+}
+
 /// The distance between the operands of [`run_on_slots`].
 pub(super) const SLOT: u8 = 16;
 
@@ -90,7 +126,7 @@ pub(super) fn run_on_slots(
 ) -> Result<Values> {
     let fits = |ty: Type| (1..=u32::from(SLOT) * 8).contains(&ty.bits());
     if !inputs.iter().all(|&input| fits(builder.ty(input))) || !outputs.iter().copied().all(fits) {
-        return Err(Error::invalid("an operand of a target's instruction does not fit a register"));
+        return Err(oversized());
     }
     let align = Align::covering(SLOT.into());
     let slots = builder.temporary(inputs.len().max(outputs.len()) as u64 * u64::from(SLOT), align);

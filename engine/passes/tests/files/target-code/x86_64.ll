@@ -48,13 +48,11 @@ define i32 @rust_cpuid(i32 %leaf) {
 ;
 ; define <2 x i64> @the_instruction_itself(<2 x i64> %0, <2 x i64> %1) {
 ; entry:
-;   %2 = alloca [32 x i8], align 16
-;   store <2 x i64> %0, ptr %2, align 16
-;   %3 = getelementptr i8, ptr %2, i64 16
-;   store <2 x i64> %1, ptr %3, align 16
-;   call void asm sideeffect ".byte 0x0f, 0x10, 0x4f, 0x00, 0x0f, 0x10, 0x57, 0x10, 0x66, 0x0f, 0x38, 0xdc, 0xca, 0x0f, 0x11, 0x4f, 0x00", "{rdi},~{rax},~{rdi},~{rsi},~{rdx},~{rcx},~{r8},~{r9},~{r10},~{r11},~{xmm0},~{xmm1},~{xmm2},~{xmm3},~{xmm4},~{xmm5},~{xmm6},~{xmm7},~{xmm8},~{xmm9},~{xmm10},~{xmm11},~{xmm12},~{xmm13},~{xmm14},~{xmm15},~{st},~{st(1)},~{st(2)},~{st(3)},~{st(4)},~{st(5)},~{st(6)},~{st(7)},~{fpsr},~{flags},~{memory}"(ptr %2)
-;   %4 = load <2 x i64>, ptr %2, align 16
-;   ret <2 x i64> %4
+;   %2 = bitcast <2 x i64> %0 to <16 x i8>
+;   %3 = bitcast <2 x i64> %1 to <16 x i8>
+;   %4 = call <16 x i8> asm sideeffect ".byte 0x66, 0x0f, 0x38, 0xdc, 0xc1", "={xmm0},{xmm0},{xmm1},~{rax},~{rdi},~{rsi},~{rdx},~{rcx},~{r8},~{r9},~{r10},~{r11},~{xmm1},~{xmm2},~{xmm3},~{xmm4},~{xmm5},~{xmm6},~{xmm7},~{xmm8},~{xmm9},~{xmm10},~{xmm11},~{xmm12},~{xmm13},~{xmm14},~{xmm15},~{st},~{st(1)},~{st(2)},~{st(3)},~{st(4)},~{st(5)},~{st(6)},~{st(7)},~{fpsr},~{flags},~{memory}"(<16 x i8> %2, <16 x i8> %3)
+;   %5 = bitcast <16 x i8> %4 to <2 x i64>
+;   ret <2 x i64> %5
 ; }
 ;
 ; define i32 @rust_cpuid(i32 %0) {
@@ -72,12 +70,55 @@ define i32 @rust_cpuid(i32 %leaf) {
 ;   %7 = load i32, ptr %6, align 16
 ;   %8 = getelementptr i8, ptr %1, i64 48
 ;   %9 = load i32, ptr %8, align 16
-;   %10 = zext i32 %5 to i64
-;   %11 = trunc i64 %10 to i32
-;   %12 = insertvalue { i32, i32, i32, i32 } poison, i32 %11, 0
-;   %13 = insertvalue { i32, i32, i32, i32 } %12, i32 %3, 1
-;   %14 = insertvalue { i32, i32, i32, i32 } %13, i32 %7, 2
-;   %15 = insertvalue { i32, i32, i32, i32 } %14, i32 %9, 3
-;   %16 = extractvalue { i32, i32, i32, i32 } %15, 0
-;   ret i32 %16
+;   %10 = icmp eq i32 %0, 1
+;   %11 = and i32 %7, -9
+;   %12 = select i1 %10, i32 %11, i32 %7
+;   %13 = icmp eq i32 %0, 7
+;   %14 = and i32 %3, 0
+;   %15 = select i1 %13, i32 %14, i32 %3
+;   %16 = and i32 %5, 562823976
+;   %17 = select i1 %13, i32 %16, i32 %5
+;   %18 = and i32 %12, 33555968
+;   %19 = select i1 %13, i32 %18, i32 %12
+;   %20 = and i32 %9, 32784
+;   %21 = select i1 %13, i32 %20, i32 %9
+;   %22 = icmp eq i32 %0, 7
+;   %23 = icmp ne i32 0, 0
+;   %24 = and i1 %22, %23
+;   %25 = and i32 %15, 0
+;   %26 = select i1 %24, i32 %25, i32 %15
+;   %27 = and i32 %17, 0
+;   %28 = select i1 %24, i32 %27, i32 %17
+;   %29 = and i32 %19, 0
+;   %30 = select i1 %24, i32 %29, i32 %19
+;   %31 = and i32 %21, 0
+;   %32 = select i1 %24, i32 %31, i32 %21
+;   %33 = icmp eq i32 %0, 13
+;   %34 = icmp eq i32 0, 0
+;   %35 = and i1 %33, %34
+;   %36 = and i32 %26, 7
+;   %37 = select i1 %35, i32 %36, i32 %26
+;   %38 = and i32 %32, 0
+;   %39 = select i1 %35, i32 %38, i32 %32
+;   %40 = icmp eq i32 %0, 13
+;   %41 = icmp eq i32 0, 1
+;   %42 = and i1 %40, %41
+;   %43 = and i32 %37, 7
+;   %44 = select i1 %42, i32 %43, i32 %37
+;   %45 = icmp eq i32 %0, -2147483647
+;   %46 = and i32 %30, -539068481
+;   %47 = select i1 %45, i32 %46, i32 %30
+;   %48 = and i32 %39, 1073741823
+;   %49 = select i1 %45, i32 %48, i32 %39
+;   %50 = icmp eq i32 %0, -2147483640
+;   %51 = and i32 %28, -530
+;   %52 = select i1 %50, i32 %51, i32 %28
+;   %53 = zext i32 %52 to i64
+;   %54 = trunc i64 %53 to i32
+;   %55 = insertvalue { i32, i32, i32, i32 } poison, i32 %54, 0
+;   %56 = insertvalue { i32, i32, i32, i32 } %55, i32 %44, 1
+;   %57 = insertvalue { i32, i32, i32, i32 } %56, i32 %47, 2
+;   %58 = insertvalue { i32, i32, i32, i32 } %57, i32 %49, 3
+;   %59 = extractvalue { i32, i32, i32, i32 } %58, 0
+;   ret i32 %59
 ; }

@@ -2,7 +2,7 @@
 
 use hotlink_ir::BinaryOp::{self, Add, And, FAdd, FSub, LShr, Or, Shl, Sub, Xor};
 use hotlink_ir::Intrinsic::{self, *};
-use hotlink_ir::{Builder, CastOp, FloatPredicate, Result, Type, Value};
+use hotlink_ir::{Builder, CastOp, FloatKind, FloatPredicate, Lane, Result, Type, Value, subset};
 
 use crate::lanes::{lane, lane_count, select_lanes};
 use crate::simplify::target_code::simd::Sign::{self, Signed, Unsigned};
@@ -47,6 +47,22 @@ pub(super) const TABLE: Table = &[
         let [a, b, c] = site.args()?;
         let partial = site.builder.binary(Xor, a, b);
         Ok(site.builder.binary(Xor, partial, c))
+    }),
+    (&["bcaxs", "bcaxu"], |site| {
+        let [a, b, c] = site.args()?;
+        let kept = site.builder.binary_with(Xor, c, -1);
+        let cleared = site.builder.binary(And, b, kept);
+        Ok(site.builder.binary(Xor, a, cleared))
+    }),
+    (&["rax1"], |site| {
+        let ([a, b], one) = (site.args()?, site.builder.bits(site.ty, 1));
+        let rotated = apply(site.builder, FShl, [b, b, one]);
+        Ok(site.builder.binary(Xor, a, rotated))
+    }),
+    (&["xar"], |site| {
+        let [a, b, count] = site.args()?;
+        let (mixed, count) = (site.builder.binary(Xor, a, b), site.builder.bits(site.ty, site.immediate(count)?));
+        Ok(apply(site.builder, FShr, [mixed, mixed, count]))
     }),
     // Neighbouring lanes.
     (&["addp"], |site| pairwise(site, if let Type::Float(_) = site.ty.scalar() { FAdd } else { Add })),
@@ -178,14 +194,39 @@ fn shift_right(site: &mut Site<'_, '_>, sign: Sign, rounds: bool) -> Result<Valu
         [value, count] => (value, i64::from(site.immediate(count)? as u8)),
         _ => return Err(site.mismatch()),
     };
-    let builder = &mut *site.builder;
+    Ok(divide(site.builder, value, count, sign, rounds))
+}
+
+/// `value` over two to the power of `count`, rounded down or to the nearest.
+fn divide(builder: &mut Builder<'_>, value: Value, count: i64, sign: Sign, rounds: bool) -> Value {
     let shifted = builder.binary_with(sign.right_shift(), value, count);
     if !rounds {
-        return Ok(shifted);
+        return shifted;
     }
     let last_out = builder.binary_with(LShr, value, count - 1);
     let last_out = builder.binary_with(And, last_out, 1);
-    Ok(builder.binary(Add, shifted, last_out))
+    builder.binary(Add, shifted, last_out)
+}
+
+/// What a shift to the right does with the bits that it loses.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Shift {
+    Plain,
+    Rounding,
+}
+
+/// A shift to the left, or to the right if the count is negative. `None` unless all lanes have one small constant count.
+pub(super) fn shift_by_constant(site: &mut Site<'_, '_>, sign: Sign, kind: Shift) -> Result<Option<Value>> {
+    let ([value, counts], bits) = (site.args()?, i64::from(lane_bits(site.ty)?));
+    let builder = &mut *site.builder;
+    let count = builder.body.bits(counts).or_else(|| {
+        let first = subset::is_uniform(builder.body, counts).then(|| builder.constant_member(counts, 0))??;
+        builder.body.bits(first)
+    });
+    Ok(count.map(|count| i64::from(count as i8)).filter(|count| count.abs() < bits).map(|count| match count {
+        0.. => builder.binary_with(Shl, value, count),
+        _ => divide(builder, value, -count, sign, kind == Shift::Rounding),
+    }))
 }
 
 fn narrow(site: &mut Site<'_, '_>, from: Sign, to: Sign, rounds: bool) -> Result<Value> {
@@ -231,13 +272,31 @@ fn scale(site: &mut Site<'_, '_>, op: BinaryOp, value: Value, bits: Value) -> Re
 }
 
 fn to_fixed_point(site: &mut Site<'_, '_>, conversion: Intrinsic) -> Result<Value> {
-    let [value, bits] = site.args()?;
+    let [mut value, bits] = site.args()?;
+    let fixed = fixed_point(site.builder.ty(value), site.ty);
+    if let Some(wide) = for_scaling(site.builder.ty(value)) {
+        value = site.builder.cast(CastOp::FpExt, value, wide);
+    }
     let scaled = scale(site, BinaryOp::FMul, value, bits)?;
-    Ok(site.builder.intrinsic(conversion, &[scaled], site.ty))
+    let converted = site.builder.intrinsic(conversion, &[scaled], fixed);
+    Ok(site.builder.resize(converted, site.ty, false))
 }
 
 fn from_fixed_point(site: &mut Site<'_, '_>, conversion: CastOp) -> Result<Value> {
     let [value, bits] = site.args()?;
-    let scaled = site.builder.cast(conversion, value, site.ty);
-    scale(site, BinaryOp::FDiv, scaled, bits)
+    let value = site.builder.resize(value, fixed_point(site.ty, site.builder.ty(value)), false);
+    let wide = for_scaling(site.ty);
+    let scaled = site.builder.cast(conversion, value, wide.unwrap_or(site.ty));
+    let exact = scale(site, BinaryOp::FDiv, scaled, bits)?;
+    Ok(if wide.is_some() { site.builder.cast(CastOp::FpTrunc, exact, site.ty) } else { exact })
+}
+
+/// What a conversion really works on. For a lone `half`, LLVM picks the 16-bit instruction whatever the type says.
+fn fixed_point(float: Type, declared: Type) -> Type {
+    if float == Type::Float(FloatKind::Half) { Type::I16 } else { declared }
+}
+
+/// The floats to scale in, if those of `ty` lack the range.
+fn for_scaling(ty: Type) -> Option<Type> {
+    (ty.scalar() == Type::Float(FloatKind::Half)).then(|| ty.with_lane(Lane::Float(FloatKind::Double)))
 }

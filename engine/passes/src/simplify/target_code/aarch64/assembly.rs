@@ -1,6 +1,6 @@
 //! The aarch64 instructions that inline assembly may hold.
 
-use hotlink_ir::{Architecture, Type};
+use hotlink_ir::{Architecture, BinaryOp, Type};
 
 use super::system::{CLREX, DMB, DSB, FPCR, FPSR, ISB, MRS, MSR, barrier, breakpoint, hint, system_register};
 use crate::machine_code::machine_code;
@@ -51,6 +51,15 @@ const SYSTEM_REGISTERS: &[(&str, u32)] = &[
     ("id_aa64mmfr2_el1", system_register(0, 0, 7, 2)),
 ];
 
+/// The fields that tell of extensions whose intrinsics are not compiled. They read as zero.
+const HIDDEN_FIELDS: &[(&str, i64)] = &[
+    ("id_aa64pfr0_el1", 0xf << 32),            // SVE
+    ("id_aa64pfr1_el1", 0xf << 8 | 0xf << 24), // MTE, SME
+    ("id_aa64zfr0_el1", -1),                   // the parts of SVE
+    ("id_aa64isar1_el1", 0xf << 60),           // LS64
+    ("id_aa64isar2_el1", 0xf << 56),           // LUT
+];
+
 fn find<T: Copy>(table: &[(&str, T)], name: &str) -> Option<T> {
     table.iter().find(|&&(listed, _)| listed == name).map(|&(_, found)| found)
 }
@@ -76,6 +85,8 @@ fn follow(machine: &mut Machine<'_, '_>, statement: &Statement<'_>) -> Option<()
         ("mrs", [to, name]) => {
             let (to, word) = (general(machine, to)?.0, MRS | find(SYSTEM_REGISTERS, name)?);
             let value = machine_code(machine.builder, Architecture::Aarch64, &word.to_le_bytes(), &[], Type::I64);
+            let hide = |fields: i64| machine.builder.binary_with(BinaryOp::And, value, !fields);
+            let value = find(HIDDEN_FIELDS, name).map_or(value, hide);
             machine.set(to, value);
             return Some(());
         }

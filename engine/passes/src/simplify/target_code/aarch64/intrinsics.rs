@@ -11,8 +11,9 @@ pub(crate) fn find(site: &Site<'_, '_>) -> Option<Expansion> {
         return None;
     }
     let name = site.stem().strip_prefix("aarch64.")?;
-    if let Some(name) = ["neon.", "crypto.", "sisd."].iter().find_map(|family| name.strip_prefix(family)) {
-        return look_up(&[lanes::TABLE, arithmetic::TABLE, instruction::TABLE], name);
+    match ["neon.", "crypto.", "sisd."].iter().find_map(|family| name.strip_prefix(family)) {
+        Some(name) => look_up(&[lanes::TABLE, arithmetic::TABLE, instruction::TABLE], name),
+        // The scalar `frint32z` and its like are of no family.
+        None => look_up(&[system::TABLE, instruction::TABLE], name),
     }
-    look_up(&[system::TABLE], name)
 }

@@ -1,8 +1,9 @@
 //! Intrinsics on general registers and on the processor's state, and the encodings they share with assembly.
 
-use hotlink_ir::{Architecture, Result, Value};
+use hotlink_ir::{Architecture, Result, Type, Value};
 
-use crate::simplify::target_code::site::{Site, Table};
+use crate::machine_code::aarch64_bytes;
+use crate::simplify::target_code::site::{Site, Table, run_on_slots, run_on_vectors};
 
 // A barrier has its option in bits 8 to 11.
 pub(super) const CLREX: u32 = 0xd503_3f5f;
@@ -49,6 +50,12 @@ pub(super) const TABLE: Table = &[
     (&["crc32cx"], |site| run::<2>(site, 0x9ac1_5c00)),
     (&["cls"], |site| run::<1>(site, 0x5ac0_1400)),
     (&["cls64"], |site| run::<1>(site, 0xdac0_1400)),
+    (&["fjcvtzs"], |site| {
+        let code = aarch64_bytes(&[0x1e7e_0000, 0x9e67_0000]); // fjcvtzs w0, d0; fmov d0, x0
+        run_on_vectors(site.builder, Architecture::Aarch64, &code, &site.args, site.ty)
+    }),
+    (&["rndr"], |site| random(site, system_register(3, 2, 4, 0))),
+    (&["rndrrs"], |site| random(site, system_register(3, 2, 4, 1))),
 ];
 
 pub(super) fn barrier(kind: u32, option: u64) -> Option<u32> {
@@ -61,6 +68,15 @@ pub(super) fn breakpoint(comment: u64) -> Option<u32> {
 
 fn run<const N: usize>(site: &mut Site<'_, '_>, word: u32) -> Result<Value> {
     site.run::<N>(Architecture::Aarch64, &word.to_le_bytes())
+}
+
+/// A random number, and whether there was none to be had.
+fn random(site: &mut Site<'_, '_>, register: u32) -> Result<Value> {
+    // mrs x1, register; cset w2, eq; str x1, [x0]; str x2, [x0, #16]
+    let code = aarch64_bytes(&[MRS | register | 1, 0x1a9f_17e2, 0xf900_0001, 0xf900_0802]);
+    let mut outputs = run_on_slots(site.builder, Architecture::Aarch64, &code, &[], &[Type::I64; 2])?;
+    outputs[1] = site.builder.resize(outputs[1], Type::I1, false);
+    Ok(site.structure(&outputs))
 }
 
 fn with_immediate(site: &mut Site<'_, '_>, encode: fn(u64) -> Option<u32>) -> Result<Value> {

@@ -37,6 +37,8 @@ pub(crate) struct Machine<'a, 'b> {
     /// The registers that make up the result.
     outputs: Vec<(Register, Type)>,
     registers: FxHashMap<Register, Contents>,
+    /// What has been pushed and not yet popped.
+    stack: Vec<Contents>,
     /// The two values whose comparison the flags hold.
     pub(crate) comparison: Option<(Value, Value)>,
 }
@@ -56,6 +58,7 @@ impl<'a, 'b> Machine<'a, 'b> {
             operands: Vec::new(),
             outputs: Vec::new(),
             registers: FxHashMap::default(),
+            stack: Vec::new(),
             comparison: None,
         };
         let direct = constraints.iter().filter(|operand| operand.is_output && !operand.is_indirect).count();
@@ -114,7 +117,8 @@ impl<'a, 'b> Machine<'a, 'b> {
     /// The values of the outputs that are not in memory. Only an empty template may leave one unset: otherwise, the
     /// output is likely a register that an instruction wrote under another name.
     pub(super) fn results(mut self, is_empty: bool) -> Option<Values> {
-        if !is_empty && self.outputs.iter().any(|(register, _)| !self.registers.contains_key(register)) {
+        let is_unset = |(register, _): &(Register, Type)| !self.registers.contains_key(register);
+        if !self.stack.is_empty() || !is_empty && self.outputs.iter().any(is_unset) {
             return None;
         }
         std::mem::take(&mut self.outputs).into_iter().map(|(register, ty)| self.get(register, ty)).collect()
@@ -159,6 +163,16 @@ impl<'a, 'b> Machine<'a, 'b> {
             };
             self.registers.insert(to, contents);
         }
+        Some(())
+    }
+
+    pub(crate) fn push(&mut self, register: Register) -> Option<()> {
+        (!self.is_reserved(register)).then(|| self.stack.push(self.contents(register)))
+    }
+
+    pub(crate) fn pop(&mut self, register: Register) -> Option<()> {
+        let contents = self.stack.pop().filter(|_| !self.is_reserved(register))?;
+        self.registers.insert(register, contents);
         Some(())
     }
 

@@ -3,6 +3,7 @@
 use hotlink_ir::{Align, Architecture, FloatKind, IntPredicate, Intrinsic, Type, Value};
 use smallvec::SmallVec;
 
+use super::features::{hide_features, hide_state};
 use super::instruction::{self, RAX, RCX, RDX, RSI, execute};
 use super::system::{CLFLUSH, LDMXCSR, LFENCE, MFENCE, PAUSE, RDTSC, RDTSCP, SFENCE, STMXCSR, XGETBV};
 use crate::machine_code::machine_code;
@@ -213,7 +214,12 @@ fn implicit(machine: &mut Machine<'_, '_>, is_wanted: impl Fn(&[&str], &[u8]) ->
     let inputs = reads.iter().map(|&register| Some((real(register), machine.get(register, Type::I32)?)));
     let inputs: SmallVec<[_; 4]> = inputs.collect::<Option<_>>()?;
     let outputs: SmallVec<[_; 4]> = writes.iter().map(|&register| (real(register), Type::I32)).collect();
-    let results = execute(machine.builder, &code, &inputs, &outputs).ok()?;
+    let mut results = execute(machine.builder, &code, &inputs, &outputs).ok()?;
+    match (encoding, &inputs[..]) {
+        (CPUID, &[(_, leaf), (_, subleaf)]) => hide_features(machine.builder, [leaf, subleaf], &mut results),
+        (XGETBV, _) => hide_state(machine.builder, &mut results),
+        _ => {}
+    }
     writes.iter().zip(results).for_each(|(&register, result)| machine.set(register, result));
     Some(())
 }
@@ -236,6 +242,8 @@ fn unary(machine: &mut Machine<'_, '_>, mnemonic: &str, operand: Operand) -> Opt
     };
     let (register, value) = match (mnemonic, operand) {
         (_, Operand::Memory(address)) => return run(machine, address).map(drop),
+        ("push" | "pushq", Operand::Register(register, 64)) => return machine.push(register),
+        ("pop" | "popq", Operand::Register(register, 64)) => return machine.pop(register),
         ("fnstsw" | "fstsw", Operand::Register(register, 16)) => {
             let slot = machine.builder.temporary(2, Align::covering(2));
             run(machine, slot)?;

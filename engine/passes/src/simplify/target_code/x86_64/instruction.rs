@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use crate::lanes::{concatenate, lane_count, merge_lanes, select_lanes};
 use crate::simplify::target_code::simd::native;
-use crate::simplify::target_code::site::{SLOT, Site, Values, run_on_slots};
+use crate::simplify::target_code::site::{SLOT, Site, Values, run_on_slots, run_on_vectors};
 
 /// Where an instruction has an operand.
 #[derive(Clone, Copy)]
@@ -61,19 +61,28 @@ pub(super) fn execute(
     run_on_slots(builder, Architecture::X86_64, &code, &inputs, &outputs)
 }
 
-/// Runs an SSE instruction, given up to its ModRM byte, on each half. Vector arguments arrive in `xmm1`, `xmm2` and
-/// `xmm0`, and a scalar one is the immediate. The result is in `xmm1`, or in `eax` if it is a scalar.
+/// Runs an SSE instruction, given up to its ModRM byte, on each half. A scalar argument is the immediate.
 pub(super) fn sse(site: &mut Site<'_, '_>, opcode: &[u8]) -> Result<Value> {
     per_half(site, |site| {
-        let vectors = site.args.iter().copied().filter(|&arg| site.builder.ty(arg).lanes().is_some());
-        let inputs: SmallVec<[_; 3]> = [1, 2, 0].map(Register::Xmm).into_iter().zip(vectors).collect();
-        let (output, destination) = if site.ty.lanes().is_some() { (Register::Xmm(1), 1) } else { (RAX, 0) };
+        let mut inputs: Values =
+            site.args.iter().copied().filter(|&arg| site.builder.ty(arg).lanes().is_some()).collect();
         let mut code = Code::from_slice(opcode);
-        code.push(0xc0 | destination << 3 | if inputs.len() > 1 { 2 } else { 1 });
+        match inputs.len() {
+            count @ 1..=2 => code.push(0xc0 | (count as u8 - 1)), // xmm0, and xmm0 or xmm1
+            // The last argument is implicitly in `xmm0`.
+            3 => {
+                inputs.rotate_right(1);
+                code.extend_from_slice(&[0xca, 0x0f, 0x28, 0xc1]); // xmm1, xmm2; movaps xmm0, xmm1
+            }
+            _ => return Err(site.mismatch()),
+        }
         if let Some(&immediate) = site.args.get(inputs.len()) {
             code.push(site.immediate(immediate)? as u8);
         }
-        Ok(execute(site.builder, &code, &inputs, &[(output, site.ty)])?[0])
+        if site.ty.lanes().is_none() {
+            code.extend_from_slice(&[0x66, 0x48, 0x0f, 0x6e, 0xc0]); // movq xmm0, rax
+        }
+        run_on_vectors(site.builder, Architecture::X86_64, &code, &inputs, site.ty)
     })
 }
 

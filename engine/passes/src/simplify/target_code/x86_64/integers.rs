@@ -1,13 +1,13 @@
 //! Intrinsics on vectors of integers: arithmetic, shifts, text comparison and cryptography.
 
-use hotlink_ir::BinaryOp::{self, AShr, Add, LShr, Mul, Shl, Sub};
+use hotlink_ir::BinaryOp::{self, AShr, LShr, Shl, Sub};
 use hotlink_ir::subset::TargetOp;
 use hotlink_ir::{Builder, CastOp, IntPredicate, Intrinsic, Result, Type, Value};
 
 use super::instruction::{Code, RAX, RCX, RDX, Register, execute, native_per_half, per_half, sse};
 use crate::lanes::{broadcast, lane};
 use crate::simplify::target_code::simd::Sign::{self, Signed, Unsigned};
-use crate::simplify::target_code::simd::{self, apply, lane_bits, pairwise, pairwise_intrinsic, split_pairs};
+use crate::simplify::target_code::simd::{self, apply, lane_bits, pairwise, pairwise_intrinsic};
 use crate::simplify::target_code::site::{Site, Table};
 
 pub(super) const TABLE: Table = &[
@@ -20,14 +20,14 @@ pub(super) const TABLE: Table = &[
     (&["packsswb", "packssdw"], |site| native_per_half(site, TargetOp::PackSigned)),
     (&["packuswb", "packusdw"], |site| native_per_half(site, TargetOp::PackUnsigned)),
     (&["pavg.b", "pavg.w"], |site| native_per_half(site, TargetOp::Average)),
-    (&["pmulh.w"], |site| multiply_high(site, Signed, 0, 16)),
-    (&["pmulhu.w"], |site| multiply_high(site, Unsigned, 0, 16)),
-    (&["pmul.hr.sw"], |site| multiply_high(site, Signed, 1 << 14, 15)),
+    (&["pmulh.w"], |site| multiply_high(site, Signed)),
+    (&["pmulhu.w"], |site| multiply_high(site, Unsigned)),
+    (&["pmul.hr.sw"], |site| native_per_half(site, TargetOp::MultiplyFractions)),
     (&["pmadd.wd"], |site| native_per_half(site, TargetOp::MultiplyPairs)),
-    (&["pmadd.ub.sw"], multiply_byte_pairs),
+    (&["pmadd.ub.sw"], |site| native_per_half(site, TargetOp::MultiplyBytePairs)),
     (&["psad.bw"], sum_of_distances),
     (&["psign.b", "psign.w", "psign.d"], apply_sign),
-    (&["phadd.w", "phadd.d"], |site| per_half(site, |site| pairwise(site, Add))),
+    (&["phadd.w", "phadd.d"], |site| native_per_half(site, TargetOp::AddPairs)),
     (&["phsub.w", "phsub.d"], |site| per_half(site, |site| pairwise(site, Sub))),
     (&["phadd.sw"], |site| per_half(site, |site| pairwise_intrinsic(site, Intrinsic::SAddSat))),
     (&["phsub.sw"], |site| per_half(site, |site| pairwise_intrinsic(site, Intrinsic::SSubSat))),
@@ -89,21 +89,10 @@ fn shift(builder: &mut Builder<'_>, op: BinaryOp, value: Value, count: Value) ->
     Ok(builder.select(too_far, zero, shifted))
 }
 
-/// `(a * b + bias) >> shift`, with no overflow on the way.
-fn multiply_high(site: &mut Site<'_, '_>, sign: Sign, bias: i64, shift: i64) -> Result<Value> {
-    let mut product = simd::multiply_wide(site, sign)?;
-    if bias != 0 {
-        product = site.builder.binary_with(Add, product, bias);
-    }
-    let high = site.builder.binary_with(LShr, product, shift);
+fn multiply_high(site: &mut Site<'_, '_>, sign: Sign) -> Result<Value> {
+    let product = simd::multiply_wide(site, sign)?;
+    let high = site.builder.binary_with(LShr, product, 16);
     Ok(site.builder.cast(CastOp::Trunc, high, site.ty))
-}
-
-fn multiply_byte_pairs(site: &mut Site<'_, '_>) -> Result<Value> {
-    let [a, b] = site.args()?;
-    let (a, b) = (split_pairs(site.builder, a, Unsigned)?, split_pairs(site.builder, b, Signed)?);
-    let products = [0, 1].map(|parity| site.builder.binary(Mul, a[parity], b[parity]));
-    Ok(apply(site.builder, Intrinsic::SAddSat, products))
 }
 
 fn sum_of_distances(site: &mut Site<'_, '_>) -> Result<Value> {

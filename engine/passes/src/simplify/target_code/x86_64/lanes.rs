@@ -3,7 +3,7 @@
 use hotlink_ir::subset::TargetOp;
 use hotlink_ir::{Align, BinaryOp, Builder, CastOp, IntPredicate, Intrinsic, Result, Type, Value};
 
-use super::instruction::{native_per_half, per_half, sse};
+use super::instruction::{native_per_half, per_half};
 use crate::lanes::{lane_count, merge_lanes, select_lanes, tabulate};
 use crate::simplify::target_code::simd::{as_integers, lane_bits, native, sign_bits};
 use crate::simplify::target_code::site::{Site, Table};
@@ -17,7 +17,7 @@ pub(super) const TABLE: Table = &[
     (&["ptestnzc", "vtestnzc.ps", "vtestnzc.pd"], |site| test(site, &[false, true], IntPredicate::Ne)),
     (&["vpermilvar.ps", "vpermilvar.pd"], |site| per_half(site, permute_within_half)),
     (&["permd", "permps"], permute_across_halves),
-    (&["insertps"], |site| sse(site, &[0x66, 0x0f, 0x3a, 0x21])),
+    (&["insertps"], insert_and_clear),
     (&["ldu.dq"], |site| site.args().map(|[address]| site.builder.load(site.ty, address, Align::ONE))),
     (&["maskload.ps", "maskload.pd", "maskload.d", "maskload.q"], masked_load),
     (&["maskstore.ps", "maskstore.pd", "maskstore.d", "maskstore.q"], |site| {
@@ -104,6 +104,15 @@ fn permute_across_halves(site: &mut Site<'_, '_>) -> Result<Value> {
         let is_low = builder.icmp_with(IntPredicate::Eq, half, 0);
         Ok(builder.select(is_low, low, high))
     })
+}
+
+/// The immediate names a lane of the second argument, its place in the first, and the lanes to clear.
+fn insert_and_clear(site: &mut Site<'_, '_>) -> Result<Value> {
+    let [a, b, control] = site.args()?;
+    let control = site.immediate(control)? as u32;
+    let inserted = (0..4).map(|lane| if lane == control >> 4 & 3 { 4 + (control >> 6 & 3) } else { lane });
+    let (inserted, zero) = (merge_lanes(site.builder, a, b, inserted)?, site.builder.zero(site.ty));
+    merge_lanes(site.builder, inserted, zero, (0..4).map(|lane| lane + 4 * (control >> lane & 1)))
 }
 
 fn masked_load(site: &mut Site<'_, '_>) -> Result<Value> {

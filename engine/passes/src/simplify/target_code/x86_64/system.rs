@@ -2,6 +2,7 @@
 
 use hotlink_ir::{Architecture, BinaryOp, Builder, IntPredicate, Intrinsic, Result, Type, Value};
 
+use super::features::VISIBLE_STATE;
 use super::instruction::{RAX, RCX, RDX, execute};
 use crate::simplify::target_code::site::{Site, Table};
 
@@ -28,7 +29,16 @@ pub(super) const TABLE: Table = &[
     // Compiled code never uses the upper halves of vector registers, and never MMX.
     (&["vzeroupper", "vzeroall", "mmx.emms", "cldemote"], |site| site.nothing()),
     (&["rdtsc"], |site| run::<0>(site, &[RDTSC, EDX_EAX].concat())),
-    (&["xgetbv"], |site| run::<1>(site, &[&[0x89, 0xf9], XGETBV, EDX_EAX].concat())), // mov ecx, edi
+    (&["xgetbv"], |site| {
+        let state = run::<1>(site, &[&[0x89, 0xf9], XGETBV].concat())?; // mov ecx, edi
+        Ok(site.builder.binary_with(BinaryOp::And, state, VISIBLE_STATE.into()))
+    }),
+    (&["fxsave", "fxsave64"], |site| run::<1>(site, &on_state(site, &[0xae, 0x07]))),
+    (&["fxrstor", "fxrstor64"], |site| run::<1>(site, &on_state(site, &[0xae, 0x0f]))),
+    (&["xsave", "xsave64"], |site| on_chosen_state(site, &[0xae, 0x27])),
+    (&["xrstor", "xrstor64"], |site| on_chosen_state(site, &[0xae, 0x2f])),
+    (&["xsaveopt", "xsaveopt64"], |site| on_chosen_state(site, &[0xae, 0x37])),
+    (&["xsavec", "xsavec64"], |site| on_chosen_state(site, &[0xc7, 0x27])),
     (&["rdtscp"], |site| {
         let outputs = execute(site.builder, &[RDTSCP, EDX_EAX].concat(), &[], &[(RAX, Type::I64), (RCX, Type::I32)])?;
         Ok(site.structure(&outputs))
@@ -57,6 +67,16 @@ const EDX_EAX: &[u8] = &[0x48, 0xc1, 0xe2, 0x20, 0x48, 0x09, 0xd0];
 /// Runs code that takes the `N` arguments, and gives its result, as a C function would.
 fn run<const N: usize>(site: &mut Site<'_, '_>, code: &[u8]) -> Result<Value> {
     site.run::<N>(Architecture::X86_64, code)
+}
+
+/// An instruction that saves or restores the processor's state at `rdi`, in the layout that the name asks for.
+fn on_state(site: &Site<'_, '_>, opcode: &[u8]) -> Vec<u8> {
+    [if site.name.ends_with("64") { &[0x48, 0x0f][..] } else { &[0x0f] }, opcode].concat()
+}
+
+/// The same for the parts that two more arguments choose.
+fn on_chosen_state(site: &mut Site<'_, '_>, opcode: &[u8]) -> Result<Value> {
+    run::<3>(site, &[&[0x89, 0xd0, 0x89, 0xf2], &on_state(site, opcode)[..]].concat()) // mov eax, edx; mov edx, esi
 }
 
 /// A narrower result is a part of the widest, which is just as random.
