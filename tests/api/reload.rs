@@ -1,7 +1,10 @@
 //! Replacing modules and definitions in a program that runs.
 
 mod definitions;
+mod frames;
 mod modules;
+mod random_edits;
+mod state;
 
 use hotlink::{Engine, ModuleFile, ModuleHandle, Options, Reloaded, Result, Thresholds, Tier};
 

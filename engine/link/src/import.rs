@@ -5,6 +5,7 @@
 
 mod callees;
 mod recorder;
+mod reloading;
 mod store;
 mod variables;
 
@@ -16,7 +17,7 @@ use std::sync::Arc;
 use hotlink_ir::{self as ir, Builder, Function, GlobalId, Initializer, Linkage, Symbol, Type, Value};
 use hotlink_passes::inlining::{Target, inline_calls};
 use hotlink_passes::tiers::IndirectCall;
-use hotlink_passes::{Context, Symbols, read_constant};
+use hotlink_passes::{Context, Guards, Symbols, read_constant};
 use hotlink_runtime::host_symbol;
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
@@ -51,13 +52,14 @@ impl Linker {
         context: &Context<'_>,
         samples: &[IndirectCall],
         inlining: Inlining,
+        may_run_long: bool,
     ) -> ir::Result<Record> {
         let allowance = Cell::new(BASE_ALLOWANCE + 2 * function.body.values().len());
         let mut is_recursive = false;
         let own = Symbol::Global(GlobalId::from_u32(root.index));
         function.for_each_symbol(|symbol, is_called| is_recursive |= is_called && symbol == own);
         let is_isolated = self.lock().is_invalidated_often(root);
-        let view = View { is_recursive, is_isolated, ..View::new(self, root, None, &allowance) };
+        let view = View { is_recursive, is_isolated, may_run_long, ..View::new(self, root, None, &allowance) };
         let context = Context { symbols: &view, ..*context };
         if inlining == Inlining::Allowed {
             inline_calls(function, &context, &view, samples)?;
@@ -77,6 +79,8 @@ struct View<'a> {
     is_recursive: bool,
     /// Whether it relies on nothing outside its own unit.
     is_isolated: bool,
+    /// Whether it is a continuation, or has no profile to show that its calls return.
+    may_run_long: bool,
     recorder: RefCell<Recorder>,
     traces: RefCell<FxHashMap<Target, Option<Rc<Trace>>>>,
     callees: RefCell<FxHashMap<Target, Option<Arc<Callee>>>>,
@@ -115,6 +119,7 @@ impl<'a> View<'a> {
             allowance,
             is_recursive: false,
             is_isolated: false,
+            may_run_long: false,
             recorder,
             traces,
             callees,
@@ -195,6 +200,10 @@ fn is_interposable(linkage: Linkage) -> bool {
 impl Symbols for View<'_> {
     fn constant_at(&self, builder: &mut Builder<'_>, symbol: Symbol, offset: u64, ty: Type) -> Option<Value> {
         let trace = self.trace(Target::Named(symbol))?;
+        // A fold has no guard. An address may be a callee, which a running frame must not keep.
+        if self.is_rewritable(&trace) && (self.may_run_long || ty == Type::Ptr) {
+            return None;
+        }
         let initializer =
             self.constants.borrow_mut().entry(symbol).or_insert_with(|| self.initializer(&trace)).clone()?;
         let &(owner, _) = trace.end.as_ref()?;
@@ -219,6 +228,18 @@ impl Symbols for View<'_> {
         let is_libc =
             |trace: &Rc<Trace>| host_symbol(name.as_bytes()).map(Origin::Imported) == Some(trace.found().origin);
         trace.filter(is_libc).and_then(|trace| self.rely_on(&trace, Assumed::LIBRARY_FUNCTION)).is_some()
+    }
+
+    fn guards(&self) -> Guards {
+        match (self.linker.options.reloadable, self.may_run_long) {
+            (false, _) => Guards::Everywhere,
+            (true, true) => Guards::InLoops,
+            (true, false) => Guards::OutsideCountedLoops,
+        }
+    }
+
+    fn only_computes(&self, symbol: Symbol) -> bool {
+        self.is_computing_function(symbol)
     }
 
     fn identity(&self, symbol: Symbol) -> Option<u64> {

@@ -135,7 +135,8 @@ impl<'a> Job<'a> {
             }
             return hotlink_passes::optimise(function, context);
         };
-        self.record = self.linker.optimise(root, function, context, &samples, inlining)?;
+        let may_run_long = self.entry.is_some() || self.counts.is_empty();
+        self.record = self.linker.optimise(root, function, context, &samples, inlining, may_run_long)?;
         function.for_each_symbol(|symbol, _| self.state_words |= u32::from(symbol == ir::Symbol::State));
         Ok(())
     }

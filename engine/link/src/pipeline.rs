@@ -22,6 +22,7 @@ pub struct Pipeline {
     /// The processor.
     pub target: Target,
     verify: bool,
+    reloadable: bool,
     no_module: OnceLock<ir::Result<Module>>,
     debug_info: bool,
     type_store: Arc<TypeStore>,
@@ -38,6 +39,7 @@ impl Pipeline {
             types: Types::default(),
             target: Target::new(options.architecture, options.cpu),
             verify: options.verify,
+            reloadable: options.reloadable,
             no_module: OnceLock::new(),
             debug_info: options.debug_info,
             type_store: Arc::default(),
@@ -110,6 +112,7 @@ impl Pipeline {
         let _fork = defer_fork();
         let record = |name, time| self.timer.record(name, time);
         let mut context = Context::new(&self.types, self.target.architecture(), module);
+        context.is_reloadable = self.reloadable;
         if self.timer.is_enabled() {
             context.timer = Some(&record);
         }

@@ -20,6 +20,8 @@ pub struct Context<'a> {
     pub module: &'a Module,
     /// What is known of the symbols that the function refers to.
     pub symbols: &'a dyn Symbols,
+    /// Whether an exported function can be replaced without its module, and so must not be inlined unrecorded.
+    pub is_reloadable: bool,
     /// Without one, the clock is never read.
     pub timer: Option<PassTimer<'a>>,
 }
@@ -27,7 +29,7 @@ pub struct Context<'a> {
 impl<'a> Context<'a> {
     /// A context that times nothing, and knows nothing of other symbols.
     pub fn new(types: &'a Types, architecture: Architecture, module: &'a Module) -> Self {
-        Self { types, architecture, module, symbols: &Unknown, timer: None }
+        Self { types, architecture, module, symbols: &Unknown, is_reloadable: false, timer: None }
     }
 
     /// Runs `work`, and tells the timer how long that took.

@@ -15,6 +15,7 @@ mod facts;
 mod flow;
 mod graph;
 mod groups;
+mod guards;
 mod hints;
 pub mod inlining;
 mod layout;
@@ -30,7 +31,7 @@ mod threading;
 
 use hotlink_ir::{Function, FunctionFlags, Needs, Result};
 
-use crate::{Context, Pass};
+use crate::{Context, Guards, Pass};
 
 /// How often `split-allocas` may uncover more to split: a pointer to one object is often kept in another.
 const MAX_SPLITS: usize = 4;
@@ -59,6 +60,7 @@ passes! {
     CONSTANTS = "constants", constants::run;
     REDUNDANCIES = "redundancies", redundancies::run;
     THREADING = "thread-jumps", threading::run;
+    GUARDS = "guards", guards::run;
     SELECTS = "selects", selects::run;
     DEAD_STORES = "dead-stores", dead_stores::run;
     SQUARE_ROOTS = "square-roots", square_roots::run;
@@ -81,7 +83,8 @@ pub fn tidy(function: &mut Function, context: &Context<'_>) -> Result<()> {
     function.body.debug.iter_mut().for_each(|debug| debug.is_optimised = true);
     PREPARATIONS.into_iter().filter_map(Pass::named).try_for_each(|pass| pass.run(function, context))?;
     run(&[PROMOTE, EXPECTATIONS, COMBINE, FLOW, DEAD_CODE], function, context)?;
-    split_allocas(function, context)
+    split_allocas(function, context)?;
+    drop_guards(function, context)
 }
 
 /// Optimises a verified function, unless it is `optnone`. It comes after inlining and before
@@ -100,6 +103,7 @@ pub fn optimise(function: &mut Function, context: &Context<'_>) -> Result<()> {
         }
         run(&[COMBINE, DEAD_CODE, FLOW], function, context)?;
     }
+    drop_guards(function, context)?;
     run(&[DEAD_CODE, SELECTS, FLOW, REDUNDANCIES, COMBINE, DEAD_STORES, DEAD_CODE, FLOW], function, context)?;
     split_allocas(function, context)?;
     run(&[SQUARE_ROOTS, LAYOUT], function, context)
@@ -119,6 +123,15 @@ fn split_allocas(function: &mut Function, context: &Context<'_>) -> Result<()> {
         run(&[PROMOTE, COMBINE, FLOW, DEAD_CODE], function, context)?;
     }
     Ok(())
+}
+
+/// The real calls that go with the guards may have been all that kept some locals in memory.
+fn drop_guards(function: &mut Function, context: &Context<'_>) -> Result<()> {
+    if context.symbols.guards() == Guards::Everywhere || !builds(&GUARDS, function, context)? {
+        return Ok(());
+    }
+    run(&[COMBINE, FLOW, DEAD_CODE, PROMOTE, COMBINE, FLOW, DEAD_CODE], function, context)?;
+    split_allocas(function, context)
 }
 
 fn run(passes: &[Pass], function: &mut Function, context: &Context<'_>) -> Result<()> {

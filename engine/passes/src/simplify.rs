@@ -26,6 +26,7 @@ mod wide_conversions;
 
 use hotlink_ir::{Function, Initializer, Needs, Result};
 
+pub use always_inline::is_always_inlined;
 pub(crate) use intrinsics::fuses_multiply_add;
 
 use crate::{Context, Pass};

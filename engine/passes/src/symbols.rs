@@ -22,6 +22,27 @@ pub trait Symbols {
     fn identity(&self, _symbol: Symbol) -> Option<u64> {
         None
     }
+
+    /// Which guards of inlined calls must stay.
+    fn guards(&self) -> Guards {
+        Guards::Everywhere
+    }
+
+    /// Whether a call of `symbol` soon returns, and neither calls back nor talks to another thread.
+    fn only_computes(&self, _symbol: Symbol) -> bool {
+        false
+    }
+}
+
+/// Where an inlined call that can be replaced keeps its guard.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Guards {
+    /// Wherever it is.
+    Everywhere,
+    /// In any loop, and where its thread may have learnt of a replacement.
+    InLoops,
+    /// The same, but a loop that counts to a bound is no reason.
+    OutsideCountedLoops,
 }
 
 /// Knows nothing.

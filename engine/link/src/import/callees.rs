@@ -128,7 +128,7 @@ impl View<'_> {
 
     /// Whether the end of `trace` can change while the root is running.
     fn is_replaceable(&self, trace: &Trace, body: &Function) -> bool {
-        if trace.found().revision.is_some() || self.linker.options.reloadable {
+        if trace.found().revision.is_some() {
             return true;
         }
         let Some((reference, (definition, source))) = trace.reference.zip(trace.end.as_ref()) else {
@@ -180,7 +180,11 @@ impl Program for View<'_> {
                 recorder.translate(item, &Record::default(), Symbol::Global(GlobalId::from_u32(item.index)))?
             }
         };
-        is_whole.then(|| Import { is_replaceable: self.is_replaceable(&trace, &function), function, symbol })
+        let is_replaceable = match self.linker.options.reloadable {
+            true => self.is_edited(&trace, &callee.record),
+            false => self.is_replaceable(&trace, &function),
+        };
+        is_whole.then_some(Import { is_replaceable, function, symbol })
     }
 
     fn are_same(&self, a: Symbol, b: Symbol) -> bool {

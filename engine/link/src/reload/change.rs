@@ -18,7 +18,9 @@ pub(crate) struct Change {
     pub(crate) leaving: FxHashSet<UnitId>,
     /// Those that are removed.
     pub(crate) removed: Vec<UnitId>,
-    /// The new version of each that is not.
+    /// The patches that lose the last of their definitions.
+    pub(crate) spent: FxHashSet<UnitId>,
+    /// The new version of each unit that has one.
     pub(crate) successors: FxHashMap<UnitId, UnitId>,
     pub(crate) contests: Vec<Contest>,
     pub(crate) pairs: Vec<Pair>,
@@ -58,6 +60,8 @@ pub(crate) struct Pair {
     pub(crate) is_severed: bool,
     /// Whether `old` is local to a unit that stays, and so goes on defining the symbol that both use.
     pub(crate) is_borrowed: bool,
+    /// Whether `old` is a function that an earlier replacement removed. `new` is then also among the fresh.
+    pub(crate) is_revival: bool,
     pub(crate) verdict: Verdict,
     /// A position in [`Request::renewals`].
     pub(crate) renewal: Option<usize>,
@@ -100,6 +104,7 @@ impl Pair {
             is_live: false,
             is_severed: false,
             is_borrowed: false,
+            is_revival: false,
             verdict: Verdict::Uncompared,
             renewal: None,
             storage: None,

@@ -230,13 +230,14 @@ impl Commit<'_> {
 
     fn retire_units(&mut self) {
         let (tables, change) = (&mut *self.tables, self.change);
-        let outvoted = change.contests.iter().flat_map(|it| it.before.iter().filter(|old| !it.after.contains(old)));
-        let outvoted: FxHashSet<UnitId> =
-            outvoted.map(|old| old.unit).filter(|it| !change.leaving.contains(it)).collect();
-        let spent = outvoted.into_iter().filter(|&unit| tables.is_spent_patch(unit));
         let finalised = change.finalised();
-        let superseded: Vec<_> =
-            change.leaving.iter().copied().filter(|it| !finalised.contains(it)).chain(spent).collect();
+        let superseded: Vec<_> = change
+            .leaving
+            .iter()
+            .copied()
+            .filter(|it| !finalised.contains(it))
+            .chain(change.spent.iter().copied())
+            .collect();
         self.heirs.iter().for_each(|&(old, new)| tables.inherit_needs(old, new, &finalised));
         self.heirs.iter().for_each(|&(old, new)| tables.inherit_dependents(old, new));
         for &unit in &superseded {
@@ -245,6 +246,7 @@ impl Commit<'_> {
             self.linker.retire(tables, unit);
             tables.finalisable.extend(has_handlers.then_some(unit));
         }
+        change.dropped.iter().for_each(|&at| tables.note_departed(at));
         finalised.into_iter().for_each(|unit| self.linker.retire(tables, unit));
     }
 }

@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use hotlink_ir::content::Fingerprint;
 use hotlink_ir::{Digest, Function, GlobalId, Linkage};
+use hotlink_passes::is_always_inlined;
 use parking_lot::Mutex;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -151,7 +152,9 @@ impl Print {
         match (kind, llvm.map(LlvmSource::module)) {
             (ItemKind::Function, Some(module)) => {
                 let function = module.function_with_hints(&pipeline.types, id).ok()?;
-                let callees = always_inlined(&function.body)?.into_iter().filter(|&it| module.globals[it].defined);
+                let callees = always_inlined(&function.body)?
+                    .into_iter()
+                    .filter(|&it| is_always_inlined(&module.globals[it], true));
                 Some(Self {
                     inlined: callees.map(|it| it.as_u32()).collect(),
                     ..Self::of_function(&function, id, pipeline)
@@ -199,7 +202,11 @@ impl Linker {
 
     fn judge(&self, change: &Change, pair: &Pair) -> Result<Verdict> {
         let (comparison, pipeline, new) = (&change.comparison, &self.pipeline, pair.new);
-        let verdict = if pair.is_severed { Verdict::Changed } else { comparison.verdict(pair.old, new, pipeline) };
+        let verdict = if pair.is_severed || pair.is_revival {
+            Verdict::Changed
+        } else {
+            comparison.verdict(pair.old, new, pipeline)
+        };
         if let (Verdict::Changed, ItemKind::Function, Some(llvm)) =
             (verdict, change.item(new).kind, comparison.llvm(new.unit))
         {

@@ -125,6 +125,10 @@ impl Change {
             let winners = contest.before.first().into_iter().chain(contest.after.first());
             winners.for_each(|it| self.comparison.include(tables, it.unit));
         }
+        let outvoted = self.contests.iter().flat_map(|it| it.before.iter().filter(|old| !it.after.contains(old)));
+        let outvoted: FxHashSet<_> = outvoted.copied().filter(|old| !self.leaving.contains(&old.unit)).collect();
+        self.spent = outvoted.iter().map(|old| old.unit).collect();
+        self.spent.retain(|&unit| tables.is_spent_patch(unit, &outvoted));
         Ok(())
     }
 }

@@ -183,9 +183,30 @@ impl Linker {
         fresh.extend(unmatchable);
         (change.dropped, change.fresh) = (dropped, fresh);
         change.pairs.extend(matched.into_iter().map(|(old, new)| Pair::new(old, new)));
+        self.match_departed(change);
         self.match_statics_of_patches(change);
         for position in 0..change.pairs.len() {
             self.connect(change, position);
+        }
+        change.pairs.retain(|pair| !(pair.is_revival && pair.is_severed));
+    }
+
+    /// A function that comes back gets the address that it had.
+    fn match_departed(&self, change: &mut Change) {
+        let mut departed = FxHashMap::default();
+        let mut tables = self.lock();
+        for (&old, &new) in change.successors.iter().filter(|_| !change.fresh.is_empty()) {
+            for at in tables.departed(old) {
+                change.comparison.include(&tables, at.unit);
+                departed.insert((new, Name::from_slice(&change.comparison.name(at))), at);
+            }
+        }
+        for &new in change.fresh.iter().filter(|_| !departed.is_empty()) {
+            let (name, library) = (change.comparison.name(new), tables.units[new.unit].library);
+            let is_certain = split_number(&name).1.is_none() && !name.starts_with(b"__cxx_global_");
+            let is_free = !change.item(new).is_exported() || tables.named(library, &name).is_none();
+            let old = departed.get(&(new.unit, Name::from_slice(&name))).filter(|_| is_certain && is_free);
+            change.pairs.extend(old.map(|&old| Pair { is_revival: true, ..Pair::new(old, new) }));
         }
     }
 
@@ -237,6 +258,9 @@ impl Linker {
             (before, after) => before != after && (before.is_data() || after.is_data()),
         };
         change.pairs[position].is_severed = is_severed;
+        if change.pairs[position].is_revival {
+            return;
+        }
         let comparison = &mut change.comparison;
         let is_renamed = comparison.name(old) != comparison.name(new);
         if !before.linkage.is_local() && (is_severed || is_renamed || after.linkage.is_local()) {

@@ -131,7 +131,9 @@ impl Change {
         });
         let lost: FxHashMap<SymbolId, &Contest> = lost.collect();
         let staying = tables.units.iter().take_while(|_| !lost.is_empty());
-        for (_, unit) in staying.filter(|(id, unit)| !unit.removed && !self.leaving.contains(id)) {
+        for (_, unit) in
+            staying.filter(|(id, unit)| !unit.removed && !self.leaving.contains(id) && !self.spent.contains(id))
+        {
             let bound = (0..).zip(&unit.bindings).filter_map(|(index, symbol)| Some((index, *lost.get(&(*symbol)?)?)));
             if let Some((_, contest)) = bound.into_iter().find(|&(index, _)| !unit.source.item(index).is_exported()) {
                 let (name, user) = (demangle(&contest.name), unit.source.label());

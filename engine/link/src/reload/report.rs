@@ -65,7 +65,7 @@ impl Report {
         let compare =
             || self.linker.in_parallel(pairs, |pair| Ok(self.differs(pair))).unwrap_or_else(|_| compare_here());
         let all = pairs.iter().zip(self.differences.get_or_init(compare));
-        self.names(all.filter(|&(_, &it)| it == differs).map(|(pair, _)| pair.new))
+        self.names(all.filter(|&(pair, &it)| it == differs && !pair.is_revival).map(|(pair, _)| pair.new))
     }
 
     fn differs(&self, pair: &Pair) -> bool {

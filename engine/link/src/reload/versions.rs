@@ -3,11 +3,11 @@
 //! The host's handle is the number of the first version. Data of an old version, such as its strings, stays for as long
 //! as the module does. So does all of a version with a function that nothing continues and whose address was taken.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::change::items;
 use super::comparison::Prints;
-use crate::tables::{Place, Tables, Unit};
+use crate::tables::{Definition, Place, SymbolId, Tables, Unit};
 use crate::{Routine, UnitId};
 
 /// What a unit has if a replacement has brought it or superseded it.
@@ -32,6 +32,8 @@ struct Lineage {
     latest: UnitId,
     /// The data of versions that have been freed.
     heirlooms: Vec<Place>,
+    /// The functions that no version has continued, and whose addresses are in use. A later version still may.
+    departed: Vec<SymbolId>,
 }
 
 impl Lineages {
@@ -82,10 +84,31 @@ impl Tables {
         self.finalisable.iter_mut().filter(|unit| **unit == old).for_each(|unit| *unit = new);
     }
 
-    /// Whether a patch has nothing left to offer.
-    pub(super) fn is_spent_patch(&self, id: UnitId) -> bool {
+    /// Notes a function of a superseded unit that nothing continues.
+    pub(super) fn note_departed(&mut self, at: Definition) {
+        let symbol = self.symbol_of(at).filter(|&symbol| self.symbols[symbol].is_exposed);
+        let first = self.units.get(at.unit).and_then(|unit| unit.version()?.first);
+        if let Some((symbol, lineage)) = symbol.zip(first.and_then(|first| self.lineages.0.get_mut(&first))) {
+            lineage.departed.push(symbol);
+        }
+    }
+
+    /// The functions that earlier versions of `unit` have left behind.
+    pub(super) fn departed(&mut self, unit: UnitId) -> Vec<Definition> {
+        let first = self.units.get(unit).and_then(|unit| unit.version()?.first);
+        let Some(lineage) = first.and_then(|first| self.lineages.0.get_mut(&first)) else { return Vec::new() };
+        let definition = |symbol: &SymbolId| self.symbols.get(*symbol)?.definition();
+        let is_superseded = |it: Definition| self.units[it.unit].version().is_some_and(|it| it.is_superseded);
+        lineage.departed.retain(|symbol| definition(symbol).is_some_and(is_superseded));
+        lineage.departed.iter().filter_map(definition).collect()
+    }
+
+    /// Whether a patch has nothing left to offer but `outvoted`.
+    pub(super) fn is_spent_patch(&self, id: UnitId, outvoted: &FxHashSet<Definition>) -> bool {
         let Some(unit) = self.units.get(id).filter(|unit| !unit.removed && self.is_patch(id)) else { return false };
-        let mut exported = items(id, &*unit.source).filter(|(_, item)| item.is_exported()).map(|(at, _)| at);
+        let mut exported = items(id, &*unit.source)
+            .filter(|(at, item)| item.is_exported() && !outvoted.contains(at))
+            .map(|(at, _)| at);
         !exported.any(|at| {
             let symbol = unit.binding(at.index).filter(|&symbol| !self.symbols[symbol].name.is_empty());
             symbol.is_some_and(|symbol| {

@@ -5,7 +5,7 @@
 
 use std::rc::Rc;
 
-use hotlink_ir::{Body, Flags, Function, GlobalId, GlobalKind, Linkage, Needs, Result, Symbol, Value, verify};
+use hotlink_ir::{Body, Flags, Function, Global, GlobalId, GlobalKind, Linkage, Needs, Result, Symbol, Value, verify};
 use rustc_hash::FxHashMap;
 
 use crate::Context;
@@ -22,6 +22,16 @@ const GROWTH_PER_VALUE: usize = 16;
 pub(super) fn lower(function: &mut Function, context: &Context<'_>) -> Result<()> {
     let budget = BASE_GROWTH + GROWTH_PER_VALUE * function.body.values().len();
     Inliner { context, callees: FxHashMap::default(), budget }.inline_into(function, 0)
+}
+
+/// Whether the calls of a global that ask for it are inlined in every tier.
+pub fn is_always_inlined(global: &Global, is_reloadable: bool) -> bool {
+    let is_replaceable = match global.linkage {
+        Linkage::Weak | Linkage::LinkOnce => true,
+        Linkage::Internal | Linkage::Private | Linkage::AvailableExternally => false,
+        _ => is_reloadable,
+    };
+    global.kind == GlobalKind::Function && global.defined && !is_replaceable
 }
 
 struct Inliner<'a> {
@@ -63,9 +73,7 @@ impl Inliner<'_> {
     /// The body that a call of `id` is sure to reach. A faulty one is reported, under its own name, if it is called.
     fn decode(&self, id: GlobalId) -> Option<Function> {
         let Context { module, types, .. } = *self.context;
-        let global = module.globals.get(id)?;
-        let replaceable = matches!(global.linkage, Linkage::Weak | Linkage::LinkOnce);
-        if global.kind != GlobalKind::Function || !global.defined || replaceable {
+        if !is_always_inlined(module.globals.get(id)?, self.context.is_reloadable) {
             return None;
         }
         let function = module.function(types, id).ok()?;
