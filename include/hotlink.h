@@ -712,7 +712,10 @@ enum {
   HOTLINK_COUNT_FUNCTIONS_CACHED = 11,
   HOTLINK_COUNT_FUNCTIONS_CACHED_OPTIMISED = 12,
   HOTLINK_COUNT_CACHE_BYTES_WRITTEN = 13,
-  HOTLINK_COUNT_CACHE_FAILURES = 14
+  HOTLINK_COUNT_CACHE_FAILURES = 14,
+  /* Functions compiled because they seemed about to be called, and those of them that were. */
+  HOTLINK_COUNT_FUNCTIONS_GUESSED = 15,
+  HOTLINK_COUNT_FUNCTIONS_GUESSED_RIGHT = 16
 };
 
 /* What the engine has done so far. It can be asked at any moment. */

@@ -13,6 +13,7 @@ mod debug_types;
 mod debugger;
 mod descriptions;
 mod failure;
+mod guesses;
 mod harness;
 mod host;
 mod inspection;

@@ -11,7 +11,7 @@ type StackMap = api::StackMap;
 type Counter = u32;
 type ExplanationVisitor = extern "C" fn(Context, &Explanation);
 
-const COUNTERS: [fn(&api::Statistics) -> u64; 15] = [
+const COUNTERS: [fn(&api::Statistics) -> u64; 17] = [
     |now| now.modules_added,
     |now| now.functions_defined,
     |now| now.functions_decoded,
@@ -27,6 +27,8 @@ const COUNTERS: [fn(&api::Statistics) -> u64; 15] = [
     |now| now.functions_cached_optimised,
     |now| now.cache_bytes_written,
     |now| now.cache_failures,
+    |now| now.functions_guessed,
+    |now| now.functions_guessed_right,
 ];
 
 #[repr(C)]

@@ -110,6 +110,8 @@ fn counts(statistics: &Statistics) -> String {
         ("  on the fast path", statistics.functions_compiled_fast),
         ("  optimised", statistics.functions_compiled_optimised),
         ("  at a second attempt", statistics.retries),
+        ("functions compiled on a guess", statistics.functions_guessed),
+        ("  and then called", statistics.functions_guessed_right),
         ("functions from the cache", statistics.functions_cached),
         ("  already optimised", statistics.functions_cached_optimised),
         ("cache bytes written", statistics.cache_bytes_written),

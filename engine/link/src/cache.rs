@@ -92,10 +92,10 @@ impl Linker {
         job: &mut Job<'_>,
     ) -> Result<Compiled> {
         let Some(shelf) = self.session().and_then(|session| session.shelf(source)) else {
-            return source.compile(root.index, job);
+            return self.compile_or_adopt(root, source, job);
         };
         let Some(content) = shelf.content_for_job(root.index, &mut job.decoded) else {
-            return source.compile(root.index, job);
+            return self.compile_or_adopt(root, source, job);
         };
         let variant = if job.counts.is_empty() { Variant::Unprofiled(job.tier) } else { Variant::Hot(job.entry) };
         let name = source.name(root.index);
@@ -106,7 +106,7 @@ impl Linker {
         let outcome =
             match shelf.find(&keys, |bytes| timer.time("cache: load", || shelf.load(root, &content, bytes, job))) {
                 Some(artefact) => Ok(Compiled { artefact, retry: None, times: Vec::new(), listing: None, debug: None }),
-                None => source.compile(root.index, job).inspect(|compiled| {
+                None => self.compile_or_adopt(root, source, job).inspect(|compiled| {
                     timer.time("cache: store", || shelf.store(key, root, &content, &compiled.artefact, job));
                 }),
             };

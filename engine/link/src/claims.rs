@@ -6,13 +6,15 @@
 use hotlink_runtime::{ForkGuard, defer_fork};
 
 use crate::linker::Locked;
-use crate::tables::SymbolId;
+use crate::tables::{Definition, SymbolId};
 use crate::{LibraryId, Linker};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Task {
     /// Giving a symbol's slot its target.
     Compile(SymbolId),
+    /// Compiling a function that may be called soon.
+    Guess(Definition),
     /// Running the callback of a lazy definition.
     Define(SymbolId),
     /// Running constructors. As with the dynamic loader's lock, no lookup overtakes them.
@@ -54,10 +56,14 @@ impl Claims {
         self.owners.iter().find(|&&(claimed, _)| claimed == task).map(|&(_, thread)| thread)
     }
 
+    pub(crate) fn is_claimed(&self, task: Task) -> bool {
+        self.owner(task).is_some()
+    }
+
     /// Tells any thread that is compiling `symbol` that its result is of no use.
     pub(crate) fn outdate(&mut self, symbol: SymbolId) {
         for task in [Task::Compile(symbol), Task::Promote(symbol)] {
-            if self.owner(task).is_some() {
+            if self.is_claimed(task) {
                 self.outdated.push(task);
             }
         }
@@ -105,7 +111,7 @@ impl Linker {
     /// Waits until no thread has `task`. Gives `false` if that would wait for this thread itself.
     pub(crate) fn wait_for(&self, tables: &mut Locked<'_>, task: Task) -> bool {
         let thread = ThreadId::current();
-        while tables.claims.owner(task).is_some() {
+        while tables.claims.is_claimed(task) {
             let claims = &tables.claims;
             if let Some(length) = claims.chain(task).position(|task| claims.owner(task) == Some(thread)) {
                 // A thread that waits for constructors can do without, so it is the one to give way.

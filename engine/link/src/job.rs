@@ -32,6 +32,8 @@ pub struct Job<'a> {
     pub(crate) decoded: Option<Function>,
     /// Whether the code came from the cache.
     pub(crate) is_cached: bool,
+    /// For a [guess](crate::guesses), the chance that the function is called.
+    pub(crate) chance: Option<f32>,
 }
 
 impl<'a> Job<'a> {
@@ -48,6 +50,7 @@ impl<'a> Job<'a> {
             record: Record::default(),
             decoded: None,
             is_cached: false,
+            chance: None,
         }
     }
 
@@ -102,8 +105,10 @@ impl<'a> Job<'a> {
         if self.tier == Tier::Counting && self.linker.options.thresholds == Default::default() && is_tiny(&function) {
             self.tier = Tier::Optimised;
             pipeline.simplify(module, &mut function)?;
-            let options = codegen::Options { listing: self.listing, ..pipeline.options(Effort::Plain) };
-            return pipeline.generate(&function, options);
+            return self.generate(&function, Effort::Plain);
+        }
+        if let Some(root) = self.root.filter(|_| self.tier != Tier::Optimised) {
+            self.linker.expect_callees(root, &function, self.chance.unwrap_or(1.0));
         }
         pipeline.with_context(module, |context| match self.tier {
             Tier::Fast => Ok(()),
@@ -112,7 +117,17 @@ impl<'a> Job<'a> {
         })?;
         pipeline.simplify(module, &mut function)?;
         let effort = if self.tier == Tier::Optimised { Effort::best_for(&function) } else { Effort::Fast };
-        pipeline.generate(&function, codegen::Options { listing: self.listing, ..pipeline.options(effort) })
+        self.generate(&function, effort)
+    }
+
+    fn generate(&self, function: &Function, effort: Effort) -> ir::Result<Compiled> {
+        let pipeline = self.pipeline();
+        let options = codegen::Options { listing: self.listing, ..pipeline.options(effort) };
+        let compiled = pipeline.generate(function, options)?;
+        if self.chance.is_none() {
+            pipeline.count(&compiled, effort == Effort::Fast);
+        }
+        Ok(compiled)
     }
 
     fn instrument(&mut self, function: &mut Function, context: &Context<'_>) -> ir::Result<()> {
@@ -123,6 +138,9 @@ impl<'a> Job<'a> {
     }
 
     fn optimise(&mut self, function: &mut Function, context: &Context<'_>, inlining: Inlining) -> ir::Result<()> {
+        if self.chance.is_some() {
+            return Err(ir::Error::internal("a guess may not look at other symbols"));
+        }
         tiers::prepare(function, context)?;
         let pipeline = self.pipeline();
         let samples = pipeline.step("annotate", || tiers::annotate(function, &self.counts));

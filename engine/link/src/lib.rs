@@ -22,6 +22,7 @@ mod explain;
 mod fallbacks;
 mod first_tier;
 mod functions;
+mod guesses;
 mod import;
 mod job;
 mod linker;

@@ -132,8 +132,8 @@ impl Pipeline {
     }
 
     /// Compiles a simplified function.
-    pub fn generate(&self, function: &Function, options: codegen::Options) -> ir::Result<Compiled> {
-        self.with_compiler(options, |compiler| compiler.compile(&self.target, function, &self.types, options))
+    pub(crate) fn generate(&self, function: &Function, options: codegen::Options) -> ir::Result<Compiled> {
+        self.with_compiler(|compiler| compiler.compile(&self.target, function, &self.types, options))
     }
 
     /// Compiles a function from a Cranelift front end. If there is a `context`, it gets Cranelift's own results.
@@ -144,9 +144,10 @@ impl Pipeline {
         options: codegen::Options,
         context: Option<&mut cranelift_codegen::Context>,
     ) -> ir::Result<Compiled> {
-        self.with_compiler(options, |compiler| {
+        self.with_compiler(|compiler| {
             let compiled = compiler.compile_clif(target, function, options)?;
             context.into_iter().for_each(|context| compiler.swap_context(context));
+            self.count(&compiled, options.effort == Effort::Fast);
             Ok(compiled)
         })
     }
@@ -156,11 +157,7 @@ impl Pipeline {
         codegen::Options { verify: self.verify, time: self.timer.is_enabled(), ..codegen::Options::new(effort) }
     }
 
-    fn with_compiler(
-        &self,
-        options: codegen::Options,
-        compile: impl FnOnce(&mut Compiler) -> ir::Result<Compiled>,
-    ) -> ir::Result<Compiled> {
+    fn with_compiler(&self, compile: impl FnOnce(&mut Compiler) -> ir::Result<Compiled>) -> ir::Result<Compiled> {
         let _fork = defer_fork();
         let idle = self.compilers.lock().pop();
         let mut compiler = idle.unwrap_or_default();
@@ -168,11 +165,13 @@ impl Pipeline {
         self.compilers.lock().push(compiler);
         let compiled = compiled?;
         compiled.times.iter().for_each(|&(name, time)| self.timer.record(name, time));
-        self.counters.retries.add(compiled.retry.iter().len());
-        match options.effort {
-            Effort::Fast => self.counters.functions_compiled_fast.add(1),
-            _ => self.counters.functions_compiled_optimised.add(1),
-        }
         Ok(compiled)
+    }
+
+    /// Enters code in the statistics, once it is known to be wanted.
+    pub(crate) fn count(&self, compiled: &Compiled, is_fast: bool) {
+        let counters = &self.counters;
+        counters.retries.add(compiled.retry.iter().len());
+        if is_fast { &counters.functions_compiled_fast } else { &counters.functions_compiled_optimised }.add(1);
     }
 }

@@ -1,15 +1,16 @@
-//! The hot functions that wait for the top tier, and the threads that take them there, hottest first.
+//! The hot functions that wait for the top tier, and the threads that take them there, hottest first. While none is
+//! urgent they make [guesses](crate::guesses).
 //!
-//! Nothing ever waits for these threads. They start with the first order and end when idle, so a program that ends with
+//! A call waits for these threads only if one is compiling its very function. They start with the first work and end when idle, so a program that ends with
 //! `pthread_exit` still does, and a short one never has any.
 
 use std::collections::VecDeque;
-use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::thread::Thread;
 use std::time::{Duration, Instant};
 
 use crate::Linker;
+use crate::linker::Locked;
 use crate::placed::Cause;
 use crate::tables::{SymbolId, Tables};
 
@@ -47,57 +48,73 @@ impl Queue {
 
 impl Linker {
     /// Has an order carried out in the background or, without worker threads, now.
-    pub(crate) fn order(self: &Arc<Self>, order: Order) {
-        let limit = self.worker_limit();
-        if limit == 0 {
+    pub(crate) fn order(&self, order: Order) {
+        if self.worker_limit() == 0 {
             return self.carry_out(order);
         }
         let mut tables = self.lock();
-        let queue = &mut tables.queue;
-        if std::mem::replace(&mut queue.process, std::process::id()) != queue.process {
-            (queue.threads, queue.idle) = (0, Vec::new());
-        }
-        queue.orders.push_back(order);
-        if let Some(thread) = queue.idle.pop() {
-            thread.unpark();
-        } else if queue.threads < limit {
-            queue.threads += 1;
-            drop(tables);
-            let linker = Arc::clone(self);
-            if self.spawn(move || linker.work()).is_err() {
-                self.lock().queue.threads -= 1;
-                while let Some(order) = { self.lock().next_order(0) } {
-                    self.carry_out(order);
-                }
+        tables.queue.orders.push_back(order);
+        if !self.rouse_worker(tables) {
+            while let Some(order) = { self.lock().next_order(0) } {
+                self.carry_out(order);
             }
         }
     }
 
+    /// Wakes or starts a thread, unless all that there may be are busy. Gives `false` if one could not start.
+    pub(crate) fn rouse_worker(&self, mut tables: Locked<'_>) -> bool {
+        let queue = &mut tables.queue;
+        if std::mem::replace(&mut queue.process, std::process::id()) != queue.process {
+            (queue.threads, queue.idle) = (0, Vec::new());
+        }
+        if let Some(thread) = queue.idle.pop() {
+            drop(tables);
+            thread.unpark();
+        } else if queue.threads < self.worker_limit() {
+            queue.threads += 1;
+            drop(tables);
+            if self.this.upgrade().is_none_or(|linker| self.spawn(move || linker.work()).is_err()) {
+                self.lock().queue.threads -= 1;
+                return false;
+            }
+        }
+        true
+    }
+
     fn work(&self) {
-        let (this, mut busy_until, mut compiled_before) = (std::thread::current(), Instant::now(), 0);
+        let (this, mut busy_until) = (std::thread::current(), Instant::now());
+        let (mut compiled_before, mut exploring_until) = (0, busy_until);
         loop {
             let mut tables = self.lock();
             tables.queue.idle.retain(|thread| thread.id() != this.id());
-            let compiled = self.pipeline.counters.functions_compiled_fast.get();
-            let is_exploring =
-                std::mem::replace(&mut compiled_before, compiled) != compiled || tables.claims.is_compiling();
-            let least = if is_exploring { URGENT } else { 0 };
-            let order = if self.workers.are_stopping() { None } else { tables.next_order(least) };
-            if let Some(order) = order {
-                drop(tables);
-                self.carry_out(order);
-                busy_until = Instant::now();
-            } else if !self.workers.are_stopping() && !tables.queue.orders.is_empty() {
-                drop(tables);
-                std::thread::park_timeout(CALM);
-            } else if self.workers.are_stopping() || busy_until.elapsed() >= LINGER {
-                tables.queue.threads -= 1;
-                return;
-            } else {
-                tables.queue.idle.push(this.clone());
-                drop(tables);
-                std::thread::park_timeout(LINGER);
+            let (compiled, now) = (self.pipeline.counters.functions_compiled_fast.get(), Instant::now());
+            if std::mem::replace(&mut compiled_before, compiled) != compiled || tables.claims.is_compiling() {
+                exploring_until = now + CALM;
             }
+            let (is_exploring, is_stopping) = (now < exploring_until, self.workers.are_stopping());
+            let order = if is_stopping { None } else { tables.next_order(if is_exploring { URGENT } else { 0 }) };
+            let idle = match order {
+                Some(order) => {
+                    drop(tables);
+                    self.carry_out(order);
+                    None
+                }
+                None if is_exploring && !is_stopping => self.guess(tables, 0.0),
+                None => Some(tables),
+            };
+            let Some(mut tables) = idle else {
+                busy_until = Instant::now();
+                continue;
+            };
+            let has_orders = !tables.queue.orders.is_empty();
+            if is_stopping || !has_orders && busy_until.elapsed() >= LINGER {
+                tables.queue.threads -= 1;
+                let _unused = (tables.queue.threads == 0).then(|| std::mem::take(&mut tables.guesses));
+                return drop(tables);
+            }
+            tables.queue.idle.push(this.clone());
+            drop(tables);
+            std::thread::park_timeout(if has_orders { CALM } else { LINGER });
         }
     }
 }

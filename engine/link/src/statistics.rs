@@ -46,6 +46,10 @@ counters! {
     functions_compiled_fast,
     /// Functions, and continuations of their loops, compiled in the top tier.
     functions_compiled_optimised,
+    /// Functions compiled on a spare core, because they seemed about to be called.
+    functions_guessed,
+    /// Those of them that were called. Only these count as compiled.
+    functions_guessed_right,
     /// Functions that Cranelift compiled only at a second attempt.
     retries,
     /// Functions that were not compiled, because the cache had their code.

@@ -12,6 +12,7 @@ use smallvec::SmallVec;
 use crate::archives::ArchiveSource;
 use crate::claims::Claims;
 use crate::dependencies::Dependencies;
+use crate::guesses::Guesses;
 use crate::import::Store;
 use crate::native::NativeFunctions;
 use crate::placed::PlacedFunction;
@@ -62,6 +63,7 @@ pub(crate) struct Tables {
     pub(crate) dependencies: Dependencies,
     pub(crate) imports: Store,
     pub(crate) queue: Queue,
+    pub(crate) guesses: Guesses,
     pub(crate) sections: Sections,
     pub(crate) lineages: Lineages,
     pub(crate) gate: Gate,

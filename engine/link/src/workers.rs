@@ -20,20 +20,28 @@ pub(crate) struct Workers {
     /// Each with the process that it runs in: a `fork` child has the handles but not the threads.
     threads: Mutex<Vec<(u32, JoinHandle<()>)>>,
     stopping: AtomicBool,
-    limit: OnceLock<usize>,
+    spare_cores: OnceLock<usize>,
 }
 
 impl Workers {
     pub(crate) fn are_stopping(&self) -> bool {
         self.stopping.load(Relaxed)
     }
+
+    fn spare_cores(&self) -> usize {
+        *self.spare_cores.get_or_init(|| thread::available_parallelism().map_or(1, NonZeroUsize::get) - 1)
+    }
 }
 
 impl Linker {
     /// How many threads may compile besides the one that asks. By default that leaves one core to the program.
     pub(crate) fn worker_limit(&self) -> usize {
-        let spare_cores = || thread::available_parallelism().map_or(1, NonZeroUsize::get).saturating_sub(1).max(1);
-        *self.workers.limit.get_or_init(|| self.options.worker_threads.unwrap_or_else(spare_cores))
+        self.options.worker_threads.unwrap_or_else(|| self.workers.spare_cores().max(1))
+    }
+
+    /// Whether a thread could do work that may be in vain without slowing the program.
+    pub(crate) fn has_spare_core(&self) -> bool {
+        self.options.worker_threads.unwrap_or_else(|| self.workers.spare_cores()) > 0
     }
 
     fn thread_builder(&self) -> thread::Builder {

@@ -12,6 +12,7 @@
 
 mod continuation;
 mod counters;
+mod forecast;
 mod instrument;
 mod live;
 
@@ -19,6 +20,7 @@ use hotlink_ir::{Function, Needs, Result};
 
 pub use continuation::continue_at;
 pub use counters::{CALLS_OFFSET, IndirectCall, annotate, calls_counted};
+pub use forecast::likely_callees;
 pub use instrument::{HOOK, Thresholds, instrument};
 
 use crate::{Context, simplify};
