@@ -2,11 +2,11 @@
 
 use std::collections::HashMap;
 
-use hotlink::{Engine, ErrorKind, ModuleHandle, Reloaded, Result, demangle};
+use hotlink::{Engine, Error, ErrorKind, ModuleHandle, Reloaded, Result};
 
 use super::messages::{Edit, Reply};
+use super::summary::summary;
 use crate::inputs::{Built, Contents};
-use crate::report;
 
 /// The program's modules, by name.
 pub(super) struct Loaded {
@@ -30,7 +30,7 @@ impl Loaded {
             Err(error) => {
                 archives.iter().for_each(|archive| drop(archive.remove()));
                 match error.kind() {
-                    ErrorKind::Incompatible | ErrorKind::InUse => Reply::Refused(error.to_string()),
+                    ErrorKind::Incompatible => Reply::Refused(error.to_string()),
                     _ => Reply::Failed(error.to_string()),
                 }
             }
@@ -54,32 +54,13 @@ impl Loaded {
         let removed = edit.removed.iter().filter_map(|name| self.handles.get(name));
         let replacement = removed.fold(replacement, |replacement, handle| replacement.remove(handle));
         // SAFETY: the user asked to run this code.
-        let reloaded = unsafe { replacement.commit() }?;
+        let reloaded = unsafe { replacement.commit() }.map_err(|error| match error.kind() {
+            // What could be read but cannot be replaced, such as a native object, can be started with.
+            ErrorKind::Unsupported | ErrorKind::InUse => Error::new(ErrorKind::Incompatible, error),
+            _ => error,
+        })?;
         edit.removed.iter().for_each(|name| drop(self.handles.remove(name)));
         self.handles.extend(added.into_iter().zip(reloaded.modules().iter().cloned()));
         Ok(reloaded)
     }
-}
-
-fn summary(reloaded: &Reloaded) -> String {
-    let groups = [("changed", reloaded.changed()), ("added", reloaded.added()), ("removed", reloaded.removed())];
-    let describe = |(verb, names): (&str, Vec<Vec<u8>>)| {
-        let mut names: Vec<_> =
-            names.iter().filter(|name| is_written_by_hand(name)).map(|name| demangle(name)).collect();
-        // Instances of the standard library's templates come and go with every edit.
-        names.sort_by_key(|name| {
-            name.contains('<') || ["std::", "core::", "alloc::"].iter().any(|it| name.starts_with(it))
-        });
-        let names: Vec<_> = names.iter().map(|name| format!("`{name}`")).collect();
-        (!names.is_empty()).then(|| format!("{verb} {}", report::some_of(names)))
-    };
-    let parts: Vec<_> = groups.into_iter().filter_map(describe).collect();
-    if parts.is_empty() { "nothing that runs has changed".to_owned() } else { parts.join("; ") }
-}
-
-/// Compilers make up names for string literals and the like.
-fn is_written_by_hand(name: &[u8]) -> bool {
-    let made_up = [".", "__const.", "__func__.", "__PRETTY_FUNCTION__.", "anon.", "vtable."];
-    let is_rust_constant = name.strip_prefix(b"alloc_").is_some_and(|hash| hash.len() == 32);
-    !name.is_empty() && !is_rust_constant && !made_up.iter().any(|start| name.starts_with(start.as_bytes()))
 }

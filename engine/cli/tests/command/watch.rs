@@ -14,6 +14,8 @@ use crate::tools::{Folder, expect_failure};
 const COUNTER: &str = include_str!("watch/counter.ll");
 const WATCH: &str = "watch counter.ll code/value.ll";
 const VALUE: &str = "code/value.ll";
+/// The tests of the other architecture are emulated, and there a program cannot `exec` itself.
+const CAN_RESTART: bool = cfg!(target_arch = "x86_64");
 
 fn value(number: usize) -> String {
     format!(
@@ -141,6 +143,9 @@ fn a_refusal_offers_a_restart_and_leaves_stdin_alone() {
     session.expect(&["refused", "`state`"]);
     let offer = session.expect(&["to restart"]);
     assert_eq!([session.ask(), session.ask()], ["0 1", "0 2"]);
+    if !CAN_RESTART {
+        return;
+    }
     accept(&offer);
     session.expect(&["restarted"]);
     assert_eq!(session.ask(), "1 0");
@@ -150,6 +155,7 @@ fn a_refusal_offers_a_restart_and_leaves_stdin_alone() {
 }
 
 #[test]
+#[cfg(target_arch = "x86_64")] // See `CAN_RESTART`.
 fn a_restart_can_be_agreed_to_beforehand() {
     let (folder, mut session) = counter("--restart");
     folder.write(VALUE, &incompatible(1));
@@ -159,6 +165,7 @@ fn a_restart_can_be_agreed_to_beforehand() {
 }
 
 #[test]
+#[cfg(target_arch = "x86_64")] // See `CAN_RESTART`.
 fn the_quit_key_restarts_only_while_that_is_offered() {
     let folder = Folder::with(&[("counter.ll", COUNTER), (VALUE, &value(0))]);
     let mut terminal = Terminal::start(&mut folder.hotlink(WATCH));
@@ -219,6 +226,39 @@ fn headers_are_followed_as_they_come_and_go() {
 
 #[test]
 #[ignore = "needs clang"]
+fn a_reload_names_only_what_the_user_wrote() {
+    let source = |body| {
+        format!(
+            "namespace std {{ template <class T> T same(T x) {{ return x; }} }}
+             struct Box {{ int get(void (*)(int)) const noexcept {{ return {body}; }} }};
+             extern \"C\" int value() {{ return Box().get(nullptr); }}"
+        )
+    };
+    let folder = Folder::with(&[("counter.ll", COUNTER), ("value.cpp", &source("0"))]);
+    let mut session = Session::start(&mut folder.hotlink("watch counter.ll value.cpp"));
+    assert_eq!(session.ask(), "0 0");
+    folder.write("value.cpp", &source(r#"*std::same("A")"#));
+    let line = session.expect(&["reloaded value.cpp"]);
+    assert!(line.ends_with(": changed `Box::get`; added 1 of the standard library"), "{line}");
+    assert_eq!(session.ask(), "65 1");
+}
+
+#[test]
+#[ignore = "needs clang"]
+fn an_assembly_source_needs_a_restart() {
+    let source = |number| format!(".data\n.globl number\nnumber: .long {number}\n");
+    let reader = "extern int number; int value(void) { return number; }";
+    let folder = Folder::with(&[("counter.ll", COUNTER), ("value.c", reader), ("number.S", &source(1))]);
+    let mut session = Session::start(&mut folder.hotlink("watch counter.ll value.c number.S"));
+    assert_eq!(session.ask(), "1 0");
+    folder.write("number.S", &source(2));
+    session.expect(&["refused", "number.S"]);
+    session.expect(&["to restart"]);
+    assert_eq!(session.ask(), "1 1");
+}
+
+#[test]
+#[ignore = "needs clang"]
 fn the_program_owns_its_process() {
     let source =
         |field, number| format!("struct S {{ {field} int a; }} s; int value(void) {{ s.a++; return {number}; }}");
@@ -228,6 +268,9 @@ fn the_program_owns_its_process() {
     folder.write("value.c", &source("", 2));
     session.expect(&["reloaded"]);
     assert_eq!(session.ask(), "value 2 2, pristine 1, no child 1, children 2");
+    if !CAN_RESTART {
+        return;
+    }
     folder.write("value.c", &source("long first;", 3));
     accept(&session.expect_later(&["to restart"]));
     session.expect_later(&["restarted"]);
@@ -247,9 +290,11 @@ fn the_example_game_is_edited_while_it_runs() {
     terminal.expect("points");
     edit("game.h", "int score;", "long level; int score;");
     terminal.expect(r"press Ctrl-\");
-    terminal.press("\x1c");
-    terminal.expect("restarted");
-    terminal.expect("points");
+    if CAN_RESTART {
+        terminal.press("\x1c");
+        terminal.expect("restarted");
+        terminal.expect("points");
+    }
     terminal.press("q");
     assert!(terminal.finish().success());
 }

@@ -1,0 +1,59 @@
+//! Says in a few words what a reload has changed.
+
+use std::collections::BTreeSet;
+
+use hotlink::{Reloaded, demangle};
+
+use crate::report;
+
+/// How the names begin that compilers make up, for string literals, initialisers and the like.
+const MADE_UP: [&str; 9] = [
+    ".",
+    "__const.",
+    "__func__.",
+    "__PRETTY_FUNCTION__.",
+    "_GLOBAL__sub_I",
+    "__cxx_global_",
+    "_ZGV",
+    "anon.",
+    "vtable.",
+];
+/// The last ones are for names that cannot be demangled.
+const STANDARD: [&str; 7] = ["std::", "core::", "alloc::", "__gnu_cxx::", "_ZSt", "_ZNSt", "_ZNKSt"];
+
+pub(super) fn summary(reloaded: &Reloaded) -> String {
+    let groups = [("changed", reloaded.changed()), ("added", reloaded.added()), ("removed", reloaded.removed())];
+    let parts: Vec<_> = groups.iter().filter_map(|(verb, names)| Some(format!("{verb} {}", list(names)?))).collect();
+    if parts.is_empty() { "nothing that runs has changed".to_owned() } else { parts.join("; ") }
+}
+
+/// Instances of the standard library's templates come and go with many edits and have long names, so they are only counted.
+fn list(names: &[Vec<u8>]) -> Option<String> {
+    let names = names.iter().filter(|name| is_written_by_hand(name)).map(|name| demangle(name));
+    let (standard, own): (Vec<_>, Vec<_>) = names.partition(|name| is_standard(name));
+    let own: BTreeSet<_> = own.iter().map(|name| format!("`{}`", without_parameters(name))).collect();
+    let own = (!own.is_empty()).then(|| report::some_of(own.into_iter().collect()));
+    let standard = (!standard.is_empty()).then(|| format!("{} of the standard library", standard.len()));
+    own.into_iter().chain(standard).reduce(|own, standard| format!("{own}, and {standard}"))
+}
+
+fn is_written_by_hand(name: &[u8]) -> bool {
+    let is_rust_constant = name.strip_prefix(b"alloc_").is_some_and(|hash| hash.len() == 32);
+    !name.is_empty() && !is_rust_constant && !MADE_UP.iter().any(|start| name.starts_with(start.as_bytes()))
+}
+
+/// Looks past a leading `<`, and past a simple result type.
+fn is_standard(name: &str) -> bool {
+    let head = name.trim_start_matches('<').split(['(', '<']).next().unwrap_or_default();
+    let path = head.split(" as ").next().and_then(|path| path.rsplit(' ').next()).unwrap_or_default();
+    STANDARD.iter().any(|start| path.starts_with(start))
+}
+
+fn without_parameters(name: &str) -> &str {
+    let (whole, mut depth) = (name.strip_suffix(" const").unwrap_or(name), 0);
+    let opening = whole.bytes().rposition(|byte| {
+        depth += i32::from(byte == b')') - i32::from(byte == b'(');
+        depth == 0
+    });
+    opening.filter(|_| whole.ends_with(')')).map_or(name, |opening| &name[..opening])
+}
