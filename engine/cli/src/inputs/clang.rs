@@ -94,7 +94,8 @@ impl Unit {
     }
 
     pub(super) fn compile(&mut self, clang: &Path) {
-        let (start, mut read) = (Moment::now(), vec![self.source.clone()]);
+        let source = Stamp::before_reading(self.folder.join(&self.source));
+        let (start, mut read) = (Moment::now(), Vec::new());
         let outcome = self.run(clang, &mut read);
         let mut read: Vec<_> = read.iter().map(|path| self.folder.join(path)).collect();
         if outcome.is_err() {
@@ -103,7 +104,7 @@ impl Unit {
         }
         read.sort();
         read.dedup();
-        self.stamps = read.into_iter().map(|path| Stamp::since(start, path)).collect();
+        self.stamps = read.into_iter().map(|path| Stamp::since(start, path)).chain([source]).collect();
         self.outcome = Some(outcome.map(|bytes| Module::new(self.name.clone(), bytes)));
     }
 

@@ -14,7 +14,7 @@ use self::entries::Entry;
 use self::selection::Selection;
 use self::store::Store;
 use super::clang::Unit;
-use super::stamps::{Moment, Stamp, Survey};
+use super::stamps::{Stamp, Survey};
 use super::{Built, Settings, io_error, parallel, shown};
 
 pub(super) struct Database {
@@ -84,9 +84,9 @@ impl Database {
         if self.is_loaded && self.stamp.as_ref().is_some_and(|stamp| Survey::default().is_current(stamp)) {
             return Ok(());
         }
-        let (start, text) = (Moment::now(), std::fs::read(&self.path));
-        (self.stamp, self.is_loaded) = (Some(Stamp::since(start, self.path.clone())), false);
-        let entries = entries::parse(&text.map_err(|error| io_error(error, &self.path))?, &self.home)?;
+        (self.stamp, self.is_loaded) = (Some(Stamp::before_reading(self.path.clone())), false);
+        let text = std::fs::read(&self.path).map_err(|error| io_error(error, &self.path))?;
+        let entries = entries::parse(&text, &self.home)?;
         let mut uses = HashMap::new();
         self.members = entries.into_iter().map(|entry| member(entry, &mut uses, settings)).collect();
         self.is_loaded = true;

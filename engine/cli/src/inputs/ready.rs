@@ -6,7 +6,7 @@ use hotlink::Result;
 use object::archive::{MAGIC, THIN_MAGIC};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::stamps::{Moment, Stamp, Survey};
+use super::stamps::{Stamp, Survey};
 use super::{Module, Settings, io_error};
 
 pub(super) struct Ready {
@@ -31,9 +31,8 @@ impl Ready {
     }
 
     fn read(&mut self) -> Result<Module> {
-        let (start, bytes) = (Moment::now(), std::fs::read(&self.path));
-        self.stamp = Some(Stamp::since(start, self.path.clone()));
-        let bytes = bytes.map_err(|error| io_error(error, &self.path))?;
+        self.stamp = Some(Stamp::before_reading(self.path.clone()));
+        let bytes = std::fs::read(&self.path).map_err(|error| io_error(error, &self.path))?;
         Ok(if bytes.starts_with(&MAGIC) || bytes.starts_with(&THIN_MAGIC) {
             Module::at(&self.path, xxh3_64(&bytes))
         } else {

@@ -38,6 +38,11 @@ impl Moment {
 }
 
 impl Stamp {
+    /// A write sets a file's time before its bytes arrive, so this is the safer way for a file that is known beforehand.
+    pub(crate) fn before_reading(path: PathBuf) -> Self {
+        Self::since(Moment::now(), path)
+    }
+
     /// Stamps a file that a build, begun at `start`, has read. If it changed meanwhile, nobody knows what the build saw.
     pub(crate) fn since(start: Moment, path: PathBuf) -> Self {
         let (state, changed) = inspect(&path);

@@ -7,13 +7,14 @@ use hotlink::{Reloaded, demangle};
 use crate::report;
 
 /// How the names begin that compilers make up, for string literals, initialisers and the like.
-const MADE_UP: [&str; 9] = [
+const MADE_UP: [&str; 10] = [
     ".",
     "__const.",
     "__func__.",
     "__PRETTY_FUNCTION__.",
     "_GLOBAL__sub_I",
     "__cxx_global_",
+    "__clang_",
     "_ZGV",
     "anon.",
     "vtable.",

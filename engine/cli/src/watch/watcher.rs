@@ -15,8 +15,9 @@ use super::{cannot_watch, detach};
 use crate::inputs::{Built, Contents, Module, Project};
 use crate::report;
 
-/// A build is thrown away if its files changed meanwhile, but not for ever.
-const MOST_BUILDS: usize = 8;
+/// A build is thrown away if its files changed meanwhile, but not for ever: they may be its own work.
+const MOST_BUILDS: usize = 4;
+const LONGEST_BURST: Duration = Duration::from_secs(10);
 
 static IS_RESTARTING: AtomicBool = AtomicBool::new(false);
 
@@ -90,12 +91,13 @@ impl Watcher {
         }
         let mut saved: BTreeSet<_> =
             changed.into_iter().filter(|(_, is_sure)| *is_sure).map(|(name, _)| name).collect();
+        let first = Instant::now();
         for builds in 1.. {
             let (started, mut messages) = (Instant::now(), String::new());
             let built = self.project.build(&mut messages);
             let is_writing = self.saves.stirs_within(doubt(&saved, built.is_err())) || self.saves.is_writing();
             let changed = self.project.changed_files();
-            if changed.is_empty() && !is_writing || builds == MOST_BUILDS {
+            if changed.is_empty() && !is_writing || builds >= MOST_BUILDS && first.elapsed() > LONGEST_BURST {
                 self.saves.has_failed = built.is_err();
                 return Some(Attempt { saved, started, messages, built });
             }
