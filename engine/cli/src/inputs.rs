@@ -61,6 +61,8 @@ impl Module {
 #[derive(Default)]
 pub(crate) struct Built {
     pub(crate) modules: Vec<Module>,
+    /// The names of those that a project only uses: published crates, and the standard library.
+    dependencies: HashSet<String>,
     /// The shared libraries that a project's own build asks for.
     pub(crate) libraries: Libraries,
     /// Those of a link command that was meant for another linker. If one cannot be opened, its names stay undefined.
@@ -70,6 +72,10 @@ pub(crate) struct Built {
 }
 
 impl Built {
+    pub(crate) fn own_modules(&self) -> impl Iterator<Item = &Module> {
+        self.modules.iter().filter(|module| !self.dependencies.contains(&module.name))
+    }
+
     pub(crate) fn add_to(&self, library: &Library) -> Result<()> {
         self.modules.iter().try_for_each(|module| library.add(module.read(library)?).map(drop))?;
         self.link(library)

@@ -60,7 +60,7 @@ fn read(
     let built = building.build(paths, &first_choice)?;
     let read_for = |triple: &Triple| {
         let engine = Engine::with_options(Options::new().verify(true).time_passes(reports.time_passes).target(triple)?);
-        let files = built.modules.iter().map(|module| module.read(&engine)).collect::<Result<Vec<_>>>()?;
+        let files = built.own_modules().map(|module| module.read(&engine)).collect::<Result<Vec<_>>>()?;
         Ok((engine, files))
     };
     let (engine, files) = read_for(&first_choice)?;

@@ -58,6 +58,10 @@ fn programs_examples_features_and_profiles_are_chosen_as_in_cargo() {
         ["hotlink"]
     );
 
+    let emitted = printed(&mut hotlink(&folder, "emit Cargo.toml -f logic::step"));
+    assert!(emitted.contains("define "), "{emitted}");
+    printed(&mut hotlink(&folder, "check Cargo.toml"));
+
     let settings = r#"fn main() { println!("{} {} {:?}", cfg!(feature = "loud"), cfg!(debug_assertions), std::env::args().nth(1)) }"#;
     folder.write("game/src/bin/settings.rs", settings);
     folder.write("logic/examples/first.rs", r#"fn main() { println!("{}", logic::step()) }"#);

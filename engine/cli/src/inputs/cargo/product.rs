@@ -36,7 +36,9 @@ impl Products {
                 }
                 tag::ARCHIVE | tag::WHOLE_ARCHIVE if !seen.insert(value.clone()) => {}
                 tag::ARCHIVE if !crate_name(&value).is_some_and(|name| local.contains(name)) => {
-                    built.modules.push(Module::at(&value, stamps::state(&value)));
+                    let archive = Module::at(&value, stamps::state(&value));
+                    built.dependencies.insert(archive.name.clone());
+                    built.modules.push(archive);
                 }
                 tag::ARCHIVE | tag::WHOLE_ARCHIVE => {
                     built.modules.extend(self.parts(value, tag == tag::WHOLE_ARCHIVE)?)
