@@ -91,7 +91,7 @@ impl Engine {
     }
 
     /// Keeps [`Self::reclaim`] from freeing anything that is in use now, until the pin is dropped. Checked calls do this
-    /// by themselves; hold one around raw calls.
+    /// by themselves; hold one around raw calls. It also tells a reload that frames may be running.
     pub fn pin(&self) -> Pin<'_> {
         self.linker.pin()
     }

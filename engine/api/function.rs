@@ -51,6 +51,11 @@ impl<F: FunctionType> Function<F> {
     /// A plain function pointer, which is valid for as long as the function's definition or this handle is. If a raw
     /// call reaches a function that cannot be compiled, [`Options::on_failure`](crate::Options::on_failure) decides.
     pub fn raw(&self) -> F::Raw {
+        self.symbol.held.lend_address();
+        self.pointer()
+    }
+
+    fn pointer(&self) -> F::Raw {
         // SAFETY: `Raw` is always an unsafe function pointer, and the address is that of a function.
         unsafe { std::mem::transmute_copy(&self.symbol.held.address()) }
     }
@@ -69,7 +74,7 @@ impl<F> Clone for Function<F> {
 
 impl<F> std::fmt::Debug for Function<F> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_tuple("Function").field(&self.symbol.address()).finish()
+        f.debug_tuple("Function").field(&format_args!("{:#x}", self.symbol.held.address())).finish()
     }
 }
 
@@ -137,7 +142,7 @@ macro_rules! function_types {
             #[inline]
             #[allow(clippy::too_many_arguments, reason = "it has as many as the function")]
             pub unsafe fn call(&self, $($name: $Param),*) -> Result<R> {
-                let function = self.raw();
+                let function = self.pointer();
                 // SAFETY: the caller's promise.
                 unsafe { self.symbol.held.linker().call_checked(|| function($($name),*)) }
             }

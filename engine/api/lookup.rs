@@ -16,7 +16,7 @@ pub struct Symbol {
 impl Symbol {
     /// Its address; for a thread-local, in the thread that looked it up. A call of it is a raw call.
     pub fn address(&self) -> *mut c_void {
-        std::ptr::with_exposed_provenance_mut(self.held.address())
+        std::ptr::with_exposed_provenance_mut(self.held.lend_address())
     }
 
     /// The signature that its definition states. A symbol of the process, or a lazy one, has none. It is an error if
@@ -96,6 +96,6 @@ impl Library {
 
 impl std::fmt::Debug for Symbol {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_tuple("Symbol").field(&self.address()).finish()
+        f.debug_tuple("Symbol").field(&format_args!("{:#x}", self.held.address())).finish()
     }
 }

@@ -4,6 +4,9 @@ mod definitions;
 mod frames;
 mod modules;
 mod random_edits;
+mod refused_layouts;
+mod refused_signatures;
+mod refused_sources;
 mod state;
 
 use hotlink::{Engine, ModuleFile, ModuleHandle, Options, Reloaded, Result, Thresholds, Tier};

@@ -69,6 +69,8 @@ pub(crate) fn enter(
         let main = engine.lookup("main")?;
         let returns_status = check_main(&main)?;
         before_main()?;
+        // A reload must know that frames are running.
+        let _running = engine.pin();
         *libc::__errno_location() = 0;
         let status = std::mem::transmute::<*mut std::ffi::c_void, Main>(main.address())(argc, argv, environ);
         Ok(if returns_status { status } else { 0 })

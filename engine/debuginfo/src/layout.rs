@@ -65,6 +65,11 @@ impl TypeView<'_> {
         std::iter::successors(open(ty), move |(_, it)| open(it.base.filter(|_| it.kind.is_alias()))).take(MAX_ALIASES)
     }
 
+    /// The size of a type in bytes, under whatever name; 0 if it states none.
+    pub fn size_of(&self, ty: TypeRef) -> u64 {
+        self.underlying(Some(ty)).map_or(0, |(_, it)| it.size_bits / 8)
+    }
+
     /// Whether a type is a number or a truth value, under whatever name.
     pub fn is_number(&self, ty: TypeRef) -> bool {
         self.underlying(Some(ty)).is_some_and(|(_, it)| it.kind == Kind::Base)

@@ -38,6 +38,12 @@ pub fn function_declaration(name: &[u8], signature: Option<&Signature>, types: &
     signature.map(spell).filter(|_| type_names.definitions().is_empty()).unwrap_or(format!("declare void {name}()"))
 }
 
+/// A signature as LLVM's text spells a function's type, for a message.
+pub fn signature(signature: &Signature, types: &Types) -> String {
+    let names = TypeNames::abridged(types);
+    format!("{} {}", names.result(signature), types::parameters(signature, |_, param| names.param(param)))
+}
+
 /// A declaration of a variable of unknown size.
 pub fn variable_declaration(name: &[u8], thread_local: bool) -> String {
     let qualifier = if thread_local { "thread_local " } else { "" };

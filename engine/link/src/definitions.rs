@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use hotlink_ir::Linkage;
+use rustc_hash::FxHashSet;
 
 use crate::linker::Locked;
 use crate::tables::{Definition, Origin, Place, SymbolId, Tables, Unit};
@@ -58,6 +59,23 @@ impl Editor<'_> {
         linked.map_err(|error| error.in_file(tables.source(definition).label()))?;
         linker.pipeline.counters.functions_defined.add(usize::from(item.kind == ItemKind::Function));
         Ok(())
+    }
+
+    /// Fails if [`Self::define`] would for a function that is defined anew.
+    pub fn require_replaceable(&self, index: u32) -> Result<()> {
+        let definition = Definition { unit: self.unit, index };
+        let symbol = self.tables.symbol_of(definition);
+        let checked = symbol.map_or(Ok(()), |id| self.linker.require_overridable(&self.tables, id, definition));
+        checked.map_err(|error| error.in_file(self.tables.source(definition).label()))
+    }
+
+    /// The names of the other functions whose optimised code relies on some of these items.
+    pub fn dependents(&self, items: impl Iterator<Item = u32>) -> Vec<Vec<u8>> {
+        let tables = &self.tables;
+        let own: FxHashSet<_> =
+            items.filter_map(|index| tables.symbol_of(Definition { unit: self.unit, index })).collect();
+        let all: FxHashSet<_> = own.iter().flat_map(|&symbol| tables.dependencies.dependents_of(symbol)).collect();
+        all.difference(&own).map(|&function| tables.name_of(function).to_vec()).collect()
     }
 
     /// Takes back the definition of one function. Its code is retired, and it can be defined again.
@@ -154,8 +172,12 @@ impl Linker {
         Ok(())
     }
 
-    /// A function can change under its stub, but code and data that hold a variable's address cannot be told.
     fn override_symbol(&self, tables: &mut Tables, id: SymbolId, new: Definition) -> Result<()> {
+        self.require_overridable(tables, id, new).map(|()| self.repoint(tables, id, Origin::Defined(new)))
+    }
+
+    /// A function can change under its stub, but code and data that hold a variable's address cannot be told.
+    fn require_overridable(&self, tables: &Tables, id: SymbolId, new: Definition) -> Result<()> {
         let symbol = &tables.symbols[id];
         let imported = matches!(symbol.origin, Origin::Imported(_)) && symbol.users > 0;
         let is_settled = symbol.place.is_data() || self.options.sealed && matches!(symbol.place, Place::Code(_));
@@ -165,7 +187,6 @@ impl Linker {
             let cause = format_args!("`{name}` cannot be defined here, because an earlier definition is in use");
             return Err(Error::new(ErrorKind::InUse, cause));
         }
-        self.repoint(tables, id, Origin::Defined(new));
         Ok(())
     }
 

@@ -12,7 +12,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::placed::{Cause, PlacedFunction};
 use crate::plan::Plan;
 use crate::record::{Assumed, Record, Route};
-use crate::tables::{Definition, Name, Place, SymbolId, Tables};
+use crate::tables::{Definition, Name, Past, Place, SymbolId, Tables};
 use crate::{Linker, Result, Tier};
 
 /// How often a function may go stale before it stops relying on other units.
@@ -78,6 +78,7 @@ impl Tables {
                 self.hold(definition.unit, symbol);
             }
             let inlined = consulted.assumed.contains(Assumed::BODY).then(|| self.name_of(symbol));
+            inlined.iter().for_each(|_| self.symbols[symbol].past |= Past::RUN);
             let reliance = self.dependencies.functions.entry(function).or_default();
             reliance.inlined.extend(inlined);
             if self.dependencies.dependents.entry(symbol).or_default().insert(function) {

@@ -10,19 +10,33 @@ use std::sync::atomic::{AtomicU64, AtomicUsize};
 pub(crate) struct Epochs {
     current: AtomicU64,
     pins: [AtomicUsize; 2],
+    /// How many of the pins are the host's, if it can reload.
+    calls: AtomicUsize,
 }
 
 /// While it exists, nothing is freed that was in use when it was made, or has been since.
 #[must_use]
 #[derive(Debug)]
-pub struct Pin<'a>(&'a AtomicUsize);
+pub struct Pin<'a>(&'a AtomicUsize, Option<&'a AtomicUsize>);
 
 impl Epochs {
     #[inline]
     pub(crate) fn pin(&self) -> Pin<'_> {
         let count = &self.pins[(self.current() % 2) as usize];
         count.fetch_add(1, SeqCst);
-        Pin(count)
+        Pin(count, None)
+    }
+
+    /// A pin for JIT code that the host runs. A reload needs to know of those, and only then are they `counted`.
+    #[inline]
+    pub(crate) fn pin_call(&self, counted: bool) -> Pin<'_> {
+        let mut pin = self.pin();
+        pin.1 = counted.then_some(&self.calls).inspect(|calls| _ = calls.fetch_add(1, SeqCst));
+        pin
+    }
+
+    pub(crate) fn has_calls(&self) -> bool {
+        self.calls.load(SeqCst) != 0
     }
 
     #[inline]
@@ -47,6 +61,7 @@ impl Drop for Pin<'_> {
     #[inline]
     fn drop(&mut self) {
         self.0.fetch_sub(1, SeqCst);
+        self.1.inspect(|calls| _ = calls.fetch_sub(1, SeqCst));
     }
 }
 

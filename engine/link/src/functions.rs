@@ -202,7 +202,7 @@ impl Linker {
     /// After such a failure the frames between are abandoned, as by `longjmp`.
     #[inline]
     pub unsafe fn call_checked<R>(&self, call: impl FnOnce() -> R) -> Result<R> {
-        let _pin = self.epochs.pin();
+        let _pin = self.pin();
         // SAFETY: the caller's promise.
         unsafe { checked_call(call) }.map_err(|payload| match payload.downcast::<Error>() {
             Ok(error) => *error,

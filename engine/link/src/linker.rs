@@ -105,8 +105,9 @@ impl Linker {
     }
 
     /// Keeps [`Self::reclaim`] from freeing anything that is in use now.
+    #[inline]
     pub fn pin(&self) -> Pin<'_> {
-        self.epochs.pin()
+        self.epochs.pin_call(self.options.reloadable)
     }
 
     /// Runs `work` where deep recursion is safe and no signal handler can interrupt the linker with a first call.

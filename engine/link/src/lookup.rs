@@ -1,12 +1,14 @@
 //! Answers the host's questions about names and items.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use hotlink_ir::Signature;
 
 use crate::plan::Plan;
 use crate::resolve::undefined;
-use crate::tables::{Origin, Place, SymbolId};
+use crate::tables::{Origin, Past, Place, SymbolId};
 use crate::{Cause, ItemKind, LibraryId, Linker, Result, Source, UnitId};
 
 /// A symbol that the host has looked up. A function's address stays callable for as long as this exists: if its
@@ -15,11 +17,21 @@ pub struct Held {
     linker: Arc<Linker>,
     pub(crate) symbol: SymbolId,
     address: usize,
+    is_lent: AtomicBool,
 }
 
 impl Held {
     /// Its address; for a thread-local, in the thread that looked it up.
     pub fn address(&self) -> usize {
+        self.address
+    }
+
+    /// The same for a host that may keep it for longer than this handle.
+    pub fn lend_address(&self) -> usize {
+        if self.linker.options.reloadable && !self.is_lent.load(Relaxed) {
+            self.linker.lock().symbols.get_mut(self.symbol).into_iter().for_each(|it| it.past |= Past::POINTED_TO);
+            self.is_lent.store(true, Relaxed);
+        }
         self.address
     }
 
@@ -51,7 +63,7 @@ impl Held {
         let origin = self.linker.lock().symbol(self.symbol)?.origin;
         let is_lazy = self.definition().is_some_and(|(source, index)| source.item(index).kind == ItemKind::Lazy);
         if is_lazy || origin == Origin::Undefined {
-            let _pin = self.linker.pin();
+            let _pin = self.linker.epochs.pin();
             // SAFETY: the caller's promise.
             let code =
                 self.linker.on_engine_stack(|| unsafe { self.linker.fill_slot(self.symbol, Cause::FirstCall) })?;
@@ -78,7 +90,7 @@ impl Clone for Held {
         if let Some(symbol) = self.linker.lock().symbols.get_mut(self.symbol) {
             symbol.users += 1;
         }
-        Self { linker: Arc::clone(&self.linker), symbol: self.symbol, address: self.address }
+        Self { linker: Arc::clone(&self.linker), symbol: self.symbol, address: self.address, is_lent: false.into() }
     }
 }
 
@@ -147,7 +159,7 @@ impl Linker {
         let mut tables = self.lock();
         tables.symbol(symbol)?;
         tables.symbols[symbol].users += 1;
-        Ok(Held { linker: Arc::clone(self), symbol, address })
+        Ok(Held { linker: Arc::clone(self), symbol, address, is_lent: false.into() })
     }
 
     /// The address of an item. A function is not compiled, and need not be defined yet.

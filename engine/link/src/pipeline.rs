@@ -57,7 +57,7 @@ impl Pipeline {
     }
 
     /// The same whether or not it is wanted, for the types that a host gives.
-    pub fn type_store(&self) -> &TypeStore {
+    pub fn type_store(&self) -> &Arc<TypeStore> {
         &self.type_store
     }
 

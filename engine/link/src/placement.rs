@@ -9,7 +9,7 @@ use crate::placed::{Cause, PlacedFunction};
 use crate::plan::{Plan, Use};
 use crate::record::Record;
 use crate::resolve::{Resolved, undefined};
-use crate::tables::{Definition, Name, Place, SymbolId, Tables};
+use crate::tables::{Definition, Name, Past, Place, SymbolId, Tables};
 use crate::tiers::Warmth;
 use crate::{Error, ErrorKind, Job, LibraryId, Linker, Result, Source, Tier, demangle};
 
@@ -185,6 +185,7 @@ impl Linker {
 impl Tables {
     /// Adds a version to a symbol's code. Gives whether calls should now reach it: a continuation is not called so.
     fn publish(&mut self, symbol: SymbolId, mut function: Box<PlacedFunction>) -> bool {
+        self.symbols[symbol].past |= Past::RUN;
         let place = &mut self.symbols[symbol].place;
         match place {
             Place::Code(current) if function.entry().is_some() => {

@@ -14,7 +14,7 @@ use slotmap::Key;
 
 use crate::native::PlannedSection;
 use crate::resolve::{Resolved, undefined_in};
-use crate::tables::{Definition, Origin, Place, SymbolId, Tables};
+use crate::tables::{Definition, Origin, Past, Place, SymbolId, Tables};
 use crate::{Error, ErrorKind, Fixup, ItemKind, Linker, Result, Variable, demangle};
 
 /// What an item of some unit refers to.
@@ -337,7 +337,11 @@ impl Linker {
     }
 
     /// The address of something that a committed plan covers.
-    pub(crate) fn address_of(&self, tables: &mut Tables, Use { target, weak, code, .. }: Use) -> Result<usize> {
+    pub(crate) fn address_of(
+        &self,
+        tables: &mut Tables,
+        Use { target, weak, code, is_function, .. }: Use,
+    ) -> Result<usize> {
         let target = code.unwrap_or(target);
         let symbol = &tables.symbols[target.symbol];
         let base = match (tables.foreign_address(target.symbol), &symbol.place) {
@@ -345,11 +349,12 @@ impl Linker {
             (_, Place::Data(data)) => data.address(),
             (_, Place::ThreadLocal(_)) => return Err(tables.mismatch(target.symbol, "is thread-local, unlike its use")),
             _ if weak && symbol.origin == Origin::Undefined => {
-                tables.symbols[target.symbol].was_null = true;
+                tables.symbols[target.symbol].past |= Past::NULL;
                 0
             }
             _ => {
-                tables.symbols[target.symbol].is_exposed = true;
+                let pointer = if is_function { Past::POINTED_TO } else { Past::empty() };
+                tables.symbols[target.symbol].past |= Past::EXPOSED | pointer;
                 self.stub_of(tables, Resolved { offset: 0, ..target })?.address()
             }
         };

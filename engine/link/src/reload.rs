@@ -9,6 +9,7 @@
 //! | Which definition prevails for each name? | `contests` |
 //! | Which old definition does each other new one continue? | `matching` |
 //! | Are the two the same? | `comparison` |
+//! | Would the change corrupt the program? | `refusal` |
 //! | What becomes of a variable's storage? | `storage` |
 //! | Which constructors are new? | `routines` |
 //! | Would anything be left undefined? | `references` |
@@ -117,6 +118,11 @@ impl Linker {
                 }
             }
         }
+    }
+
+    /// Whether it was made with [`Options::reloadable`](crate::Options::reloadable).
+    pub fn is_reloadable(&self) -> bool {
+        self.options.reloadable
     }
 
     fn require_reloadable(&self) -> Result<()> {

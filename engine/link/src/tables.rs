@@ -121,10 +121,22 @@ pub(crate) struct Symbol {
     pub(crate) place: Place,
     /// The tier that the host has chosen for it.
     pub(crate) pinned: Option<Tier>,
-    /// Whether the address of its stub has been given to code, to data or to the host.
-    pub(crate) is_exposed: bool,
-    /// Whether a weak reference has been given null for it.
-    pub(crate) was_null: bool,
+    pub(crate) past: Past,
+}
+
+bitflags::bitflags! {
+    /// What has ever happened to a symbol, under any of its definitions.
+    #[derive(Clone, Copy)]
+    pub(crate) struct Past: u8 {
+        /// The address of its stub has been given to code, to data or to the host.
+        const EXPOSED = 1;
+        /// That was as a pointer that can be kept, and not just for the host's checked calls.
+        const POINTED_TO = 1 << 1;
+        /// It has been compiled or inlined.
+        const RUN = 1 << 2;
+        /// A weak reference has been given null for it.
+        const NULL = 1 << 3;
+    }
 }
 
 // There is one for every function, and a small function takes under 400 bytes in all.
@@ -314,8 +326,7 @@ fn new_symbol(name: &[u8], library: LibraryId, origin: Origin) -> Symbol {
         stub: None,
         place: Place::Nowhere,
         pinned: None,
-        is_exposed: false,
-        was_null: false,
+        past: Past::empty(),
     }
 }
 

@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 use super::change::{Change, Pair, Role, Storage, Verdict};
 use super::contests::Contest;
 use crate::placed::{Cause, PlacedFunction};
-use crate::tables::{Definition, Name, Origin, Place, SymbolId, Tables};
+use crate::tables::{Definition, Name, Origin, Past, Place, SymbolId, Tables};
 use crate::{ItemKind, Linker, UnitId};
 
 /// What is left to do once the lock is released.
@@ -179,7 +179,7 @@ impl Commit<'_> {
         let symbol = &self.tables.symbols[id];
         if symbol.origin != Origin::Defined(winner) {
             // Its users have the host's address, or null for a weak reference.
-            if symbol.users > 0 && (symbol.origin != Origin::Undefined || symbol.was_null) {
+            if symbol.users > 0 && (symbol.origin != Origin::Undefined || symbol.past.contains(Past::NULL)) {
                 self.aftermath.moved.insert(id);
             }
             self.replace(id, Origin::Defined(winner));

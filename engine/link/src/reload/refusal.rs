@@ -1,11 +1,57 @@
 //! Refuses a change that would corrupt the running program.
+//!
+//! | Question | Where |
+//! |---|---|
+//! | Does a variable that keeps its value keep its type? | `variables`, `virtual_tables` |
+//! | Which named types get another layout? | `inventory`, `structures` |
+//! | May live state hold one of those? | `holders`, `escapes` |
+//! | Does a function get another signature under its callers? | `callers` |
+//!
+//! Most edits change no type and no signature, and then no body is decoded and no other module is looked at.
+
+mod callers;
+mod escapes;
+mod holders;
+mod inventory;
+mod structures;
+mod variables;
+mod virtual_tables;
+
+use std::any::Any;
+
+use hotlink_read::layouts::Layouts;
+pub(super) use inventory::Inventory;
 
 use super::change::Change;
-use crate::{Linker, Result};
+use crate::tables::Tables;
+use crate::{LibraryId, Linker, LlvmSource, Result, Source, UnitId};
 
 impl Linker {
-    /// Called with no lock held, when the pairs are known and nothing has changed.
-    pub(super) fn review(&self, _change: &Change) -> Result<()> {
-        Ok(())
+    /// Called with no lock held, when the pairs are known and nothing has changed. A type's change is the likely cause
+    /// of a signature's, so it is looked for first.
+    pub(super) fn review(&self, change: &Change) -> Result<()> {
+        self.pipeline.step("review", || {
+            let edits = self.edited_types(change);
+            self.review_variables(change, &edits)?;
+            self.review_holders(change, &edits)?;
+            self.review_callers(change)
+        })
+    }
+
+    fn layouts<'a>(&'a self, source: &'a dyn Source) -> Option<Layouts<'a>> {
+        Some(Layouts::new(llvm(source)?.module(), &self.pipeline.types, self.pipeline.type_store()))
+    }
+}
+
+fn llvm(source: &dyn Source) -> Option<&LlvmSource> {
+    (source as &dyn Any).downcast_ref()
+}
+
+impl Tables {
+    /// The units that can share objects with those of `library`, since one library searches the other.
+    fn neighbours(&self, library: LibraryId) -> Vec<UnitId> {
+        let sees = |from: LibraryId, to: LibraryId| self.search_order(from).any(|other| other == to);
+        let near = self.units.iter().filter(|(_, it)| sees(it.library, library) || sees(library, it.library));
+        near.filter(|(_, it)| !it.removed).map(|(id, _)| id).collect()
     }
 }

@@ -3,11 +3,14 @@
 //! The host's handle is the number of the first version. Data of an old version, such as its strings, stays for as long
 //! as the module does. So does all of a version with a function that nothing continues and whose address was taken.
 
+use std::sync::Arc;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::change::items;
 use super::comparison::Prints;
-use crate::tables::{Definition, Place, SymbolId, Tables, Unit};
+use super::refusal::Inventory;
+use crate::tables::{Definition, Past, Place, SymbolId, Tables, Unit};
 use crate::{Routine, UnitId};
 
 /// What a unit has if a replacement has brought it or superseded it.
@@ -19,6 +22,7 @@ pub(crate) struct Version {
     pub(super) is_patch: bool,
     is_superseded: bool,
     pub(super) prints: Prints,
+    pub(super) inventory: Option<Arc<Inventory>>,
     /// Its constructors and destructors, without those that an earlier version had.
     pub(crate) routines: Option<Vec<Routine>>,
 }
@@ -86,7 +90,7 @@ impl Tables {
 
     /// Notes a function of a superseded unit that nothing continues.
     pub(super) fn note_departed(&mut self, at: Definition) {
-        let symbol = self.symbol_of(at).filter(|&symbol| self.symbols[symbol].is_exposed);
+        let symbol = self.symbol_of(at).filter(|&symbol| self.symbols[symbol].past.contains(Past::EXPOSED));
         let first = self.units.get(at.unit).and_then(|unit| unit.version()?.first);
         if let Some((symbol, lineage)) = symbol.zip(first.and_then(|first| self.lineages.0.get_mut(&first))) {
             lineage.departed.push(symbol);
@@ -160,6 +164,8 @@ impl Tables {
         let mut own = self.units[id].used_symbols().map(|symbol| &self.symbols[symbol]);
         self.finalisable.contains(&id)
             || version.first.is_none_or(is_there)
-                && own.any(|symbol| symbol.is_exposed && symbol.definition().is_some_and(|it| it.unit == id))
+                && own.any(|symbol| {
+                    symbol.past.contains(Past::EXPOSED) && symbol.definition().is_some_and(|it| it.unit == id)
+                })
     }
 }

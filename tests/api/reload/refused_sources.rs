@@ -1,0 +1,167 @@
+//! Edits of C and C++ programs, as clang compiles them with and without debug information.
+
+use std::io::Write;
+use std::process::{Command, Stdio};
+
+use hotlink::ErrorKind;
+
+use super::*;
+use crate::harness::run;
+
+const C: &str = r#"
+    void *calloc(unsigned long, unsigned long);
+    typedef float real;
+    enum Mode { IDLE, BUSY };
+    struct Vec { int x, y; };
+    typedef struct { struct Vec at; int health; real speed; enum Mode mode; unsigned seen : 3; } Player;
+    struct Item { struct Item *next; int weight; };
+    struct Scratch { int a, b; };
+    struct Unused { int u; };
+    struct Hidden { long h, i; };
+    static Player player;
+    static struct Item *items;
+    static _Thread_local struct Tally { int calls; } tally;
+    static int table[64] = {1};
+    static void *opaque;
+    static void heal(Player *who) { who->health++; }
+    static int weigh(struct Item *item) { return item->weight; }
+    int never(void) { struct Unused *unused = calloc(1, sizeof *unused); return unused->u; }
+    int step(void) {
+        struct Scratch scratch;
+        int mine = scratch.a = table[0];
+        if (!items) items = calloc(1, sizeof *items), opaque = calloc(1, 64);
+        ((struct Hidden *)opaque)->i = 1;
+        heal(&player);
+        return player.health + weigh(items) + 0 * tally.calls++ * mine;
+    }"#;
+
+const CPP: &str = r#"
+    template <class T> struct Box { T *value; int count; };
+    namespace game {
+    struct Stats { int hits; };
+    struct Shape { virtual int area() { return 1; } virtual int edges() { return 0; } int id; };
+    struct Square : Shape { int edges() override { return 4; } int side = 2; };
+    }
+    using namespace game;
+    static Shape *shape;
+    static Box<Stats> box;
+    extern "C" int step() {
+        if (!shape) shape = new Square(), box.value = new Stats();
+        return ++box.value->hits * shape->area();
+    }"#;
+
+/// What is replaced and by what, and a part of the refusal with and without debug information. Empty if there is none.
+type Edit = [&'static str; 4];
+
+const C_EDITS: &[Edit] = &[
+    ["int health;", "int mana; int health;", "`Player` has a new field `mana`", "`struct.Player` has a new field 2"],
+    ["int x, y;", "int x, y, z;", "`Vec` has a new field `z`", "`struct.Vec` has a new field 2"],
+    ["int x, y;", "int y, x;", "`Vec` has moved its field `x` from byte 0 to 4", ""],
+    ["int weight;", "float weight;", "`Item` has changed its field `weight`", "`struct.Item` has changed its field 1"],
+    ["float real", "int real", "from `float` to `int`", "`struct.Player` has changed its field 2"],
+    ["int calls;", "float calls;", "variable `tally`", "variable `tally`"],
+    ["IDLE, BUSY", "IDLE, NEW, BUSY", "`Mode` has changed its enumerator `BUSY` from 1 to 2", ""],
+    ["seen : 3", "seen : 4", "the width of its field `seen`", ""],
+    ["long h, i;", "long i, h;", "`Hidden` has moved its field `h`", ""],
+    ["long h, i;", "long g, h, i;", "`step` has run", "`step` has run"],
+    ["table[64]", "table[65]", "from `int[64]` to `int[65]`", "the variable `table`"],
+    ["typedef float", "\n\n struct New { int n; } fresh;\n typedef float", "", ""],
+    ["mine", "renamed", "", ""],
+    ["speed", "pace", "", ""],
+    ["Item", "Thing", "", ""],
+    ["IDLE, BUSY", "IDLE, BUSY, DONE", "", ""],
+    ["int u;", "double t; int u;", "", ""],
+    ["int a, b;", "long c; int a, b;", "", ""],
+    ["= {1}", "= {1, 2, 3}", "", ""],
+    ["Player player;", "Player player = {.health = 9, .seen = 2};", "", ""],
+];
+
+const CPP_EDITS: &[Edit] = &[
+    [
+        "int hits;",
+        "int misses, hits;",
+        "`game::Stats` has a new field `misses`",
+        "`struct.game::Stats` has a new field",
+    ],
+    ["int side", "long side", "`game::Square` has changed its field `side`", "`struct.game::Square`"],
+    ["int count;", "int count, room;", "`Box<game::Stats>` has a new field `room`", "`struct.Box`"],
+    ["int id;", "virtual void draw() {} int id;", "new virtual function `draw()`", "new virtual function `draw()`"],
+    ["int side", "int area() override { return 1; } int side", "", ""],
+    ["int hits;", "int hits; static int all; int twice() { return 2 * hits; }", "", ""],
+    ["static Shape", "Box<double> other; static Shape", "", ""],
+];
+
+fn compile(flags: &[&str], source: &str) -> Vec<u8> {
+    let mut clang = Command::new("clang-22");
+    clang.args(["-emit-llvm", "-w", "-o", "-"]).arg(format!("--target={}-linux-gnu", std::env::consts::ARCH));
+    let mut clang = clang.args(flags).arg("-").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    clang.stdin.take().unwrap().write_all(source.as_bytes()).unwrap();
+    let output = clang.wait_with_output().unwrap();
+    assert!(output.status.success());
+    output.stdout
+}
+
+/// `step` counts its calls, and goes on counting whether the edit is refused or not.
+fn check(language: &str, source: &str, edits: &[Edit]) {
+    let mut faults = Vec::new();
+    for (form, debug, keeps_types) in [("-c", "-g", false), ("-S", "-g", true), ("-c", "-g0", false)] {
+        let flags = [language, form, debug];
+        let old = compile(&flags, source);
+        for &[from, to, described, plain] in edits {
+            assert!(source.contains(from), "{from}");
+            let program = Program::with(Options::new().debug_info(keeps_types), &[]);
+            let module = program.add_bytes("old", old.clone()).unwrap();
+            assert_eq!(run(&program, "step"), 1);
+            let file = program.read_bytes("new", compile(&flags, &source.replace(from, to))).unwrap();
+            let error = unsafe { program.replacement().module(&module, file).commit() }.err();
+            let expected = if debug == "-g" { described } else { plain };
+            let is_right = error.as_ref().map_or(expected.is_empty(), |error| {
+                error.kind() == ErrorKind::Incompatible && !expected.is_empty() && error.cause().contains(expected)
+            });
+            faults.extend((!is_right).then(|| format!("{flags:?} {to}: {:?}", error.map(|it| it.to_string()))));
+            assert_eq!(run(&program, "step"), 2, "{to}");
+        }
+    }
+    assert!(faults.is_empty(), "{}", faults.join("\n"));
+}
+
+#[test]
+#[ignore = "needs clang-22"]
+fn edits_of_c_are_refused_only_if_they_change_a_live_layout() {
+    check("-xc", C, C_EDITS);
+}
+
+#[test]
+#[ignore = "needs clang-22"]
+fn edits_of_cpp_are_refused_only_if_they_change_a_live_layout() {
+    check("-xc++", CPP, CPP_EDITS);
+}
+
+#[test]
+#[ignore = "needs clang-22"]
+fn each_variable_that_leads_to_the_type_must_be_renewed() {
+    let source = |fields| {
+        let text = format!(
+            "struct State {{ {fields} }} state, *current = &state;
+             static int bump(struct State *it) {{ return ++it->count; }}
+             int step(void) {{ return bump(current); }}"
+        );
+        compile(&["-xc", "-c", "-g"], &text)
+    };
+    let program = Program::new(&[]);
+    let module = program.add_bytes("old", source("int count;")).unwrap();
+    assert_eq!(run(&program, "step"), 1);
+    let migrating = || {
+        let file = program.read_bytes("new", source("int added, count;")).unwrap();
+        program.replacement().module(&module, file).migrate("state", |old, new| {
+            new[4..].copy_from_slice(old);
+            Ok(())
+        })
+    };
+    assert_eq!(
+        unsafe { migrating().commit() }.unwrap_err().to_string(),
+        "new: `State` has a new field `added`, and the variable `current` may hold the old layout; migrate it or reset it"
+    );
+    unsafe { migrating().reset("current").commit() }.unwrap();
+    assert_eq!(run(&program, "step"), 2);
+}
