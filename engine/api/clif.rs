@@ -39,6 +39,7 @@ mod jit_module;
 mod lifting;
 mod module_trait;
 mod peer;
+mod replacement;
 mod signature;
 mod snapshots;
 mod source;

@@ -42,9 +42,22 @@ pub struct Replacement<'a> {
 /// It keeps the old modules' files in memory, because functions that were never compiled are compared only when
 /// [`Self::changed`] or [`Self::kept`] asks.
 pub struct Reloaded {
-    report: Report,
+    outcome: Outcome,
     modules: Vec<ModuleHandle>,
 }
+
+enum Outcome {
+    Modules(Box<Report>),
+    /// Functions of one Cranelift module.
+    Functions {
+        changed: Names,
+        kept: Names,
+        added: Names,
+        recompiled: Names,
+    },
+}
+
+type Names = Vec<Vec<u8>>;
 
 impl Library {
     /// Starts a replacement. Nothing happens until its [`commit`](Replacement::commit).
@@ -145,8 +158,10 @@ impl<'a> Replacement<'a> {
             }),
         );
         // SAFETY: the caller's promise.
-        let outcome = unsafe { library.linker.replace(request) }
-            .map(|report| Reloaded { modules: report.units().map(|unit| library.handle(unit)).collect(), report });
+        let outcome = unsafe { library.linker.replace(request) }.map(|report| Reloaded {
+            modules: report.units().map(|unit| library.handle(unit)).collect(),
+            outcome: Outcome::Modules(Box::new(report)),
+        });
         for hook in after.into_iter().filter(|_| has_begun.get()) {
             contain(ErrorKind::Callback, || {
                 hook(&outcome);
@@ -180,30 +195,48 @@ impl<'a> Replacement<'a> {
 }
 
 impl Reloaded {
+    pub(crate) fn of_functions(mut lists: [Names; 4]) -> Self {
+        lists.iter_mut().for_each(|names| names.sort_unstable());
+        let [changed, kept, added, recompiled] = lists;
+        Self { outcome: Outcome::Functions { changed, kept, added, recompiled }, modules: Vec::new() }
+    }
+
     /// The functions and constants that differ, and the variables that got another value.
     pub fn changed(&self) -> Vec<Vec<u8>> {
-        self.report.changed()
+        match &self.outcome {
+            Outcome::Modules(report) => report.changed(),
+            Outcome::Functions { changed, .. } => changed.clone(),
+        }
     }
 
     /// The functions and constants that are as they were, and the variables that kept their values.
     pub fn kept(&self) -> Vec<Vec<u8>> {
-        self.report.kept()
+        match &self.outcome {
+            Outcome::Modules(report) => report.kept(),
+            Outcome::Functions { kept, .. } => kept.clone(),
+        }
     }
 
     /// The definitions that are new.
     pub fn added(&self) -> Vec<Vec<u8>> {
-        self.report.added()
+        match &self.outcome {
+            Outcome::Modules(report) => report.added(),
+            Outcome::Functions { added, .. } => added.clone(),
+        }
     }
 
     /// The definitions that are gone.
     pub fn removed(&self) -> Vec<Vec<u8>> {
-        self.report.removed()
+        if let Outcome::Modules(report) = &self.outcome { report.removed() } else { Vec::new() }
     }
 
     /// The functions of any module that did not change, but had inlined or folded something that did, or had the address
     /// of something that moved.
     pub fn recompiled(&self) -> Vec<Vec<u8>> {
-        self.report.recompiled()
+        match &self.outcome {
+            Outcome::Modules(report) => report.recompiled(),
+            Outcome::Functions { recompiled, .. } => recompiled.clone(),
+        }
     }
 
     /// A handle for each file that was given to `definitions`, `overlay` or `add`, in order.

@@ -9,6 +9,7 @@ mod flags;
 mod lazy;
 mod libraries;
 mod operations;
+mod replacement;
 mod tiers;
 mod traps;
 

@@ -72,6 +72,8 @@ bitflags::bitflags! {
         const TAKEN = 1 << 4;
         /// Its body names something undefined, in code that only Cranelift's optimiser finds dead.
         const HAS_DEAD_NAMES = 1 << 5;
+        /// `OPT_NONE` has been set or cleared since it was defined, so the same body may now give other code.
+        const REMARKED = 1 << 6;
     }
 }
 
@@ -128,7 +130,7 @@ impl Declarations {
     pub(super) fn set_state(&mut self, item: u32, state: State) -> State {
         self.revise(item);
         let entry = self.entry_mut(item);
-        entry.marks.remove(Marks::HAS_DEAD_NAMES);
+        entry.marks.remove(Marks::HAS_DEAD_NAMES | Marks::REMARKED);
         std::mem::replace(&mut entry.state, state)
     }
 

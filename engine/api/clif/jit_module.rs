@@ -100,7 +100,8 @@ impl JITModule {
     /// Marks a function as LLVM's `optnone` does: from now on it is compiled as quickly as can be, whatever the flags,
     /// and is not inlined. Code that it has already stays as it is, and may still move up a tier.
     pub fn set_optnone(&mut self, id: FuncId, optnone: bool) -> ModuleResult<()> {
-        self.mark(id, Marks::OPT_NONE, optnone).map(|item| self.source.with_table(|table| table.revise(item)))
+        self.mark(id, Marks::OPT_NONE, optnone)?;
+        self.mark(id, Marks::REMARKED, true).map(|item| self.source.with_table(|table| table.revise(item)))
     }
 
     fn mark(&self, id: FuncId, mark: Marks, on: bool) -> ModuleResult<u32> {
@@ -110,7 +111,7 @@ impl JITModule {
     }
 
     /// Gives the old state, which may hold a callback of the host's, and so must outlive the linker's lock.
-    fn set_state(&self, item: u32, state: State) -> State {
+    pub(super) fn set_state(&self, item: u32, state: State) -> State {
         self.source.with_table(|table| table.set_state(item, state))
     }
 
@@ -123,9 +124,22 @@ impl JITModule {
     ///
     /// [`ModuleError::Backend`], holding an [`Error`] of the kind [`ErrorKind::Undefined`], if a definition uses something
     /// that nothing defines. All definitions stand, and work once that has been defined.
+    ///
+    /// If a function is being defined anew, no definition stands after either error: see [`Self::replace_definitions`].
     pub fn finalize_definitions(&mut self) -> ModuleResult<()> {
-        let linked = self.link_pending()?;
-        linked.iter().try_for_each(|(item, contents)| self.require_references(*item, contents))
+        if self.pending.iter().any(|&(item, _)| self.is_defined(item)) {
+            return self.replace_definitions().map(drop);
+        }
+        for (item, contents) in self.link_pending()? {
+            if self.require_references(item, &contents)? {
+                self.note_dead_names(item);
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn note_dead_names(&self, item: u32) {
+        self.source.with_table(|table| table.entry_mut(item).marks.insert(Marks::HAS_DEAD_NAMES));
     }
 
     pub(super) fn link_pending(&mut self) -> ModuleResult<Vec<(u32, Arc<Contents>)>> {
@@ -144,13 +158,17 @@ impl JITModule {
         }
         drop(editor);
         outcome?;
-        for &(item, _) in pending.iter().filter(|&&(item, _)| self.preserves_all(item)) {
-            self.library.linker.code_of_item(self.source.unit(), item).map_err(backend)?;
-        }
-        Ok(pending)
+        self.compile_early(&pending).map(|()| pending)
     }
 
-    fn refuse(&self, item: u32, error: Error) -> ModuleError {
+    pub(super) fn compile_early(&self, linked: &[(u32, Arc<Contents>)]) -> ModuleResult<()> {
+        for &(item, _) in linked.iter().filter(|&&(item, _)| self.preserves_all(item)) {
+            self.library.linker.code_of_item(self.source.unit(), item).map_err(backend)?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn refuse(&self, item: u32, error: Error) -> ModuleError {
         self.source.with_table(|table| {
             table.entry_mut(item).marks.remove(Marks::TAKEN);
             match error.kind() {
@@ -165,7 +183,8 @@ impl JITModule {
         self.source.with_table(|table| table.signature(item).is_some_and(|it| it.call_conv == CallConv::PreserveAll))
     }
 
-    fn require_references(&self, user: u32, contents: &Contents) -> ModuleResult<()> {
+    /// Gives whether a function names something undefined, but only in dead code.
+    pub(super) fn require_references(&self, user: u32, contents: &Contents) -> ModuleResult<bool> {
         let require_symbols = |symbols: &[codegen::Symbol]| {
             symbols.iter().try_for_each(|symbol| match *symbol {
                 codegen::Symbol::User { namespace, index } => self.require_name(user, namespace, index),
@@ -175,19 +194,20 @@ impl JITModule {
         let require_function = |function: &clif::Function| {
             let mut names = function.params.user_named_funcs().values();
             // A reference in dead code does not count, and only Cranelift can tell what is dead.
-            names.try_for_each(|name| self.require_name(user, name.namespace, name.index)).or_else(|_| {
-                let (effort, pipeline) = (self.source.effort(user), self.library.linker.pipeline());
-                let compiled = self.source.compile_function(function, effort, pipeline, None);
-                require_symbols(&compiled.map_err(backend)?.artefact.symbols)?;
-                self.source.with_table(|table| table.entry_mut(user).marks.insert(Marks::HAS_DEAD_NAMES));
-                Ok(())
-            })
+            names.try_for_each(|name| self.require_name(user, name.namespace, name.index)).map(|()| false).or_else(
+                |_| {
+                    let (effort, pipeline) = (self.source.effort(user), self.library.linker.pipeline());
+                    let compiled = self.source.compile_function(function, effort, pipeline, None);
+                    require_symbols(&compiled.map_err(backend)?.artefact.symbols).map(|()| true)
+                },
+            )
         };
         match contents {
-            Contents::Generator(_) => Ok(()),
-            Contents::Code(compiled) => require_symbols(&compiled.artefact.symbols),
+            Contents::Generator(_) => Ok(false),
+            Contents::Code(compiled) => require_symbols(&compiled.artefact.symbols).map(|()| false),
             Contents::Data(variable) => {
-                variable.fixups.iter().filter_map(|fixup| fixup.plus).try_for_each(|item| self.require(user, item))
+                let mut items = variable.fixups.iter().filter_map(|fixup| fixup.plus);
+                items.try_for_each(|item| self.require(user, item)).map(|()| false)
             }
             Contents::Clif(function) => require_function(function),
             Contents::Described(described) => require_function(&described.0),
@@ -199,7 +219,8 @@ impl JITModule {
     }
 
     fn require(&self, user: u32, item: u32) -> ModuleResult<()> {
-        if self.has_meaning(item).map_err(backend)? || self.may_be_null(item) {
+        let is_being_defined = self.source.with_table(|table| table.entry(item).marks.contains(Marks::TAKEN));
+        if is_being_defined || self.has_meaning(item).map_err(backend)? || self.may_be_null(item) {
             return Ok(());
         }
         let (user, name) = (self.source.name(user), self.source.name(item));

@@ -120,6 +120,7 @@ impl Module for JITModule {
         _: &mut ControlPlane,
     ) -> ModuleResult<()> {
         self.define(id.into(), |module, item| {
+            module.require_declared_signature(item, &context.func)?;
             module.verify(&context.func)?;
             let (source, function, pipeline) =
                 (&*module.source, context.func.clone(), module.library.linker.pipeline());

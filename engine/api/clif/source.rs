@@ -39,6 +39,8 @@ pub(super) struct ModuleSource {
     pub(super) eager: bool,
     /// Whether its functions are lifted, so that their bodies and its constants are needed again.
     tiers: bool,
+    /// Whether bodies are kept all the same, to tell if one that replaces them differs.
+    is_reloadable: bool,
     libcall_names: LibcallNames,
     host: Mutex<HostSymbols>,
     table: Mutex<Declarations>,
@@ -60,6 +62,7 @@ impl ModuleSource {
             isa,
             eager,
             tiers,
+            is_reloadable: library.linker.is_reloadable(),
             libcall_names,
             host: Mutex::new(host),
             table: Mutex::default(),
@@ -256,6 +259,7 @@ impl Source for ModuleSource {
             match &**contents {
                 Contents::Clif(_) | Contents::Data(Variable { writable: false, size: ..=MAX_KEPT_BYTES, .. })
                     if self.tiers => {}
+                Contents::Clif(_) if self.is_reloadable => {}
                 Contents::Data(variable) => {
                     let outline = Variable { bytes: Vec::new(), fixups: variable.fixups.clone(), ..*variable };
                     *contents = Arc::new(Contents::Data(outline));
