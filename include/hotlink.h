@@ -141,6 +141,8 @@ void hotlink_options_set_address_space(hotlink_options *options, size_t bytes);
 void hotlink_options_set_process_symbols(hotlink_options *options, bool enabled);
 /* Promises that nothing will be removed, and no function overridden once called. Default: false. */
 void hotlink_options_set_sealed(hotlink_options *options, bool sealed);
+/* Whether definitions can be replaced while the program runs. Default: false. */
+void hotlink_options_set_reloadable(hotlink_options *options, bool reloadable);
 /* Whether to check Hotlink's own passes. Modules are verified regardless. Default: false in a release build. */
 void hotlink_options_set_verify(hotlink_options *options, bool enabled);
 /* Whether to keep the scopes, variables and types of compiled code, and not only its lines. Default: false. */
@@ -394,6 +396,73 @@ hotlink_error *hotlink_file_emit_after(const hotlink_file *file, const char *fun
 /* The name of each pass in turn, and then NULL. */
 char *hotlink_pass_name(size_t index);
 void hotlink_file_free(hotlink_file *file);
+
+/* ---- Hot reload ----
+ *
+ * A replacement collects changes, which its commit makes together or not at all. docs/reloading.md says what survives,
+ * and what is refused. It serves one thread at a time, and its callbacks run on the thread that commits it.
+ *
+ * Each function that takes a file frees it, also after a failure. A step that fails also fails the commit. */
+
+typedef struct hotlink_replacement hotlink_replacement;
+/* What a replacement did. It keeps the old modules' files in memory. */
+typedef struct hotlink_reloaded hotlink_reloaded;
+
+/* The engine must be reloadable. New modules go to `library`. */
+hotlink_error *hotlink_replacement_new(const hotlink_library *library, hotlink_replacement **replacement);
+/* Makes the file the new version of a module, whose handle stays valid. */
+hotlink_error *hotlink_replacement_module(hotlink_replacement *replacement, const hotlink_module *module,
+                                          hotlink_file *file);
+/* Has each exported definition of the file take the place of the one of its name, wherever that is, or be added. This
+ * is how to replace one function. */
+hotlink_error *hotlink_replacement_definitions(hotlink_replacement *replacement, hotlink_file *file);
+/* The same, but the definitions that it replaces come back when a later replacement removes it. */
+hotlink_error *hotlink_replacement_overlay(hotlink_replacement *replacement, hotlink_file *file);
+/* Adds or removes a module. Definitions may move between the modules of a replacement, and keep their values. */
+hotlink_error *hotlink_replacement_add(hotlink_replacement *replacement, hotlink_file *file);
+hotlink_error *hotlink_replacement_remove(hotlink_replacement *replacement, const hotlink_module *module);
+/* Refuses the replacement if it newly refers to a name that nothing defines. By default that fails when it is needed. */
+hotlink_error *hotlink_replacement_require_definitions(hotlink_replacement *replacement);
+
+/* Gives a variable its initial value, in place of the one that it has. The name may be demangled. */
+hotlink_error *hotlink_replacement_reset(hotlink_replacement *replacement, const char *name);
+/* `value` starts as the new initial value. A field of it that is to hold an address gets that if it is left alone. An
+ * error stops the replacement. It is called again if the program overtakes the replacement. */
+typedef hotlink_error *hotlink_migration(void *context, const void *old, size_t old_size, void *value, size_t size);
+/* Has the migration make the new value of a variable from a copy of its old one, if it is in use. */
+hotlink_error *hotlink_replacement_migrate(hotlink_replacement *replacement, const char *name,
+                                           hotlink_migration *migration, void *context, hotlink_release *release);
+
+/* Runs once the replacement has passed its checks, and before any migration or change. An error stops it. */
+typedef hotlink_error *hotlink_before_hook(void *context);
+hotlink_error *hotlink_replacement_before(hotlink_replacement *replacement, hotlink_before_hook *hook, void *context,
+                                          hotlink_release *release);
+/* Runs last, if the replacement got as far as the hooks before. The error is lent, and NULL on success. */
+typedef void hotlink_after_hook(void *context, const hotlink_error *error);
+hotlink_error *hotlink_replacement_after(hotlink_replacement *replacement, hotlink_after_hook *hook, void *context,
+                                         hotlink_release *release);
+
+/* Makes the changes, runs new constructors, and frees the replacement, also after a failure. The program is then as it
+ * was. A refusal is HOTLINK_ERROR_INCOMPATIBLE. */
+hotlink_error *hotlink_replacement_commit(hotlink_replacement *replacement, hotlink_reloaded **reloaded);
+/* Only for a replacement that is not committed. */
+void hotlink_replacement_free(hotlink_replacement *replacement);
+
+typedef uint32_t hotlink_fate;
+enum {
+  HOTLINK_FATE_CHANGED = 0,   /* Functions and constants that differ, and variables that got another value. */
+  HOTLINK_FATE_KEPT = 1,      /* Those that are as they were. */
+  HOTLINK_FATE_ADDED = 2,
+  HOTLINK_FATE_REMOVED = 3,
+  HOTLINK_FATE_RECOMPILED = 4 /* Functions that did not change, but had inlined or folded something that did. */
+};
+typedef void hotlink_name_visitor(void *context, const char *name);
+/* Lends the linker name of each definition with this fate to the visitor, in sorted order. */
+hotlink_error *hotlink_reloaded_names(const hotlink_reloaded *reloaded, hotlink_fate fate,
+                                      hotlink_name_visitor *visitor, void *context);
+/* A new handle for one of the files that were given as definitions, as an overlay or to add, counted from 0. */
+hotlink_error *hotlink_reloaded_module(const hotlink_reloaded *reloaded, size_t index, hotlink_module **module);
+void hotlink_reloaded_free(hotlink_reloaded *reloaded);
 
 /* ---- Debug types ----
  *

@@ -11,13 +11,13 @@ use crate::engine::Library;
 use crate::files::File;
 use crate::values::Signature;
 
-type Module = api::ModuleHandle;
+pub(crate) type Module = api::ModuleHandle;
 type Session = api::Session;
 type LazyBody = extern "C" fn(Context, &Library, *const c_char) -> Outcome;
 type Generator = extern "C" fn(Context, &Library, *const c_char, &mut *mut c_void) -> Outcome;
 type Filter = extern "C" fn(Context, *const c_char) -> bool;
 
-fn result_of(callback: Outcome) -> Result<()> {
+pub(crate) fn result_of(callback: Outcome) -> Result<()> {
     callback.map_or(Ok(()), |failure| Err(failure.error))
 }
 

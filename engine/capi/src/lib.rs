@@ -15,6 +15,7 @@ mod files;
 mod frames;
 mod inspection;
 mod options;
+mod replacement;
 mod types;
 mod values;
 

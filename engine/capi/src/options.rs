@@ -101,6 +101,11 @@ extern "C" fn hotlink_options_set_sealed(options: &mut Options, sealed: bool) {
 }
 
 #[unsafe(no_mangle)]
+extern "C" fn hotlink_options_set_reloadable(options: &mut Options, reloadable: bool) {
+    set(options, |options| options.reloadable(reloadable));
+}
+
+#[unsafe(no_mangle)]
 extern "C" fn hotlink_options_set_verify(options: &mut Options, enabled: bool) {
     set(options, |options| options.verify(enabled));
 }

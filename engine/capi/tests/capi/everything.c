@@ -432,6 +432,122 @@ static void running_frames(void) {
   OK(hotlink_engine_shut_down(walked_engine));
 }
 
+static const char ONE_FIELD[] = "%state = type { i32 }\n"
+                                "@state = global %state { i32 5 }\n"
+                                "define i32 @get() { %v = load i32, ptr @state  ret i32 %v }";
+static const char TWO_FIELDS[] = "%state = type { i32, i32 }\n"
+                                 "@state = global %state { i32 1, i32 2 }\n"
+                                 "define i32 @get() { %v = load i32, ptr getelementptr (i32, ptr @state, i64 1)\n"
+                                 "                    ret i32 %v }";
+
+static hotlink_file *read_text(const hotlink_library *library, const char *text) {
+  hotlink_file *file;
+  OK(hotlink_read_bytes(library, "edit.ll", text, strlen(text), &file));
+  return file;
+}
+
+static hotlink_replacement *new_replacement(const hotlink_library *library) {
+  hotlink_replacement *replacement;
+  OK(hotlink_replacement_new(library, &replacement));
+  return replacement;
+}
+
+static hotlink_replacement *new_version(const hotlink_library *library, const hotlink_module *module, const char *text) {
+  hotlink_replacement *replacement = new_replacement(library);
+  OK(hotlink_replacement_module(replacement, module, read_text(library, text)));
+  return replacement;
+}
+
+static hotlink_error *move_field(void *context, const void *old, size_t old_size, void *value, size_t size) {
+  assert(context == &released && old_size == 4 && size == 8 && *(int32_t *)value == 1);
+  memcpy((char *)value + 4, old, 4);
+  return NULL;
+}
+
+static void append_name(void *log, const char *name) { strcat(strcat(log, name), " "); }
+static void note_after(void *log, const hotlink_error *error) { append_name(log, error ? "failed" : "done"); }
+static hotlink_error *object_once(void *log) {
+  bool is_first = !*(char *)log;
+  append_name(log, "before");
+  return is_first ? hotlink_error_new("not now") : NULL;
+}
+
+static void replacing_modules(const hotlink_library *library) {
+  hotlink_module *module;
+  OK(hotlink_add_text(library, "state.ll", ONE_FIELD, &module));
+  hotlink_symbol *symbol = find(library, "get");
+  int32_t (*get)(void) = (int32_t(*)(void))hotlink_symbol_address(symbol);
+  assert(get() == 5);
+  hotlink_error *refusal = hotlink_replacement_commit(new_version(library, module, TWO_FIELDS), NULL);
+  assert(strstr(hotlink_error_message(refusal), "`state` has a new field 1") && get() == 5);
+  FAILS(refusal, INCOMPATIBLE);
+
+  char log[64] = "";
+  hotlink_reloaded *reloaded;
+  released = 0;
+  for (int is_let = 0; is_let < 2; is_let++) {
+    hotlink_replacement *replacement = new_version(library, module, TWO_FIELDS);
+    OK(hotlink_replacement_migrate(replacement, "state", move_field, &released, release));
+    OK(hotlink_replacement_before(replacement, object_once, log, NULL));
+    OK(hotlink_replacement_after(replacement, note_after, log, NULL));
+    expect(hotlink_replacement_commit(replacement, &reloaded), is_let ? -1 : HOTLINK_ERROR_CALLBACK, __LINE__);
+    assert(get() == 5);
+  }
+  for (hotlink_fate fate = HOTLINK_FATE_CHANGED; fate <= HOTLINK_FATE_RECOMPILED; fate++)
+    OK(hotlink_reloaded_names(reloaded, fate, append_name, log));
+  assert(!strcmp(log, "before failed before done get state ") && released == 2);
+  FAILS(hotlink_reloaded_names(reloaded, 99, append_name, log), INVALID);
+  FAILS(hotlink_reloaded_module(reloaded, 0, NULL), INVALID);
+  hotlink_reloaded_free(reloaded);
+
+  hotlink_replacement *replacement = new_version(library, module, TWO_FIELDS);
+  OK(hotlink_replacement_reset(replacement, "state"));
+  OK(hotlink_replacement_commit(replacement, NULL));
+  assert(get() == 2);
+  hotlink_symbol_free(symbol);
+  hotlink_module_free(module);
+}
+
+static void replacing_functions(const hotlink_library *library) {
+  hotlink_replacement *replacement = new_replacement(library);
+  OK(hotlink_replacement_add(replacement, read_text(library, CALLER)));
+  OK(hotlink_replacement_require_definitions(replacement));
+  FAILS(hotlink_replacement_commit(replacement, NULL), UNDEFINED);
+
+  replacement = new_replacement(library);
+  OK(hotlink_replacement_definitions(replacement, read_text(library, "define i32 @get() { ret i32 3 }")));
+  OK(hotlink_replacement_commit(replacement, NULL));
+  assert(run(library, "get") == 3);
+
+  hotlink_reloaded *reloaded;
+  hotlink_module *overlay;
+  replacement = new_replacement(library);
+  OK(hotlink_replacement_overlay(replacement, read_text(library, "define i32 @get() { ret i32 4 }")));
+  OK(hotlink_replacement_commit(replacement, &reloaded));
+  OK(hotlink_reloaded_module(reloaded, 0, &overlay));
+  hotlink_reloaded_free(reloaded);
+  assert(run(library, "get") == 4);
+
+  for (int is_whole = 0; is_whole < 2; is_whole++) {
+    replacement = new_replacement(library);
+    OK(hotlink_replacement_remove(replacement, overlay));
+    if (!is_whole) FAILS(hotlink_replacement_add(replacement, NULL), INVALID);
+    expect(hotlink_replacement_commit(replacement, NULL), is_whole ? -1 : HOTLINK_ERROR_INVALID, __LINE__);
+    assert(run(library, "get") == 4 - is_whole);
+  }
+  hotlink_module_free(overlay);
+  hotlink_replacement_free(new_replacement(library));
+}
+
+static void reloading(void) {
+  hotlink_options *options = hotlink_options_new();
+  hotlink_options_set_reloadable(options, true);
+  hotlink_engine *engine = hotlink_engine_new(options);
+  replacing_modules(hotlink_engine_main(engine));
+  replacing_functions(hotlink_engine_main(engine));
+  OK(hotlink_engine_shut_down(engine));
+}
+
 int main(int argc, char **argv) {
   assert(hotlink_version() == HOTLINK_VERSION && strchr(hotlink_version_string(), '.'));
   expect_text(hotlink_demangle("_ZN4game4drawEi"), "game::draw(int)");
@@ -450,6 +566,7 @@ int main(int argc, char **argv) {
   debug_types(engine);
   descriptions(library);
   compiled_code(engine, library);
+  reloading();
 
   hotlink_symbol *survivor = find(library, "caller");
   OK(hotlink_engine_shut_down(engine));
