@@ -95,7 +95,14 @@ fn architecture(triple: &[u8]) -> Result<Option<Architecture>> {
     if triple.is_empty() {
         return Ok(None);
     }
-    let parsed = str::from_utf8(triple).ok().and_then(|triple| triple.parse().ok());
+    let parsed = str::from_utf8(triple).ok().and_then(|triple| without_versions(triple).parse().ok());
     let parsed = parsed.ok_or_else(|| Error::unsupported(format_args!("the target {}", triple.escape_ascii())))?;
     Architecture::of(&parsed).map(Some)
+}
+
+/// LLVM lets a version follow the name of the system or of its C library, and Zig writes both.
+fn without_versions(triple: &str) -> String {
+    let is_version = |letter: char| letter == '.' || letter.is_ascii_digit();
+    let names = triple.split('-').map(|part| if part.contains('.') { part.trim_end_matches(is_version) } else { part });
+    names.collect::<Vec<_>>().join("-")
 }

@@ -6,11 +6,13 @@
 
 mod constraints;
 mod machine;
+mod system_call;
 mod template;
 
 use hotlink_ir::{Architecture, Builder, Error, Flags, Op, Ordering, Result, Type, Value};
 
 pub(super) use self::machine::{Machine, Operand, Register};
+pub(super) use self::system_call::SystemCall;
 pub(super) use self::template::{Statement, number};
 use super::site::{Values, structure};
 use super::{aarch64, x86_64};

@@ -1,6 +1,7 @@
 //! x86-64's intrinsics, from SSE to AVX2, and the instructions that its inline assembly may hold.
 
 pub(super) mod assembly;
+mod atomics;
 mod features;
 mod floats;
 mod instruction;

@@ -1,13 +1,28 @@
 //! The aarch64 instructions that inline assembly may hold.
 
-use hotlink_ir::{Architecture, BinaryOp, Type};
+use hotlink_ir::{Architecture, BinaryOp, Intrinsic, Type};
 
 use super::system::{CLREX, DMB, DSB, FPCR, FPSR, ISB, MRS, MSR, barrier, breakpoint, hint, system_register};
 use crate::machine_code::machine_code;
-use crate::simplify::target_code::assembly::{Language, Machine, Operand, Register, Statement, number};
+use crate::simplify::target_code::assembly::{Language, Machine, Operand, Register, Statement, SystemCall, number};
 
 pub(crate) const LANGUAGE: Language =
     Language { comment: None, prefixes: &[], classes: &[], register, reserved: &["sp", "x18", "x29", "x30"], follow };
+
+const SYSTEM_CALL: SystemCall = SystemCall {
+    architecture: Architecture::Aarch64,
+    inputs: [x(8), x(0), x(1), x(2), x(3), x(4), x(5)],
+    output: x(0),
+    code: &[
+        0x08, 0x00, 0x40, 0xf9, 0x01, 0x08, 0x41, 0xa9, 0x03, 0x10, 0x42, 0xa9, // ldr x8; ldp x1, x2; ldp x3, x4
+        0x05, 0x18, 0x40, 0xf9, 0x00, 0x04, 0x40, 0xf9, 0x01, 0x00, 0x00, 0xd4, // ldr x5; ldr x0; svc #0
+    ],
+    tied_to_the_stack: &[139, 220, 435], // rt_sigreturn, clone, clone3
+};
+
+const fn x(number: u8) -> Register {
+    Register::Named("x", number)
+}
 
 const HINTS: &[(&str, u64)] = &[("yield", 1), ("wfe", 2), ("wfi", 3), ("sev", 4), ("sevl", 5), ("csdb", 20)];
 
@@ -67,7 +82,7 @@ fn find<T: Copy>(table: &[(&str, T)], name: &str) -> Option<T> {
 fn register(name: &str) -> Option<(Register, u32)> {
     let name = find(&[("sp", "x31"), ("fp", "x29"), ("lr", "x30")], name).unwrap_or(name);
     let (kind, number) = name.split_at_checked(1)?;
-    Some((Register::Named("x", number.parse().ok()?), modifier_bits(kind)?))
+    Some((x(number.parse().ok()?), modifier_bits(kind)?))
 }
 
 fn modifier_bits(modifier: &str) -> Option<u32> {
@@ -82,6 +97,7 @@ fn follow(machine: &mut Machine<'_, '_>, statement: &Statement<'_>) -> Option<()
     let option = |text| find(BARRIER_OPTIONS, text).or_else(|| immediate(text));
     let word = match (statement.mnemonic, &statement.operands[..]) {
         ("nop" | "bti" | "prfm", _) => return Some(()),
+        ("svc", [text]) if immediate(text) == Some(0) => return SYSTEM_CALL.follow(machine),
         ("mrs", [to, name]) => {
             let (to, word) = (general(machine, to)?.0, MRS | find(SYSTEM_REGISTERS, name)?);
             let value = machine_code(machine.builder, Architecture::Aarch64, &word.to_le_bytes(), &[], Type::I64);
@@ -96,7 +112,11 @@ fn follow(machine: &mut Machine<'_, '_>, statement: &Statement<'_>) -> Option<()
             machine_code(machine.builder, Architecture::Aarch64, &word.to_le_bytes(), &[value], Type::Void);
             return Some(());
         }
-        ("mov", [to, from]) => {
+        ("ror", [to, from, count]) => {
+            let ((to, bits), (from, _)) = (general(machine, to)?, general(machine, from)?);
+            return machine.rotate(Intrinsic::FShr, [to, from], bits, immediate(count)?);
+        }
+        ("mov", [to, from]) | ("orr", [to, from, _]) if statement.operands.last() == Some(from) => {
             let ((to, bits), (from, _)) = (general(machine, to)?, general(machine, from)?);
             return machine.copy(&[(to, from)], Some(bits));
         }

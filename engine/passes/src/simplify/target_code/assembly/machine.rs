@@ -1,6 +1,6 @@
 //! The registers and operands of one piece of inline assembly, as values of the program.
 
-use hotlink_ir::{Align, Builder, CastOp, Type, Value};
+use hotlink_ir::{Align, Builder, CastOp, Intrinsic, Type, Value};
 use rustc_hash::FxHashMap;
 
 use super::Language;
@@ -164,6 +164,19 @@ impl<'a, 'b> Machine<'a, 'b> {
             self.registers.insert(to, contents);
         }
         Some(())
+    }
+
+    /// The number in a register, if that is known while compiling.
+    pub(crate) fn constant(&self, register: Register) -> Option<u64> {
+        if let Contents::Known(value) = self.contents(register) { self.builder.body.bits(value) } else { None }
+    }
+
+    /// Rotates a register of `bits`, to the left with `fshl` and to the right with `fshr`.
+    pub(crate) fn rotate(&mut self, id: Intrinsic, [to, from]: [Register; 2], bits: u32, count: u64) -> Option<()> {
+        let ty = Type::Int(bits);
+        let (value, count) = (self.get(from, ty)?, self.builder.bits(ty, count));
+        let rotated = self.builder.intrinsic(id, &[value, value, count], ty);
+        (!self.is_reserved(to)).then(|| self.set(to, rotated))
     }
 
     pub(crate) fn push(&mut self, register: Register) -> Option<()> {

@@ -7,7 +7,7 @@ use super::features::{hide_features, hide_state};
 use super::instruction::{self, RAX, RCX, RDX, RSI, execute};
 use super::system::{CLFLUSH, LDMXCSR, LFENCE, MFENCE, PAUSE, RDTSC, RDTSCP, SFENCE, STMXCSR, XGETBV};
 use crate::machine_code::machine_code;
-use crate::simplify::target_code::assembly::{Language, Machine, Operand, Register, Statement, number};
+use crate::simplify::target_code::assembly::{Language, Machine, Operand, Register, Statement, SystemCall, number};
 
 pub(crate) const LANGUAGE: Language = Language {
     comment: Some("#"),
@@ -24,6 +24,18 @@ const A: Register = Register::Named("r", 0);
 const C: Register = Register::Named("r", 1);
 const D: Register = Register::Named("r", 2);
 const B: Register = Register::Named("r", 3);
+
+const SYSTEM_CALL: SystemCall = SystemCall {
+    architecture: Architecture::X86_64,
+    inputs: [A, general(7), general(6), D, general(10), general(8), general(9)],
+    output: A,
+    code: &[
+        0x48, 0x8b, 0x07, 0x48, 0x8b, 0x77, 0x10, 0x48, 0x8b, 0x57, 0x18, // mov to rax, rsi and rdx
+        0x4c, 0x8b, 0x57, 0x20, 0x4c, 0x8b, 0x47, 0x28, 0x4c, 0x8b, 0x4f, 0x30, // to r10, r8 and r9
+        0x48, 0x8b, 0x7f, 0x08, 0x0f, 0x05, // to rdi; syscall
+    ],
+    tied_to_the_stack: &[15, 56, 58, 435], // rt_sigreturn, clone, vfork, clone3
+};
 
 const CPUID: &[u8] = &[0x0f, 0xa2];
 const X87: Type = Type::Float(FloatKind::X87);
@@ -123,6 +135,10 @@ const CONDITIONS: &[(&[&str], IntPredicate)] = &[
     (&["le", "ng"], IntPredicate::Sle),
 ];
 
+const fn general(number: u8) -> Register {
+    Register::Named("r", number)
+}
+
 const fn st(depth: u8) -> Register {
     Register::Named("st", depth)
 }
@@ -132,6 +148,10 @@ fn register(name: &str) -> Option<(Register, u32)> {
     if let Some(depth) = name.strip_prefix("st") {
         let depth = if depth.is_empty() { 0 } else { depth.strip_prefix('(')?.strip_suffix(')')?.parse().ok()? };
         return Some((st(depth), X87.bits()));
+    }
+    let (digits, bits) = name.strip_suffix('d').map_or((name, 64), |digits| (digits, 32));
+    if let Some(number @ 8..=15) = digits.strip_prefix('r').and_then(|digits| digits.parse().ok()) {
+        return Some((general(number), bits));
     }
     let (stem, bits) = match name.split_at_checked(1)? {
         ("r", stem) => (stem, 64),
@@ -165,6 +185,7 @@ fn follow(machine: &mut Machine<'_, '_>, statement: &Statement<'_>) -> Option<()
             let bytes: Vec<_> = bytes.iter().map(|byte| u8::try_from(number(byte)?).ok()).collect::<Option<_>>()?;
             if bytes == [0x90] { Some(()) } else { implicit(machine, |_, encoding| encoding == bytes) }
         }
+        ("syscall", []) => SYSTEM_CALL.follow(machine),
         ("int", [vector]) if immediate(vector) == Some(3) => implicit(machine, |names, _| names == ["int3"]),
         (mnemonic, []) => match ON_STACK.iter().find(|(name, ..)| *name == mnemonic) {
             Some(&(_, opcode, takes, leaves)) => on_stack(machine, opcode, takes, leaves),
@@ -259,10 +280,12 @@ fn unary(machine: &mut Machine<'_, '_>, mnemonic: &str, operand: Operand) -> Opt
     Some(())
 }
 
-/// Moves and comparisons between whole registers, and the usual way to clear one.
+/// Moves, rotations and comparisons of whole registers, and the usual way to clear one.
 fn binary(machine: &mut Machine<'_, '_>, mnemonic: &str, source: &str, destination: Operand) -> Option<()> {
     let Operand::Register(to, bits @ (32 | 64)) = destination else { return None };
-    let stem = mnemonic.strip_suffix(if bits == 32 { 'l' } else { 'q' }).unwrap_or(mnemonic);
+    // The `l` of `rol` is no size.
+    let sized = mnemonic.strip_suffix(if bits == 32 { 'l' } else { 'q' });
+    let stem = sized.filter(|_| mnemonic != "rol").unwrap_or(mnemonic);
     let constant = match (stem, operand(machine, source)) {
         ("mov", Some(Operand::Register(from, _))) => return machine.copy(&[(to, from)], Some(bits)),
         ("xchg", Some(Operand::Register(from, _))) => return machine.copy(&[(to, from), (from, to)], Some(bits)),
@@ -275,6 +298,8 @@ fn binary(machine: &mut Machine<'_, '_>, mnemonic: &str, source: &str, destinati
             let predicate = condition(mnemonic).or_else(|| condition(stem))?;
             return conditional_move(machine, predicate, from, to, Type::Int(bits));
         }
+        ("rol", None) => return machine.rotate(Intrinsic::FShl, [to; 2], bits, immediate(source)?),
+        ("ror", None) => return machine.rotate(Intrinsic::FShr, [to; 2], bits, immediate(source)?),
         ("xor", Some(same)) if same == destination => 0,
         ("mov", None) => number(source.strip_prefix("$$")?)?,
         _ => return None,

@@ -5,7 +5,7 @@
 
 use hotlink_ir::Type;
 
-use super::{floats, integers, lanes, system};
+use super::{atomics, floats, integers, lanes, system};
 use crate::simplify::target_code::site::{Expansion, Site, look_up};
 
 const EXTENSIONS: &[&str] = &["sse", "sse2", "sse3", "ssse3", "sse41", "sse42", "avx", "avx2", "aesni", "bmi", "fma"];
@@ -16,8 +16,8 @@ pub(crate) fn find(site: &Site<'_, '_>) -> Option<Expansion> {
     if !site.args.iter().map(|&arg| site.builder.ty(arg)).chain([site.ty]).all(is_sse_or_avx) {
         return None;
     }
-    let name = site.name.strip_prefix("llvm.x86.")?;
+    let name = site.stem().strip_prefix("x86.")?;
     let name = name.split_once('.').filter(|(first, _)| EXTENSIONS.contains(first)).map_or(name, |(_, rest)| rest);
     let name = name.strip_suffix(".128").or_else(|| name.strip_suffix(".256")).unwrap_or(name);
-    look_up(&[lanes::TABLE, integers::TABLE, floats::TABLE, system::TABLE], name)
+    look_up(&[lanes::TABLE, integers::TABLE, floats::TABLE, system::TABLE, atomics::TABLE], name)
 }
