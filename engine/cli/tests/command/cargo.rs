@@ -167,6 +167,32 @@ fn an_edit_in_any_crate_reloads() {
     assert_eq!(session.ask(), "ONE 4");
 }
 
+const STATEFUL: &str = r#"
+#[derive(Default)]
+struct State { steps: u32 }
+
+fn step(state: &mut State) {
+    state.steps += 1;
+    println!("{}", state.steps);
+}
+
+fn main() {
+    let mut state = State::default();
+    std::io::stdin().lines().for_each(|_| step(&mut state));
+}
+"#;
+
+#[test]
+#[ignore = "slow: runs Cargo"]
+fn a_new_field_in_live_state_is_refused() {
+    let folder = Folder::with(&[("Cargo.toml", &manifest("game", "")), ("src/main.rs", STATEFUL)]);
+    let mut session = Session::start(&mut hotlink(&folder, "watch Cargo.toml --release"));
+    assert_eq!(session.ask(), "1");
+    folder.write("src/main.rs", &STATEFUL.replace("{ steps", "{ _name: String, steps"));
+    session.expect(&["refused", "State"]);
+    assert_eq!(session.ask(), "2");
+}
+
 #[test]
 #[ignore = "slow: runs Cargo"]
 fn failures_name_their_cause() {
