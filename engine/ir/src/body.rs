@@ -119,6 +119,7 @@ impl Body {
                 Flags::LIKELY | Flags::UNLIKELY
             }
             Op::Load { .. } => Flags::INVARIANT,
+            Op::Alloca { .. } => Flags::OUTSIDE_FRAME,
             Op::Param(_) if node.ty == Type::Ptr => Flags::NO_ALIAS,
             _ => Flags::empty(),
         };

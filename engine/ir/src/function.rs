@@ -79,6 +79,10 @@ bitflags::bitflags! {
 }
 
 impl FunctionFlags {
+    /// What a coroutine's attributes say about calling it, but not about resuming or destroying it.
+    pub const ONLY_OF_RAMP: Self =
+        Self::COROUTINE.union(Self::NO_RETURN).union(Self::ALWAYS_INLINE).union(Self::READ_ONLY);
+
     /// Each flag as LLVM's text spells it, quotes included.
     pub const KEYWORDS: &[(Self, &str)] = &[
         (Self::OPT_NONE, "optnone"),

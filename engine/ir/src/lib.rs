@@ -20,6 +20,7 @@ mod compact;
 mod constraints;
 pub mod content;
 mod copy;
+pub mod coroutine;
 pub mod debug;
 mod digest;
 pub mod dominators;

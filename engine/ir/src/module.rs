@@ -142,6 +142,17 @@ pub trait Contents: Any + Send + Sync {
     /// The bytes that [`Span`]s refer to.
     fn strings(&self) -> &[u8];
 
+    /// The bytes of a name.
+    fn text(&self, span: Span) -> &[u8] {
+        let start = span.start as usize;
+        self.strings().get(start..start + span.len as usize).unwrap_or_default()
+    }
+
+    /// For an entry that resumes or destroys a [coroutine](crate::coroutine), that coroutine.
+    fn coroutine_of(&self, _id: GlobalId) -> Option<GlobalId> {
+        None
+    }
+
     /// The signature and attributes of a function, defined or declared, or of an ifunc.
     fn declaration(&self, module: &Module, types: &Types, id: GlobalId) -> Result<(SignatureId, Attributes)>;
 
@@ -188,8 +199,7 @@ pub struct Module {
 impl Module {
     /// The bytes of a name.
     pub fn text(&self, span: Span) -> &[u8] {
-        let start = span.start as usize;
-        self.contents.strings().get(start..start + span.len as usize).unwrap_or_default()
+        self.contents.text(span)
     }
 
     /// The name that a global links by: without the `\01` that only tells LLVM not to mangle it.

@@ -39,6 +39,8 @@ bitflags::bitflags! {
         const BUILTIN_SETJMP = 1 << 13;
         /// `llvm.type.test`, `llvm.type.checked.load` or one of their relatives.
         const TYPE_TESTS = 1 << 14;
+        /// An intrinsic for coroutines. The readers set it, and it is lowered before a body is inlined.
+        const COROUTINES = 1 << 15;
     }
 }
 

@@ -393,6 +393,9 @@ bitflags::bitflags! {
 }
 
 impl Flags {
+    /// An `alloca` with `!coro.outside.frame`. It shares its bit with a flag of inline assembly.
+    pub const OUTSIDE_FRAME: Self = Self::INTEL_DIALECT;
+
     /// The flags that LLVM's text writes between an opcode and its operands. `fast` stands for all that follow it.
     pub const KEYWORDS: &[(Self, &str)] = &[
         (Self::NO_UNSIGNED_WRAP, "nuw"),

@@ -1,7 +1,9 @@
 //! Edits of a body that several passes need and that [`hotlink_ir::rewrite`] does not cover.
 
 use cranelift_entity::{EntityRef, SecondaryMap};
-use hotlink_ir::{BinaryOp, Block, Body, Builder, CastOp, Intrinsic, Op, Type, Value, cfg};
+use hotlink_ir::{
+    BinaryOp, Block, Body, Builder, CastOp, Constant, Flags, Function, Intrinsic, Node, Op, Type, Value, cfg,
+};
 use rustc_hash::FxHashMap;
 
 /// Every instruction, block by block.
@@ -110,4 +112,36 @@ pub(crate) fn align_up(builder: &mut Builder<'_>, address: Value, align: u64) ->
     let negated = builder.binary(BinaryOp::Sub, zero, number);
     let padding = builder.binary_with(BinaryOp::And, negated, align as i64 - 1);
     builder.index(address, padding, 1)
+}
+
+/// Whether an instruction is a lifetime marker, and then its pointer and whether it starts the lifetime.
+pub(crate) fn lifetime_marker(body: &Body, value: Value) -> Option<(Value, bool)> {
+    let Op::Intrinsic { id: id @ (Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd), args } = body.op(value) else {
+        return None;
+    };
+    Some((*body[args].last()?, id == Intrinsic::LifetimeStart))
+}
+
+/// Makes `pointer`, which is pending, the function's only parameter. What still uses an old one gets poison.
+pub(crate) fn replace_parameters(function: &mut Function, pointer: Value) {
+    let body = &mut function.body;
+    for value in body.values() {
+        if matches!(body[value].op, Op::Param(_)) {
+            body.set_op(value, Op::Const(Constant::Poison));
+        }
+    }
+    body.resolve_aliases();
+    // Parameters are a body's first values, so the one that is there moves.
+    let (first, moved) = (Value::param(0), body.add(body[Value::param(0)]));
+    let renamed = |value: Value| if value == first { moved } else { value };
+    for block in body.blocks() {
+        body[block].iter_mut().for_each(|value| *value = renamed(*value));
+    }
+    body.debug.iter_mut().for_each(|debug| debug.map_values(|value| Some(renamed(value))));
+    function.personality = function.personality.map(renamed);
+    body.replace(first, moved);
+    body.resolve_aliases();
+    body[first] = Node { op: Op::Param(0), ty: Type::Ptr, flags: Flags::empty(), line: 0 };
+    body.replace(pointer, first);
+    body.resolve_aliases();
 }

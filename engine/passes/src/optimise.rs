@@ -39,7 +39,7 @@ const MAX_SPLITS: usize = 4;
 const MAX_THREADINGS: usize = 3;
 
 /// The lowerings that go first, because what they leave is easier to optimise.
-const PREPARATIONS: [&str; 3] = ["always-inline", "constant-expressions", "aggregates"];
+const PREPARATIONS: [&str; 4] = ["coroutines", "always-inline", "constant-expressions", "aggregates"];
 
 macro_rules! passes {
     ($($constant:ident = $name:literal, $transform:path;)*) => {

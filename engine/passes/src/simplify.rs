@@ -9,6 +9,7 @@ mod always_inline;
 mod atomics;
 mod builtin_setjmp;
 mod constant_expressions;
+mod coroutines;
 mod dynamic_allocas;
 mod float_format;
 mod indirect_branches;
@@ -36,6 +37,7 @@ const MAX_ROUNDS: usize = 4;
 
 /// The lowerings, in the order in which they run.
 pub(crate) const PASSES: &[Pass] = &[
+    Pass { name: "coroutines", needs: Needs::COROUTINES, transform: coroutines::lower },
     Pass { name: "always-inline", needs: Needs::ALWAYS_INLINE, transform: always_inline::lower },
     Pass { name: "constant-expressions", needs: Needs::CONSTANT_EXPRESSIONS, transform: constant_expressions::lower },
     Pass { name: "target-code", needs: Needs::TARGET_CODE, transform: target_code::lower },

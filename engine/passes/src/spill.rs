@@ -40,19 +40,32 @@ pub(crate) fn spill(
     spiller.slots
 }
 
+/// Gives each of `values` a slot that holds a copy of it, and leaves its uses as they are.
+pub(crate) fn mirror(builder: &mut Builder<'_>, blocks: &[Block], values: impl Iterator<Item = Value>) -> Slots {
+    let mut spiller = Spiller { slots: Slots::default(), flags: Flags::empty() };
+    values.for_each(|value| _ = spiller.slot(builder, value));
+    spiller.store_at_definitions(builder, blocks);
+    builder.body.place_temporaries();
+    spiller.slots
+}
+
 struct Spiller {
     slots: Slots,
     flags: Flags,
 }
 
 impl Spiller {
-    fn load(&mut self, builder: &mut Builder<'_>, value: Value) -> Value {
+    fn slot(&mut self, builder: &mut Builder<'_>, value: Value) -> (Value, Align) {
         let ty = builder.ty(value);
-        let (address, align) = *self.slots.entry(value).or_insert_with(|| {
+        *self.slots.entry(value).or_insert_with(|| {
             let align = builder.types.align_of(ty);
             (builder.temporary(builder.types.size_of(ty), align), align)
-        });
-        builder.push_with(Op::Load { address, align, ordering: None }, ty, self.flags)
+        })
+    }
+
+    fn load(&mut self, builder: &mut Builder<'_>, value: Value) -> Value {
+        let (address, align) = self.slot(builder, value);
+        builder.push_with(Op::Load { address, align, ordering: None }, builder.ty(value), self.flags)
     }
 
     fn store(&self, builder: &mut Builder<'_>, value: Value) {

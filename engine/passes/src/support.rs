@@ -28,6 +28,7 @@ macro_rules! files {
 impl SupportCode {
     /// Every file.
     pub const ALL: &[Self] = files! {
+        "coroutines.ll": "coroutine_",
         "short_floats.ll": "short_",
         "side_stack.ll": "stack_",
         "type_checks.ll": "type_",

@@ -28,7 +28,11 @@ use crate::{Context, simplify};
 /// Gives a verified function the control flow that both tiers count on, by running the lowerings that change it or
 /// that tie a function to its own frame or block numbers.
 pub fn prepare(function: &mut Function, context: &Context<'_>) -> Result<()> {
-    let early = Needs::ALWAYS_INLINE | Needs::INDIRECT_BRANCHES | Needs::BUILTIN_SETJMP | Needs::DYNAMIC_ALLOCAS;
+    let early = Needs::COROUTINES
+        | Needs::ALWAYS_INLINE
+        | Needs::INDIRECT_BRANCHES
+        | Needs::BUILTIN_SETJMP
+        | Needs::DYNAMIC_ALLOCAS;
     if !function.body.needs.intersects(early) {
         return Ok(());
     }

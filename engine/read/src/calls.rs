@@ -5,8 +5,8 @@
 //! that no later stage looks beyond the instruction. Older forms of intrinsics become those of LLVM 22.
 
 use hotlink_ir::{
-    Block, Body, Builder, Call, CastOp, Constant, Error, Flags, FunctionFlags, Intrinsic, Op, Param, Passing, Result,
-    SignatureId, Symbol, Type, Types, Value, cfg, type_ids,
+    Block, Body, Builder, Call, CastOp, Constant, Error, Flags, FunctionFlags, Intrinsic, Needs, Op, Param, Passing,
+    Result, SignatureId, Symbol, Type, Types, Value, cfg, coroutine, type_ids,
 };
 
 /// Intrinsics that LLVM has renamed, by their old stems.
@@ -114,6 +114,15 @@ impl Calls {
     /// Appends a call, and gives its value unless it vanishes. An `invoke` always ends the builder's block.
     pub(crate) fn build(&mut self, builder: &mut Builder<'_>, site: CallSite<'_>) -> Option<Value> {
         let result = builder.types[site.signature].result.ty;
+        if let Callee::Intrinsic { kind: IntrinsicKind::Named, name } = site.callee
+            && name.starts_with(coroutine::INTRINSIC_PREFIX.as_bytes())
+        {
+            builder.body.needs |= Needs::COROUTINES;
+            if let Some(name) = coroutine::CALLED.into_iter().find(|called| called.as_bytes() == name) {
+                let callee = builder.address(Symbol::Library(name));
+                return Some(call(builder, callee, site, result));
+            }
+        }
         let value = match site.callee {
             Callee::Direct { address, signature, flags } => {
                 let signature = inherit_attributes(builder.types, site.signature, signature);

@@ -10,6 +10,7 @@ mod archive;
 mod bitcode;
 mod bytes;
 mod calls;
+mod coroutines;
 pub mod debug;
 mod elf;
 mod features;
@@ -53,10 +54,11 @@ fn open_input(bytes: Bytes, directory: Option<&Path>, types: &Types) -> Result<I
 }
 
 fn open_single(bytes: Bytes, types: &Types) -> Result<Input> {
+    let open_bitcode = |bytes| coroutines::complete_bitcode(bitcode::open(bytes)?, types).map(Input::Module);
     match Format::of(&bytes) {
-        Format::Bitcode => bitcode::open(bytes).map(Input::Module),
+        Format::Bitcode => open_bitcode(bytes),
         Format::Elf => match elf::embedded_bitcode(&bytes) {
-            Some(bitcode) => bitcode::open(bitcode).map(Input::Module),
+            Some(bitcode) => open_bitcode(bitcode),
             None => native::Object::read(bytes).map(Input::Native),
         },
         Format::Text => text::parse(&bytes, types).map(Input::Module),

@@ -42,7 +42,7 @@ pub fn parse(source: &[u8], types: &Types) -> Result<Module> {
         return Err(Error::limit("a text file can be at most 2 GiB"));
     }
     let text = tokens::Text::new(source.strip_prefix("\u{feff}".as_bytes()).unwrap_or(source));
-    validate::module(outline::read(&text)?, &text, types)
+    crate::coroutines::complete_text(validate::module(outline::read(&text)?, &text, types)?, source, types)
 }
 
 /// Whether `source` stops in the middle of a definition, so that a prompt should ask for another line.

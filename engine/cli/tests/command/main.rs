@@ -5,6 +5,7 @@ mod cache;
 mod cargo;
 mod cfi;
 mod compile_commands;
+mod coroutines;
 mod debugging;
 mod inspect;
 mod native;

@@ -97,7 +97,9 @@ impl<'a> BodyPrinter<'a> {
     fn basic_block(&self, block: Block, in_variadic: bool, f: &mut Formatter<'_>) -> fmt::Result {
         writeln!(f, "\n{}:", self.layout.name(block))?;
         let hoisted = if block == Block::ENTRY { &self.hoisted[..] } else { &[] };
-        for &instruction in hoisted.iter().chain(&self.body[block]) {
+        let instructions =
+            self.body[block].iter().filter(|&&value| crate::coroutine::marker(self.body, value).is_none());
+        for &instruction in hoisted.iter().chain(instructions) {
             writeln!(f, "  {}", fmt::from_fn(|f| self.statement(instruction, in_variadic, f)))?;
         }
         Ok(())
@@ -108,6 +110,9 @@ impl<'a> BodyPrinter<'a> {
             write!(f, "%{number} = ")?;
         }
         self.instruction(value, in_variadic, f)?;
+        if matches!(self.body[value].op, Op::Alloca { .. }) && self.body[value].flags.contains(Flags::OUTSIDE_FRAME) {
+            f.write_str(", !coro.outside.frame !{}")?;
+        }
         let mut hints = ATTACHMENTS.iter().filter(|&&(flag, _)| self.body[value].flags.contains(flag));
         hints.try_for_each(|(_, attachment)| write!(f, ", {attachment}"))
     }

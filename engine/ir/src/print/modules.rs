@@ -11,7 +11,7 @@ use super::names::{Layout, Names, identifier, quoted};
 use super::types::{TypeNames, parameters};
 use crate::{
     Architecture, Attributes, Body, Error, Function, Global, GlobalId, GlobalKind, Initializer, Linkage, Module,
-    Result, Signature, SignatureId, Symbol, Type, Types,
+    Result, Signature, SignatureId, Symbol, Type, Types, coroutine,
 };
 
 /// A definition that is about to be printed, and its module.
@@ -277,6 +277,12 @@ impl PartWriter<'_> {
         let attached = |separator: &str| attachments.iter().flat_map(|it| [separator, it]).collect::<String>();
         let (name, prefix) = (self.names.global(id).to_string(), qualifiers(global).to_string());
         match decoded {
+            // Whoever reads the coroutine makes its entries again.
+            Decoded::Function(function)
+                if matches!(
+                    coroutine::part(&function.body),
+                    Some(coroutine::Part::Resume | coroutine::Part::Destroy)
+                ) => {}
             Decoded::Function(function) => {
                 let printer = BodyPrinter::new(&function.body, self.names, self.types);
                 let definition = printer.definition(function, id, global, &self.placement(id, " "), &attached(" "));

@@ -5,7 +5,9 @@
 
 use std::rc::Rc;
 
-use hotlink_ir::{Body, Flags, Function, Global, GlobalId, GlobalKind, Linkage, Needs, Result, Symbol, Value, verify};
+use hotlink_ir::{
+    Body, Flags, Function, Global, GlobalId, GlobalKind, Linkage, Needs, Result, Symbol, Value, coroutine, verify,
+};
 use rustc_hash::FxHashMap;
 
 use crate::Context;
@@ -62,6 +64,12 @@ impl Inliner<'_> {
         }
         self.callees.insert(id, None);
         let Some(mut function) = self.decode(id) else { return Ok(None) };
+        let uses_handles = function.body.needs.contains(Needs::COROUTINES);
+        if coroutine::part(&function.body).is_some()
+            || uses_handles && super::coroutines::lower(&mut function, self.context).is_err()
+        {
+            return Ok(None);
+        }
         if depth < MAX_DEPTH && function.body.needs.contains(Needs::ALWAYS_INLINE) {
             self.inline_into(&mut function, depth + 1)?;
         }

@@ -6,14 +6,14 @@ use std::cmp::Reverse;
 
 use cranelift_entity::SecondaryMap;
 use hotlink_ir::dominators::Predecessors;
-use hotlink_ir::{Block, Body, Builder, Constant, Error, Flags, Function, Node, Op, Result, Type, Value, cfg};
+use hotlink_ir::{Block, Body, Builder, Error, Flags, Function, Op, Result, Type, Value, cfg};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::counters::Layout;
 use super::instrument::continuation_signature;
 use super::live::{Handover, WORD};
 use crate::Context;
-use crate::edit::{before_terminator, params, phi_entries, phi_op, split_normal_edges};
+use crate::edit::{before_terminator, phi_entries, phi_op, replace_parameters, split_normal_edges};
 use crate::spill::spill;
 
 /// A value that an outer loop defines again has two definitions here, and needs phis all the way round that loop. More
@@ -39,7 +39,6 @@ pub fn continue_at(function: &mut Function, context: &Context<'_>, header: u32) 
 
     // The parameter must be the first value, so it takes that place at the very end.
     let buffer = body.add_leaf(Op::Pending, Type::Ptr);
-    let old_params: Vec<Value> = params(body).collect();
     let mut first_blocks = Vec::new();
     body.for_each_successor(Block::ENTRY, |block| first_blocks.push(block));
     first_blocks.sort_unstable();
@@ -60,14 +59,7 @@ pub fn continue_at(function: &mut Function, context: &Context<'_>, header: u32) 
     builder.br(header);
     reconnect(&mut builder, header, &handed);
     allocas::drop_stale_markers(body, &homes);
-    for param in old_params {
-        if matches!(body[param].op, Op::Param(_)) {
-            body.set_op(param, Op::Const(Constant::Poison));
-        }
-    }
-    body.resolve_aliases();
-    let moved = make_first_value(body, buffer);
-    function.personality = function.personality.map(|value| if value == Value::param(0) { moved } else { value });
+    replace_parameters(function, buffer);
     Ok(())
 }
 
@@ -127,18 +119,4 @@ fn most_used(body: &Body, order: &[Block], values: &FxHashSet<Value>) -> FxHashS
     let mut ranked: Vec<_> = uses.into_iter().map(|(value, sum)| (Reverse(sum), value)).collect();
     ranked.sort_unstable();
     ranked.into_iter().take(MAX_PROMOTED).map(|(_, value)| value).collect()
-}
-
-/// Makes `parameter` the body's first value, and gives the new place of the value that was there.
-fn make_first_value(body: &mut Body, parameter: Value) -> Value {
-    let (first, moved) = (Value::param(0), body.add(body[Value::param(0)]));
-    for block in body.blocks() {
-        body[block].iter_mut().filter(|value| **value == first).for_each(|value| *value = moved);
-    }
-    body.replace(first, moved);
-    body.resolve_aliases();
-    body[first] = Node { op: Op::Param(0), ty: Type::Ptr, flags: Flags::empty(), line: 0 };
-    body.replace(parameter, first);
-    body.resolve_aliases();
-    moved
 }

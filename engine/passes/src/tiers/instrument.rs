@@ -7,8 +7,9 @@ use hotlink_ir::{
 };
 
 use super::counters::{Layout, SAMPLES};
-use super::live::{Handover, WORD, lifetime_marker};
+use super::live::{Handover, WORD};
 use crate::Context;
+use crate::edit::lifetime_marker;
 use crate::edit::params;
 
 /// The function that instrumented code calls: `ptr (ptr state, i32 loop)`, which does not unwind.

@@ -5,6 +5,7 @@ use hotlink_ir::dominators::Predecessors;
 use hotlink_ir::{Align, Block, Body, Flags, Function, Intrinsic, Op, Type, Types, Value};
 
 use super::counters::Layout;
+use super::instrument::continuation_signature;
 use crate::edit::params;
 
 /// Liveness can be quadratic. A function that takes more steps than this for each value keeps its loops.
@@ -36,7 +37,12 @@ impl Handover {
         let is_pad = |block: Block| matches!(body[body[block][body.phis(block).len()]].op, Op::LandingPad { .. });
         let headers: Vec<Block> =
             layout.order.iter().copied().filter(|&block| layout.is_loop_header(block) && !is_pad(block)).collect();
-        let is_tied = |&block: &Block| body[block].iter().any(|&value| needs_own_frame(body, block, value));
+        // Such a call leaves the counting frame behind, but only until the whole function is optimised.
+        let keeps_type = function.signature == continuation_signature(types, types[function.signature].result);
+        let hinders_tail_call = |value: Value| body[value].flags.contains(Flags::MUST_TAIL) && !keeps_type;
+        let is_tied = |&block: &Block| {
+            body[block].iter().any(|&value| needs_own_frame(body, block, value) || hinders_tail_call(value))
+        };
         if headers.is_empty() || layout.order.iter().any(is_tied) {
             return None;
         }
@@ -158,14 +164,6 @@ fn needs_own_frame(body: &Body, block: Block, value: Value) -> bool {
         Op::Intrinsic { id, .. } => {
             matches!(id, Intrinsic::ReturnAddress | Intrinsic::AddressOfReturnAddress | Intrinsic::EhDwarfCfa)
         }
-        _ => body[value].flags.contains(Flags::MUST_TAIL),
+        _ => false,
     }
-}
-
-/// Whether an instruction is a lifetime marker, and then its pointer and whether it starts the lifetime.
-pub(super) fn lifetime_marker(body: &Body, value: Value) -> Option<(Value, bool)> {
-    let Op::Intrinsic { id: id @ (Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd), args } = body.op(value) else {
-        return None;
-    };
-    Some((*body[args].last()?, id == Intrinsic::LifetimeStart))
 }

@@ -212,6 +212,7 @@ impl Parser<'_> {
         Ok(match kind.text {
             b"dbg" => (Some(node.line), Flags::empty()),
             b"prof" if self.hints => (None, node.bias),
+            b"coro.outside.frame" if self.hints => (None, Flags::OUTSIDE_FRAME),
             b"invariant.load" if self.hints => (None, Flags::INVARIANT),
             _ => (None, Flags::empty()),
         })

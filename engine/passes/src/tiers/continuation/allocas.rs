@@ -9,7 +9,8 @@ use hotlink_ir::{Block, Body, Builder, Flags, Intrinsic, Needs, Op, Type, Value,
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::edit::copy_memory;
-use crate::tiers::live::{Handover, WORD, lifetime_marker};
+use crate::edit::lifetime_marker;
+use crate::tiers::live::{Handover, WORD};
 
 /// A larger alloca would not become registers anyway.
 const MAX_COPIED_SIZE: u64 = 256;

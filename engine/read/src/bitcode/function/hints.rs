@@ -1,4 +1,5 @@
 //! Reads what only the optimiser wants of a function: `noalias`, `!prof` and `!invariant.load`.
+//! A coroutine is always read with these, for its `!coro.outside.frame`.
 
 use hotlink_ir::{Body, Flags, Op, Result, Value};
 
@@ -10,6 +11,7 @@ use crate::bitcode::values::Values;
 /// Kinds of attachments. These numbers are the same in every file.
 const PROFILE: u64 = 2;
 const INVARIANT_LOAD: u64 = 6;
+const OUTSIDE_FRAME: u64 = 39;
 
 impl Decoder<'_> {
     /// Comes after the last record, and does nothing unless hints are wanted. It adds no value to the body.
@@ -43,6 +45,7 @@ impl Decoder<'_> {
     fn hints(&mut self, instruction: Value, kind: u64, node: u32) -> Result<Flags> {
         Ok(match (kind, self.values.builder.body.op(instruction)) {
             (INVARIANT_LOAD, _) => Flags::INVARIANT,
+            (OUTSIDE_FRAME, _) => Flags::OUTSIDE_FRAME,
             (PROFILE, Op::CondBr { .. }) => self.branch_weights(node)?.unwrap_or_default(),
             _ => Flags::empty(),
         })
