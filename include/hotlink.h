@@ -310,8 +310,11 @@ void hotlink_module_free(hotlink_module *module);
 
 /* Starts a series of entries in LLVM text that reads as one module, as in a REPL. Messages call them `name`. */
 hotlink_error *hotlink_session_new(const hotlink_library *library, const char *name, hotlink_session **session);
-/* Adds whole definitions, which may use earlier ones without declaring them. *module is NULL if none is a symbol's. */
+/* Adds whole definitions, which may use earlier ones without declaring them. *module is NULL if none is a symbol's.
+ * In a reloadable engine, each replaces the library's earlier definition of its name, as a replacement does. */
 hotlink_error *hotlink_session_enter(hotlink_session *session, const char *text, hotlink_module **module);
+/* Takes back the last entry that succeeded. What it replaced comes back. */
+hotlink_error *hotlink_session_undo(hotlink_session *session);
 void hotlink_session_free(hotlink_session *session);
 /* Whether LLVM text stops in the middle of a definition, so that a prompt should ask for another line. */
 bool hotlink_is_unfinished(const char *text);

@@ -87,7 +87,7 @@ fn module_text(source: &LlvmSource, form: Form<'_>, linker: &Linker) -> Result<S
     }
 }
 
-fn function_text(source: &LlvmSource, id: GlobalId, form: Form<'_>, linker: &Linker) -> Result<String> {
+pub(crate) fn function_text(source: &LlvmSource, id: GlobalId, form: Form<'_>, linker: &Linker) -> Result<String> {
     let (module, pipeline) = (source.module(), linker.pipeline());
     let text = match form {
         Form::Clif | Form::Assembly => listing(module, id, form, linker),

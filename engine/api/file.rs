@@ -101,16 +101,16 @@ impl ModuleFile {
         architecture.map(Architecture::triple)?.parse().ok()
     }
 
+    /// Whether it is an archive, whose members are added as they are needed.
+    pub fn is_archive(&self) -> bool {
+        matches!(self.contents, Contents::Archive(..))
+    }
+
     /// Its symbols, defined and undefined; for an archive, those of each member.
     pub fn symbols(&self) -> Result<Vec<SymbolInfo>> {
         let mut symbols = Vec::new();
         for source in self.sources() {
-            let source = source?;
-            let items: Vec<_> = match (&*source as &dyn Any).downcast_ref::<NativeSource>() {
-                Some(native) => native.named_items().collect(),
-                None => (0..source.item_count()).map(|index| (index, source.item(index))).collect(),
-            };
-            symbols.extend(items.into_iter().filter_map(|(index, item)| describe(item, &source.name(index))));
+            symbols.extend(symbols_of(&*source?).map(|(_, symbol)| symbol));
         }
         Ok(symbols)
     }
@@ -212,7 +212,16 @@ impl ModuleFile {
     }
 }
 
-fn describe(item: Item, name: &[u8]) -> Option<SymbolInfo> {
+/// The items of `source` that have names, with their numbers.
+pub(crate) fn symbols_of(source: &dyn Source) -> impl Iterator<Item = (u32, SymbolInfo)> {
+    let items: Vec<_> = match (source as &dyn Any).downcast_ref::<NativeSource>() {
+        Some(native) => native.named_items().collect(),
+        None => (0..source.item_count()).map(|index| (index, source.item(index))).collect(),
+    };
+    items.into_iter().filter_map(|(index, item)| Some((index, describe(item, &source.name(index))?)))
+}
+
+pub(crate) fn describe(item: Item, name: &[u8]) -> Option<SymbolInfo> {
     let kind = match item.kind {
         ItemKind::Variable => SymbolKind::Variable,
         ItemKind::ThreadLocal => SymbolKind::ThreadLocal,

@@ -26,6 +26,7 @@ struct EmbeddingGuide;
 
 pub mod clif;
 pub mod debug;
+mod definition;
 mod dynamic;
 mod emit;
 mod engine;
@@ -38,6 +39,7 @@ mod replacement;
 mod session;
 mod signature;
 
+pub use definition::Definition;
 pub use dynamic::Value;
 pub use emit::Form;
 pub use engine::Engine;

@@ -126,7 +126,7 @@ impl TextSource {
         Ok(text)
     }
 
-    fn print(&self, index: u32, form: Form<'_>, pipeline: &Pipeline) -> Result<String> {
+    pub(crate) fn print(&self, index: u32, form: Form<'_>, pipeline: &Pipeline) -> Result<String> {
         match form {
             Form::Read | Form::Clif => Ok(self.functions[index as usize].display().to_string()),
             Form::Assembly => {

@@ -160,7 +160,15 @@ extern "C" fn hotlink_session_enter(
     text: Text<'_>,
     module: Out<'_, Option<Box<Module>>>,
 ) -> Outcome {
-    attempt(|| required(session)?.enter(text.bytes()?).map(|added| give(module, added.map(Box::new))))
+    // SAFETY: the header asks of the host what a replacement asks.
+    attempt(|| unsafe { required(session)?.enter(text.bytes()?) }.map(|added| give(module, added.map(Box::new))))
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn hotlink_session_undo(session: Option<&mut Session>) -> Outcome {
+    let nothing = || api::Error::new(api::ErrorKind::Undefined, "there is no entry to take back");
+    // SAFETY: the header asks of the host what a replacement asks.
+    attempt(|| unsafe { required(session)?.undo() }?.map(drop).ok_or_else(nothing))
 }
 
 #[unsafe(no_mangle)]

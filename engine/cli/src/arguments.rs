@@ -26,7 +26,7 @@ pub(crate) enum Command {
     Check(Check),
     /// Print a function or a module at one stage of compilation
     Emit(Emit),
-    /// Read LLVM definitions and `:call NAME ARG…` from stdin
+    /// Define, call, inspect and replace functions at a prompt, or from piped input
     Repl(Repl),
 }
 
@@ -80,6 +80,18 @@ pub(crate) struct Repl {
     pub(crate) cache: Cache,
     #[command(flatten)]
     pub(crate) reports: Reports,
+    #[command(flatten)]
+    pub(crate) history: History,
+}
+
+#[derive(Args)]
+pub(crate) struct History {
+    /// Keep what is typed at a terminal in this file [default: ~/.local/state/hotlink/history]
+    #[arg(long, value_name = "FILE")]
+    pub(crate) history: Option<PathBuf>,
+    /// Keep it only until the end
+    #[arg(long, conflicts_with = "history")]
+    pub(crate) no_history: bool,
 }
 
 #[derive(Args)]

@@ -11,11 +11,11 @@ mod frames;
 mod inputs;
 mod inspect;
 mod libraries;
-mod literals;
 mod repl;
 mod report;
 mod run;
 mod stacks;
+mod summary;
 mod toolchain;
 mod watch;
 

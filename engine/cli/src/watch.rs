@@ -12,7 +12,6 @@ mod origin;
 mod quit_key;
 mod reloading;
 mod saves;
-mod summary;
 mod watcher;
 
 use std::ffi::{OsString, c_int};

@@ -14,7 +14,7 @@ mod types;
 use crate::{Block, Body, Function, GlobalId, Module, Result, Signature, Types, Value};
 
 use body::BodyPrinter;
-pub use modules::{Definition, ModulePrinter};
+pub use modules::{Definition, ModulePrinter, data};
 use names::{Layout, Names};
 use types::TypeNames;
 

@@ -26,6 +26,7 @@ mod guesses;
 mod import;
 mod job;
 mod linker;
+mod listing;
 mod lookup;
 mod names;
 mod native;

@@ -29,7 +29,7 @@ mod validate;
 use hotlink_ir::{Error, Module, Result, Types};
 
 pub(crate) use index::Index;
-pub use prompt::{Completed, Prelude, Progress};
+pub use prompt::{Completed, Displaced, Prelude, Progress};
 
 /// Reads a module.
 ///

@@ -181,6 +181,9 @@ static void calls(const hotlink_library *library) {
   OK(hotlink_session_enter(session, "%wide = type i128", &module));
   assert(!module && hotlink_is_unfinished("define void @f() {"));
   OK(hotlink_session_enter(session, "define i128 @negate(%wide %x, float) { %r = sub i128 0, %x ret i128 %r }", NULL));
+  OK(hotlink_session_enter(session, "define void @brief() { ret void }", NULL));
+  OK(hotlink_session_undo(session));
+  OK(hotlink_session_enter(session, "define i32 @brief() { ret i32 0 }", NULL));
   hotlink_session_free(session);
 
   const hotlink_signature *stated, nullary = {.result = HOTLINK_TYPE_I32};

@@ -5,8 +5,8 @@ use std::collections::HashMap;
 use hotlink::{Engine, Error, ErrorKind, ModuleHandle, Reloaded, Result};
 
 use super::messages::{Edit, Reply};
-use super::summary::summary;
 use crate::inputs::{Built, Contents};
+use crate::summary::summary;
 
 /// The program's modules, by name.
 pub(super) struct Loaded {

@@ -1,6 +1,6 @@
 //! `hotlink watch`, while files are saved as editors save them.
 
-mod session;
+pub(crate) mod session;
 
 use std::fs;
 use std::io::Write;

@@ -198,6 +198,14 @@ impl<'a> ModulePrinter<'a> {
     }
 }
 
+/// The definition of the variable, alias or ifunc `id`, after those of any types that it names.
+pub fn data(initializer: Initializer, id: GlobalId, module: &Module, types: &Types) -> String {
+    let (names, types, mut sections) = (Names::as_they_are(Some(module)), TypeNames::new(types), Sections::default());
+    let mut writer = PartWriter { module, names: &names, types: &types, sections: &mut sections };
+    writer.global(id, module.globals[id], &Decoded::Initializer(initializer), &[]);
+    paragraphs([types.definitions(), sections.data])
+}
+
 fn type_attachments(module: &Module, types: &Types, id: GlobalId) -> Result<Vec<String>> {
     let members = module.contents.type_members(module, types, id)?;
     Ok(members.iter().map(|member| format!("!type !{{i64 {}, !{}}}", member.offset, quoted(&member.id))).collect())

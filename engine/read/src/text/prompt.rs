@@ -130,14 +130,66 @@ impl Prelude {
         self.find(&(b'@', Name::Text(name.into())))
     }
 
+    /// What follows the `type` in the definition of `%name`.
+    pub fn type_definition(&self, name: &[u8]) -> Option<&[u8]> {
+        let source = self.find(&(b'%', Name::Text(name.into())))?;
+        let mut lexer = Lexer { source, offset: 0 };
+        let body = std::iter::repeat_with(|| lexer.next()).nth(3)?;
+        source.get(body.start..)
+    }
+
+    /// The names with this sigil that earlier entries have declared.
+    pub fn names(&self, sigil: u8) -> impl Iterator<Item = &[u8]> {
+        self.0.keys().filter_map(move |key| match key {
+            (own, Name::Text(name)) if *own == sigil => Some(&**name),
+            _ => None,
+        })
+    }
+
     /// Remembers an entry that has been accepted.
-    pub fn accept(&mut self, completed: Completed<'_>) {
+    pub fn accept(&mut self, completed: Completed<'_>) -> Displaced {
+        let mut displaced = Vec::new();
         for ((sigil, name), range) in completed.introduced {
-            match range {
-                Some(range) => self.0.insert((sigil, name.into_owned()), completed.entry[range].into()),
-                None => self.0.remove(&(sigil, name.into_owned())),
+            let key = (sigil, name.into_owned());
+            let earlier = match range.clone() {
+                Some(range) => self.0.insert(key.clone(), completed.entry[range].into()),
+                None => self.0.remove(&key),
+            };
+            displaced.extend((range.is_some() || earlier.is_some()).then_some((key, earlier)));
+        }
+        Displaced(displaced)
+    }
+
+    /// Forgets the entry that was accepted last.
+    pub fn restore(&mut self, displaced: Displaced) {
+        for (key, earlier) in displaced.0.into_iter().rev() {
+            match earlier {
+                Some(text) => self.0.insert(key, text),
+                None => self.0.remove(&key),
             };
         }
+    }
+}
+
+/// The names that an entry has changed in a [`Prelude`], each with what it had before.
+#[derive(Debug, Default)]
+pub struct Displaced(Vec<(Key<'static>, Option<Box<[u8]>>)>);
+
+impl Displaced {
+    /// Whether the entry has left the prelude as it was.
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Those names, for a message. Only a global's has no sigil.
+    pub fn names(&self) -> impl Iterator<Item = String> {
+        self.0.iter().map(|((sigil, name), _)| {
+            let sigil = if *sigil == b'@' { String::new() } else { char::from(*sigil).to_string() };
+            match name {
+                Name::Text(name) => format!("{sigil}{}", String::from_utf8_lossy(name)),
+                Name::Number(number) => format!("{sigil}{number}"),
+            }
+        })
     }
 }
 

@@ -112,7 +112,7 @@ static Task catching() {
 static Generator<int> escaping(Noisy argument) {
   Noisy local("local");
   co_yield 1;
-  throw 42;
+  if (argument.name) throw 42;
 }
 
 struct Eager {

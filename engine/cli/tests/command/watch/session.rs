@@ -121,14 +121,16 @@ impl Terminal {
         self.keyboard.write_all(keys.as_bytes()).unwrap();
     }
 
+    /// Gives what is shown before `text`.
     #[track_caller]
-    pub(crate) fn expect(&mut self, text: &str) {
+    pub(crate) fn expect(&mut self, text: &str) -> String {
         let (mut shown, start) = (Vec::new(), std::time::Instant::now());
         while !shown.ends_with(text.as_bytes()) {
             let byte = PATIENCE.checked_sub(start.elapsed()).and_then(|left| self.screen.recv_timeout(left).ok());
             let Some(byte) = byte else { panic!("expected {text:?}, got {:?}", crate::tools::text(&shown)) };
             shown.push(byte);
         }
+        crate::tools::text(&shown[..shown.len() - text.len()])
     }
 
     pub(crate) fn finish(mut self) -> ExitStatus {

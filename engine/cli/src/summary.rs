@@ -22,7 +22,7 @@ const MADE_UP: [&str; 10] = [
 /// The last ones are for names that cannot be demangled.
 const STANDARD: [&str; 7] = ["std::", "core::", "alloc::", "__gnu_cxx::", "_ZSt", "_ZNSt", "_ZNKSt"];
 
-pub(super) fn summary(reloaded: &Reloaded) -> String {
+pub(crate) fn summary(reloaded: &Reloaded) -> String {
     let groups = [("changed", reloaded.changed()), ("added", reloaded.added()), ("removed", reloaded.removed())];
     let parts: Vec<_> = groups.iter().filter_map(|(verb, names)| Some(format!("{verb} {}", list(names)?))).collect();
     if parts.is_empty() { "nothing that runs has changed".to_owned() } else { parts.join("; ") }
@@ -38,7 +38,7 @@ fn list(names: &[Vec<u8>]) -> Option<String> {
     own.into_iter().chain(standard).reduce(|own, standard| format!("{own}, and {standard}"))
 }
 
-fn is_written_by_hand(name: &[u8]) -> bool {
+pub(crate) fn is_written_by_hand(name: &[u8]) -> bool {
     let is_rust_constant = name.strip_prefix(b"alloc_").is_some_and(|hash| hash.len() == 32);
     !name.is_empty() && !is_rust_constant && !MADE_UP.iter().any(|start| name.starts_with(start.as_bytes()))
 }
@@ -50,7 +50,7 @@ fn is_standard(name: &str) -> bool {
     STANDARD.iter().any(|start| path.starts_with(start))
 }
 
-fn without_parameters(name: &str) -> &str {
+pub(crate) fn without_parameters(name: &str) -> &str {
     let (whole, mut depth) = (name.strip_suffix(" const").unwrap_or(name), 0);
     let opening = whole.bytes().rposition(|byte| {
         depth += i32::from(byte == b')') - i32::from(byte == b'(');
