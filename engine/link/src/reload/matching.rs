@@ -5,7 +5,7 @@
 
 use std::hash::Hash;
 
-use hotlink_ir::Linkage;
+use hotlink_ir::{GlobalId, Linkage};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::change::{Change, Pair, Role, Verdict, items};
@@ -136,6 +136,13 @@ impl Leftovers<'_> {
         Some((print.digest, print.items.iter().map(stem).collect::<Vec<_>>()))
     }
 
+    /// The content of a function that suspended coroutines rely on. Their frames suit no other, so they keep it.
+    fn coroutine_part(&self, at: Definition) -> Option<impl Hash + Eq + use<>> {
+        let (module, id) = (self.change.comparison.llvm(at.unit)?.module(), GlobalId::from_u32(at.index));
+        let is_wrapper = || module.name(id).rsplit(|&byte| byte == b'.').next().is_some_and(|it| it.starts_with(b"__await_suspend_wrapper"));
+        (module.contents.coroutine_of(id).is_some() || is_wrapper()).then(|| self.content(at))?
+    }
+
     /// A Rust item may move to another module of its crate, and its hash may change.
     fn match_rust(&mut self) {
         let path = |this: &Self, at| rust_path(&this.change.comparison.name(at));
@@ -174,10 +181,8 @@ impl Linker {
         let new = new.chain(change.arriving.iter().flat_map(|it| own(it.unit)));
         let sides = [old.collect(), new.collect()];
         let mut left = Leftovers { change, pipeline: &self.pipeline, sides, matched: Vec::new() };
-        left.sift(
-            |this, at| Some((this.module(at), Name::from_slice(split_number(&this.name(at)).0))),
-            Leftovers::numbered,
-        );
+        let stem = |this: &Leftovers<'_>, at| Name::from_slice(split_number(&this.name(at)).0);
+        left.sift(|this, at| Some((this.module(at), stem(this, at), this.coroutine_part(at))), Leftovers::numbered);
         left.match_rust();
         let Leftovers { sides: [dropped, mut fresh], matched, .. } = left;
         fresh.extend(unmatchable);
