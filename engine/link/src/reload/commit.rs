@@ -80,6 +80,7 @@ impl Commit<'_> {
         let (old, new, change) = (pair.old, pair.new, self.change);
         let Some(symbol) = self.symbol_for(old) else { return };
         if pair.is_severed {
+            self.unbind_buried(symbol);
             return self.tables.rename(symbol, b"");
         }
         self.tables.bind(new.unit, new.index, symbol);
@@ -101,6 +102,25 @@ impl Commit<'_> {
             _ => {
                 self.note_move(symbol, pair);
                 self.replace(symbol, Origin::Defined(new));
+            }
+        }
+    }
+
+    /// The units that stay and still declare a severed symbol lie under overlays. If they come back, they must look for
+    /// its name again.
+    fn unbind_buried(&mut self, symbol: SymbolId) {
+        if self.tables.symbols[symbol].name.is_empty() || self.tables.symbols[symbol].users <= 1 {
+            return;
+        }
+        let stays = |unit: &UnitId| !self.change.leaving.contains(unit) && !self.change.spent.contains(unit);
+        for id in self.tables.units.keys().filter(stays).collect::<Vec<_>>() {
+            let unit = &mut self.tables.units[id];
+            let is_declaration =
+                |&index: &usize| unit.bindings[index] == Some(symbol) && !unit.source.item(index as u32).defined;
+            if let Some(index) = (0..unit.bindings.len()).find(is_declaration).filter(|_| !unit.removed) {
+                unit.bindings[index] = None;
+                self.tables.hold(id, symbol);
+                self.tables.symbols[symbol].users -= 1;
             }
         }
     }

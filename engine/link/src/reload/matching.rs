@@ -139,8 +139,9 @@ impl Leftovers<'_> {
     /// The content of a function that suspended coroutines rely on. Their frames suit no other, so they keep it.
     fn coroutine_part(&self, at: Definition) -> Option<impl Hash + Eq + use<>> {
         let (module, id) = (self.change.comparison.llvm(at.unit)?.module(), GlobalId::from_u32(at.index));
-        let is_wrapper = || module.name(id).rsplit(|&byte| byte == b'.').next().is_some_and(|it| it.starts_with(b"__await_suspend_wrapper"));
-        (module.contents.coroutine_of(id).is_some() || is_wrapper()).then(|| self.content(at))?
+        let suffix = module.name(id).rsplit(|&byte| byte == b'.').next()?;
+        (module.contents.coroutine_of(id).is_some() || suffix.starts_with(b"__await_suspend_wrapper"))
+            .then(|| self.content(at))?
     }
 
     /// A Rust item may move to another module of its crate, and its hash may change.

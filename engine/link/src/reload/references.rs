@@ -8,7 +8,7 @@ use super::change::{Change, Storage, items};
 use super::contests::Contest;
 use super::incompatible;
 use crate::tables::{Definition, Name, Origin, SymbolId, Tables};
-use crate::{Error, ErrorKind, Fallback, Item, LibraryId, Linker, Result, Supplied, demangle};
+use crate::{Error, ErrorKind, Fallback, Item, LibraryId, Linker, Result, Supplied, UnitId, demangle};
 
 fn is_reference(item: Item) -> bool {
     !item.defined && item.linkage != Linkage::ExternWeak
@@ -117,6 +117,15 @@ impl Change {
         all.filter(|&(_, item)| is_reference(item)).map(|(at, _)| Name::from_slice(&self.comparison.name(at))).collect()
     }
 
+    /// Whether overlays will hide all that a unit defines, so that nothing reaches it until they are removed.
+    fn buries(&self, tables: &Tables, unit: UnitId) -> bool {
+        let beaten = self.pairs.iter().filter(|pair| pair.old.unit == unit).map(|pair| pair.old);
+        let winners = self.pairs.iter().filter(|pair| pair.new.unit == unit).count();
+        let beaten: FxHashSet<Definition> = beaten.collect();
+        let is_hidden = |at, item: Item| item.is_exported() && (beaten.contains(&at) || tables.symbol_of(at).is_none());
+        winners == 0 && items(unit, &*tables.units[unit].source).all(|(at, item)| !item.defined || is_hidden(at, item))
+    }
+
     /// No unit that stays may be linked to a definition that loses its name. A function that is withdrawn is
     /// different: its callers look for another, as after any removal.
     fn check_users(&self, tables: &Tables) -> Result<()> {
@@ -131,11 +140,13 @@ impl Change {
         });
         let lost: FxHashMap<SymbolId, &Contest> = lost.collect();
         let staying = tables.units.iter().take_while(|_| !lost.is_empty());
-        for (_, unit) in
+        for (id, unit) in
             staying.filter(|(id, unit)| !unit.removed && !self.leaving.contains(id) && !self.spent.contains(id))
         {
             let bound = (0..).zip(&unit.bindings).filter_map(|(index, symbol)| Some((index, *lost.get(&(*symbol)?)?)));
-            if let Some((_, contest)) = bound.into_iter().find(|&(index, _)| !unit.source.item(index).is_exported()) {
+            if let Some((_, contest)) = bound.into_iter().find(|&(index, _)| !unit.source.item(index).is_exported())
+                && !self.buries(tables, id)
+            {
                 let (name, user) = (demangle(&contest.name), unit.source.label());
                 let what = if contest.after.is_empty() { "would no longer be defined" } else { "changes its type" };
                 let cause = format_args!("`{name}` {what}, but {user} uses it; replace that too");

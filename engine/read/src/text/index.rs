@@ -108,8 +108,9 @@ impl<'a> Scope<'a> {
             Name::Text(name) => name,
         };
         let has_name = |&id: &GlobalId| spanned(self.strings, self.globals[id].name) == name;
-        if self.globals.len() <= FEW_GLOBALS {
-            return self.globals.keys().find(has_name);
+        // The entries of coroutines, which come last, are not in the text.
+        if self.entries.len() <= FEW_GLOBALS {
+            return self.globals.keys().take(self.entries.len()).find(has_name);
         }
         self.tables.global_names.find(FxBuildHasher.hash_one(name), has_name).copied()
     }
