@@ -8,7 +8,8 @@ use hotlink_ir::{
     Result, Signature, SignatureId, Span, Summary, Type, Types, Visibility,
 };
 
-use crate::debug::{self, Described, Describer};
+use crate::debug::{Described, Describer};
+use crate::layouts::{self, Access, Structure, Typed};
 
 const SUFFIXES: [&[u8]; 2] = [b".resume", b".destroy"];
 
@@ -76,8 +77,8 @@ impl WithEntries {
         Ok(function)
     }
 
-    fn described(&self) -> Result<&dyn Described> {
-        debug::described(&*self.inner).ok_or_else(|| Error::internal("the module has no reader"))
+    fn reader(&self) -> Result<&dyn Typed> {
+        layouts::typed(&*self.inner).ok_or_else(|| Error::internal("the module has no reader"))
     }
 }
 
@@ -145,11 +146,11 @@ impl Contents for WithEntries {
 
 impl Described for WithEntries {
     fn describer(&self) -> Option<&std::sync::OnceLock<Box<Describer>>> {
-        self.described().ok()?.describer()
+        self.reader().ok()?.describer()
     }
 
     fn annotated(&self, module: &Module, types: &Types, id: GlobalId, describer: &Describer) -> Result<Function> {
-        self.marked(types, id, |id| self.described()?.annotated(module, types, id, describer))
+        self.marked(types, id, |id| self.reader()?.annotated(module, types, id, describer))
     }
 
     fn variables(
@@ -159,6 +160,20 @@ impl Described for WithEntries {
         id: GlobalId,
         describer: &Describer,
     ) -> Result<Vec<debuginfo::Global>> {
-        self.described()?.variables(module, types, self.original(id), describer)
+        self.reader()?.variables(module, types, self.original(id), describer)
+    }
+}
+
+impl Typed for WithEntries {
+    fn structures(&self, types: &Types) -> Vec<Structure> {
+        self.reader().map(|reader| reader.structures(types)).unwrap_or_default()
+    }
+
+    fn accesses(&self, module: &Module, types: &Types, id: GlobalId) -> Result<(Function, Vec<Access>)> {
+        self.reader()?.accesses(module, types, self.original(id))
+    }
+
+    fn definitions(&self, module: &Module, types: &Types, describer: &Describer) -> Vec<debuginfo::TypeRef> {
+        self.reader().map(|reader| reader.definitions(module, types, describer)).unwrap_or_default()
     }
 }

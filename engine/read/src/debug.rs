@@ -18,17 +18,12 @@ mod tracking;
 mod types;
 mod variables;
 
-use std::any::Any;
 use std::sync::{Arc, OnceLock};
 
 use hotlink_debuginfo::{Global, TypeMap, TypeStore};
-use hotlink_ir::{Contents, Error, Function, GlobalId, Module, Result, Types};
+use hotlink_ir::{Error, Function, GlobalId, Module, Result, Types};
 
 pub(crate) use converter::Describer;
-
-use crate::bitcode::Bitcode;
-use crate::coroutines::WithEntries;
-use crate::text::Index;
 
 /// What both readers offer.
 pub(crate) trait Described {
@@ -43,14 +38,7 @@ pub(crate) trait Described {
 }
 
 fn reader(module: &Module) -> Option<&dyn Described> {
-    described(&*module.contents)
-}
-
-pub(crate) fn described(contents: &dyn Contents) -> Option<&dyn Described> {
-    let contents: &dyn Any = contents;
-    let with_entries = || contents.downcast_ref::<WithEntries>().map(|module| module as &dyn Described);
-    let text = || contents.downcast_ref::<Index>().map(|text| text as &dyn Described);
-    contents.downcast_ref::<Bitcode>().map(|bitcode| bitcode as &dyn Described).or_else(text).or_else(with_entries)
+    crate::layouts::typed(&*module.contents).map(|reader| reader as &dyn Described)
 }
 
 pub(crate) fn enabled(module: &Module) -> Option<&Describer> {

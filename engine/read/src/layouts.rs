@@ -6,9 +6,10 @@ use std::any::Any;
 use std::sync::Arc;
 
 use hotlink_debuginfo::{TypeRef, TypeStore};
-use hotlink_ir::{Function, GlobalId, Module, Result, Type, Types, Value};
+use hotlink_ir::{Contents, Function, GlobalId, Module, Result, Type, Types, Value};
 
 use crate::bitcode::Bitcode;
+use crate::coroutines::WithEntries;
 use crate::debug::{self, Described, Describer};
 use crate::text::Index;
 
@@ -42,6 +43,13 @@ pub(crate) trait Typed: Described {
     fn definitions(&self, module: &Module, types: &Types, describer: &Describer) -> Vec<TypeRef>;
 }
 
+pub(crate) fn typed(contents: &dyn Contents) -> Option<&dyn Typed> {
+    let contents: &dyn Any = contents;
+    let with_entries = || contents.downcast_ref::<WithEntries>().map(|module| module as &dyn Typed);
+    let text = || contents.downcast_ref::<Index>().map(|text| text as &dyn Typed);
+    contents.downcast_ref::<Bitcode>().map(|bitcode| bitcode as &dyn Typed).or_else(text).or_else(with_entries)
+}
+
 /// Reads the types of one module, whether or not its debug information is [enabled](debug::enable).
 pub struct Layouts<'a> {
     module: &'a Module,
@@ -54,9 +62,7 @@ pub struct Layouts<'a> {
 impl<'a> Layouts<'a> {
     /// Reads nothing yet. Debug types go to `store`, which must be the module's own if it is enabled.
     pub fn new(module: &'a Module, types: &'a Types, store: &Arc<TypeStore>) -> Self {
-        let contents: &dyn Any = &*module.contents;
-        let text = || contents.downcast_ref::<Index>().map(|text| text as &dyn Typed);
-        let reader = contents.downcast_ref::<Bitcode>().map(|bitcode| bitcode as &dyn Typed).or_else(text);
+        let reader = typed(&*module.contents);
         Self { module, types, reader, describer: Describer::new(Some(Arc::clone(store))) }
     }
 

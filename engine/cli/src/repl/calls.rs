@@ -117,8 +117,8 @@ fn print_result(result: Value, is_string: bool) -> Result<()> {
     match result {
         Value::Void => Ok(()),
         Value::Pointer(text) if is_string && text.is_null() => print("null\n"),
-        // SAFETY: the user has said that it is a C string.
         Value::Pointer(text) if is_string => {
+            // SAFETY: the user has said that it is a C string.
             print(&[unsafe { CStr::from_ptr(text.cast()) }.to_bytes(), b"\n"].concat())
         }
         _ => print(&format!("{result}\n")),

@@ -36,7 +36,7 @@ impl Typed for Bitcode {
     /// What only one function refers to is in that function's block.
     fn definitions(&self, module: &Module, types: &Types, describer: &Describer) -> Vec<TypeRef> {
         let (mut found, mut has_shared) = (Vec::new(), vec![false; self.units.len()]);
-        for (id, global) in &module.globals {
+        for (id, global) in module.globals.iter().take(self.details.len()) {
             let unit = self.details[id].unit as usize;
             if !self.units[unit].metadata(&self.bytes).is_ok_and(|shared| !shared.units.is_empty()) {
                 continue;
