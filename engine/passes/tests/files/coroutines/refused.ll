@@ -38,9 +38,9 @@ define i1 @other_lowering() {
 
 ; ---- expected on x86_64
 ;
-; @dynamic is refused: `llvm.coro.id` is used in a function that is not marked `presplitcoroutine`
+; @dynamic is refused: a variable-length array or a dynamic `alloca` that lives across a suspension is not supported
 ;
-; @before_begin is refused: `llvm.coro.suspend` is used in a function that is not marked `presplitcoroutine`
+; @before_begin is refused: `llvm.coro.save` is used where `llvm.coro.begin` may not have run
 ;
 ; @unmarked is refused: `llvm.coro.size` is used in a function that is not marked `presplitcoroutine`
 ;
@@ -49,3 +49,11 @@ define i1 @other_lowering() {
 ; @variable_alignment is refused: argument 2 of `llvm.coro.promise` must be a constant
 ;
 ; @other_lowering is refused: the intrinsic `llvm.coro.suspend.retcon` is not supported
+;
+; @dynamic.resume is refused: a variable-length array or a dynamic `alloca` that lives across a suspension is not supported
+;
+; @dynamic.destroy is refused: a variable-length array or a dynamic `alloca` that lives across a suspension is not supported
+;
+; @before_begin.resume is refused: `llvm.coro.save` is used where `llvm.coro.begin` may not have run
+;
+; @before_begin.destroy is refused: `llvm.coro.save` is used where `llvm.coro.begin` may not have run
