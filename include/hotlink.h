@@ -218,6 +218,29 @@ hotlink_error *hotlink_options_set_cache_store(hotlink_options *options, hotlink
 /* Optimises what is hot, for the next run. Shutting down does the same. */
 void hotlink_engine_flush_cache(const hotlink_engine *engine);
 
+/* ---- Native code for what the engine cannot compile ---- */
+
+/* It lives until the hook returns. */
+typedef struct hotlink_native_request {
+  const char *module;
+  /* The whole module, as the bitcode or the text that it was read from. */
+  const void *ir;
+  size_t ir_size;
+  /* The module's `module asm` text. */
+  const char *assembly;
+  /* The function that is wanted, or NULL if it is the assembly. */
+  const char *function;
+  /* What the engine lacks. */
+  const char *cause;
+  const char *target;
+} hotlink_native_request;
+
+/* Appends an ELF object that defines what is wanted to the buffer. It may hold the whole module, compiled with a section
+ * for each function and variable and without LLVM's optimisations. It may be called on any thread. */
+typedef hotlink_error *hotlink_native_hook(void *context, const hotlink_native_request *request, hotlink_buffer *object);
+hotlink_error *hotlink_options_set_native_code(hotlink_options *options, hotlink_native_hook *hook, void *context,
+                                               hotlink_release *release);
+
 /* ---- Types and values ---- */
 
 typedef uint32_t hotlink_type;
@@ -787,7 +810,9 @@ enum {
   HOTLINK_COUNT_CACHE_FAILURES = 14,
   /* Functions compiled because they seemed about to be called, and those of them that were. */
   HOTLINK_COUNT_FUNCTIONS_GUESSED = 15,
-  HOTLINK_COUNT_FUNCTIONS_GUESSED_RIGHT = 16
+  HOTLINK_COUNT_FUNCTIONS_GUESSED_RIGHT = 16,
+  HOTLINK_COUNT_FUNCTIONS_SUPPLIED = 17,
+  HOTLINK_COUNT_NATIVE_SECTIONS_PLACED = 18
 };
 
 /* What the engine has done so far. It can be asked at any moment. */

@@ -124,6 +124,11 @@ impl Engine {
         self.linker.explain()
     }
 
+    /// What the [hook](Options::native_code) has supplied so far, by module and name.
+    pub fn supplied_code(&self) -> Vec<crate::SuppliedCode> {
+        self.linker.supplied_code()
+    }
+
     /// Stops the engine's threads, runs all destructors and exit handlers, delivers the
     /// [report](Options::on_shutdown), and gives the final statistics or the first destructor's error.
     ///

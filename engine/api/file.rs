@@ -80,9 +80,9 @@ impl Library {
         }
         let (bytes, pipeline) = (Bytes::from(bytes), self.linker.pipeline());
         let contents = match self.linker.open(name, bytes.clone(), path)? {
-            Input::Module(module) => {
-                Contents::Module(Arc::new(LlvmSource::new(name, module).read_from(&bytes, pipeline)))
-            }
+            Input::Module(module) => Contents::Module(Arc::new(
+                LlvmSource::new(name, module).read_from(&bytes, pipeline).keeping(&bytes, pipeline),
+            )),
             Input::Native(object) => Contents::Native(Arc::new(NativeSource::new(name, object)?)),
             Input::Archive(archive) => Contents::Archive(name.to_owned(), archive),
         };

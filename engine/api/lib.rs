@@ -48,8 +48,8 @@ pub use function::{Function, FunctionType, Scalar};
 pub use hotlink_codegen::{Cpu, StackMap};
 pub use hotlink_ir::Digest;
 pub use hotlink_link::{
-    CacheFolder, CacheStore, Cause, Error, ErrorKind, Explanation, Location, PassTime, Pin, Preparation, Recovery,
-    Result, SourceFrame, Statistics, Supplied, Tier, demangle,
+    CacheFolder, CacheStore, Cause, Error, ErrorKind, Explanation, Location, NativeRequest, PassTime, Pin, Preparation,
+    Recovery, Result, SourceFrame, Statistics, Supplied, SuppliedCode, Tier, demangle,
 };
 pub use hotlink_passes::tiers::Thresholds;
 pub use hotlink_read::Bytes;

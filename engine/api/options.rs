@@ -7,7 +7,7 @@ use hotlink_ir::Architecture;
 use hotlink_passes::tiers::Thresholds;
 use target_lexicon::Triple;
 
-use crate::{Backing, CacheFolder, CacheStore, Cpu, Error, Recovery, Result, Statistics, Tier};
+use crate::{Backing, CacheFolder, CacheStore, Cpu, Error, NativeRequest, Recovery, Result, Statistics, Tier};
 
 pub(crate) type Report = Box<dyn FnOnce(&Statistics) + Send + Sync>;
 
@@ -158,6 +158,18 @@ impl Options {
     /// What memory holds the code.
     pub fn backing(mut self, backing: Backing) -> Self {
         self.linker.runtime.backing = backing;
+        self
+    }
+
+    /// Has `hook` supply an ELF object for each function that is [unsupported](crate::ErrorKind::Unsupported), and for
+    /// each module that has `module asm`. There is none by default.
+    ///
+    /// The object must define what is asked for, and may define or name anything else of the module, also what is local
+    /// to it: references reach the module's own functions and variables all the same. So the whole module, compiled
+    /// with a section for each function and variable and without LLVM's optimisations, will do, and the hook is then
+    /// asked only once for it. It may run on any thread, also within a first call.
+    pub fn native_code(mut self, hook: impl Fn(&NativeRequest<'_>) -> Result<Vec<u8>> + Send + Sync + 'static) -> Self {
+        self.linker.native_code = Some(Box::new(hook));
         self
     }
 

@@ -21,6 +21,7 @@ mod lazy;
 mod libraries;
 mod linkage;
 mod lto;
+mod native;
 mod reload;
 mod removal;
 mod shutdown;

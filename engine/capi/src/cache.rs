@@ -9,7 +9,7 @@ use crate::boundary::{Context, Outcome, Owned, Release, Text, array, attempt, qu
 use crate::engine::Engine;
 use crate::options::{Options, set_valid};
 
-type Buffer = Vec<u8>;
+pub(crate) type Buffer = Vec<u8>;
 type CacheLoad = extern "C" fn(Context, *const u8, &mut Buffer) -> bool;
 type CacheWrite = extern "C" fn(Context, *const u8, *const c_void, usize, bool) -> bool;
 

@@ -11,7 +11,7 @@ type StackMap = api::StackMap;
 type Counter = u32;
 type ExplanationVisitor = extern "C" fn(Context, &Explanation);
 
-const COUNTERS: [fn(&api::Statistics) -> u64; 17] = [
+const COUNTERS: [fn(&api::Statistics) -> u64; 19] = [
     |now| now.modules_added,
     |now| now.functions_defined,
     |now| now.functions_decoded,
@@ -29,6 +29,8 @@ const COUNTERS: [fn(&api::Statistics) -> u64; 17] = [
     |now| now.cache_failures,
     |now| now.functions_guessed,
     |now| now.functions_guessed_right,
+    |now| now.functions_supplied,
+    |now| now.native_sections_placed,
 ];
 
 #[repr(C)]

@@ -32,7 +32,7 @@ pub(crate) enum Command {
 
 #[derive(Args)]
 pub(crate) struct Run {
-    /// Bitcode, LLVM text, CLIF text, objects with embedded bitcode, and archives of them; C and C++ sources;
+    /// Bitcode, LLVM text, CLIF text, ELF objects, and archives of them; C and C++ sources;
     /// compile_commands.json; Cargo.toml
     #[arg(required = true, value_name = "FILE")]
     pub(crate) files: Vec<PathBuf>,
@@ -154,6 +154,9 @@ pub(crate) struct Building {
     /// Compile this many sources at once [default: as many as there are cores]
     #[arg(short, long, value_name = "N")]
     pub(crate) jobs: Option<NonZeroUsize>,
+    /// Refuse assembly and other code that Hotlink cannot compile, rather than have clang compile it
+    #[arg(long)]
+    pub(crate) no_native_code: bool,
     #[command(flatten)]
     pub(crate) choice: Choice,
 }
@@ -204,7 +207,7 @@ fn parse_words(text: &str) -> Result<Words, &'static str> {
 
 #[derive(Args, Clone, Default)]
 pub(crate) struct Libraries {
-    /// Link with libNAME.so, or with a bitcode archive libNAME.a; `:FILE` names the file itself
+    /// Link with libNAME.so, or with the archive libNAME.a; `:FILE` names the file itself
     #[arg(short = 'l', value_name = "NAME")]
     pub(crate) names: Vec<OsString>,
     /// Look for those libraries in this folder before the system's

@@ -14,6 +14,9 @@ pub(crate) fn check(arguments: &Check) -> Result<c_int> {
         file.check()?;
         engine.add(file)?;
     }
+    if !arguments.reports.stats {
+        crate::report::write(&crate::native_code::listing(&engine));
+    }
     arguments.reports.print(&engine);
     Ok(0)
 }
@@ -59,7 +62,8 @@ fn read(
     let first_choice = target.triple.clone().unwrap_or_else(Triple::host);
     let built = building.build(paths, &first_choice)?;
     let read_for = |triple: &Triple| {
-        let engine = Engine::with_options(Options::new().verify(true).time_passes(reports.time_passes).target(triple)?);
+        let options = Options::new().verify(true).time_passes(reports.time_passes).target(triple)?;
+        let engine = Engine::with_options(building.supply_native_code(options, None));
         let files = built.own_modules().map(|module| module.read(&engine)).collect::<Result<Vec<_>>>()?;
         Ok((engine, files))
     };

@@ -11,6 +11,7 @@ mod frames;
 mod inputs;
 mod inspect;
 mod libraries;
+mod native_code;
 mod repl;
 mod report;
 mod run;

@@ -65,6 +65,7 @@ impl Reports {
         }
         if self.stats {
             write(&functions(&engine.explain()));
+            write(&crate::native_code::listing(engine));
             write(&counts(statistics));
         }
     }
@@ -112,6 +113,7 @@ fn counts(statistics: &Statistics) -> String {
         ("  at a second attempt", statistics.retries),
         ("functions compiled on a guess", statistics.functions_guessed),
         ("  and then called", statistics.functions_guessed_right),
+        ("functions from clang", statistics.functions_supplied),
         ("functions from the cache", statistics.functions_cached),
         ("  already optimised", statistics.functions_cached_optimised),
         ("cache bytes written", statistics.cache_bytes_written),

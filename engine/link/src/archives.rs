@@ -122,6 +122,7 @@ impl Linker {
         let source = open_member(&from.label, &from.archive, member, &self.pipeline)?;
         source.require_target(&self.pipeline)?;
         let unit = self.add_alone(library, Arc::clone(&source))?;
+        self.supply_assembly(unit, &*source).inspect_err(|_| self.undo_add(&mut self.lock(), unit))?;
         from.loaded.lock().insert(member, unit);
         Ok((unit, source))
     }
@@ -134,7 +135,7 @@ pub fn open_member(label: &str, archive: &Archive, member: usize, pipeline: &Pip
     match opened.map_err(|error| Error::from(error).in_file(&label))? {
         (Input::Module(module), bytes) => {
             pipeline.adopt(&module);
-            Ok(Arc::new(LlvmSource::new(&label, module).read_from(&bytes, pipeline)))
+            Ok(Arc::new(LlvmSource::new(&label, module).read_from(&bytes, pipeline).keeping(&bytes, pipeline)))
         }
         (Input::Native(object), _) => Ok(Arc::new(NativeSource::new(&label, object)?)),
         (Input::Archive(_), _) => Err(crate::source::wrong_kind("module")),

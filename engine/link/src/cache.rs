@@ -181,6 +181,7 @@ impl Linker {
             cache: _,
             on_failure: _,
             on_notice: _,
+            native_code: _,
         } = &self.options;
         let features = self.pipeline.target.isa(Effort::Fast, *verify)?.isa_flags_hash_key();
         Ok(Digest::of(&(build, architecture, cpu, features, verify, thresholds, sealed, reloadable)))

@@ -11,6 +11,7 @@ impl Linker {
         self.in_parallel(&defined, |&index| {
             contain(ErrorKind::Internal, || self.check_item(source, index)).map_err(|error| source.blame(index, error))
         })?;
+        self.object_for_assembly(source)?;
         source.routines(&self.pipeline).map(drop)
     }
 
@@ -19,11 +20,10 @@ impl Linker {
             return native.check(index);
         }
         match source.item(index).kind {
-            ItemKind::Function => {
-                if let Some(cause) = source.compile(index, &mut Job::new(self, self.final_tier()))?.retry {
-                    self.report_retry(source, index, &cause);
-                }
-            }
+            ItemKind::Function => match source.compile(index, &mut Job::new(self, self.final_tier())) {
+                Ok(compiled) => compiled.retry.iter().for_each(|cause| self.report_retry(source, index, cause)),
+                Err(error) => drop(self.object_for_function(source, index, error)?),
+            },
             ItemKind::Variable | ItemKind::ThreadLocal => drop(source.variable(index, &self.pipeline)?),
             ItemKind::Alias | ItemKind::IFunc => drop(source.forward(index, &self.pipeline)?),
             ItemKind::Native | ItemKind::Lazy | ItemKind::Host(_) => {}

@@ -25,6 +25,8 @@ pub(crate) enum Task {
     Generate(LibraryId, u64),
     /// Loading members of a library's archives.
     LoadMembers(LibraryId),
+    /// Getting or adding native code for what is at this address.
+    Supply(usize),
     /// Adding a file of support code.
     AddSupport,
     /// Replacing definitions. Only other replacements wait for this.

@@ -90,8 +90,9 @@ impl Linker {
     /// Adds a unit, with the archive members that it needs. If that fails, nothing has changed.
     pub fn add(&self, library: LibraryId, source: Arc<dyn Source>) -> Result<UnitId> {
         self.check_commons(library, &*source)?;
-        let unit = self.add_alone(library, source)?;
-        self.load_members_for(library, &[unit]).inspect_err(|_| self.undo_add(&mut self.lock(), unit))?;
+        let unit = self.add_alone(library, Arc::clone(&source))?;
+        let completed = self.supply_assembly(unit, &*source).and_then(|()| self.load_members_for(library, &[unit]));
+        completed.inspect_err(|_| self.undo_add(&mut self.lock(), unit))?;
         Ok(unit)
     }
 
@@ -112,6 +113,16 @@ impl Linker {
     }
 
     pub(crate) fn add_alone(&self, library: LibraryId, source: Arc<dyn Source>) -> Result<UnitId> {
+        self.add_alone_with(library, source, |_, _| Ok(()))
+    }
+
+    /// No other thread sees the unit before `complete` has run.
+    pub(crate) fn add_alone_with(
+        &self,
+        library: LibraryId,
+        source: Arc<dyn Source>,
+        complete: impl FnOnce(&mut Tables, UnitId) -> Result<()>,
+    ) -> Result<UnitId> {
         let items = || (0..source.item_count()).map(|index| (index, source.item(index)));
         let exported: Vec<u32> = items().filter(|(_, item)| item.is_exported()).map(|(index, _)| index).collect();
         let functions = items().filter(|(_, item)| item.defined && item.kind == ItemKind::Function).count();
@@ -128,11 +139,11 @@ impl Linker {
         let unit =
             tables.units.insert(Unit { source: Arc::clone(&source), library, bindings, removed: false, ties: None });
         tables.reserve(library, exported.len());
-        for index in exported {
-            if let Err(error) = self.publish(&mut tables, Definition { unit, index }) {
-                self.undo_add(&mut tables, unit);
-                return Err(error.in_file(source.label()));
-            }
+        let published =
+            exported.into_iter().try_for_each(|index| self.publish(&mut tables, Definition { unit, index }));
+        if let Err(error) = published.and_then(|()| complete(&mut tables, unit)) {
+            self.undo_add(&mut tables, unit);
+            return Err(error.in_file(source.label()));
         }
         if has_routines {
             tables.uninitialised.push(unit);

@@ -82,6 +82,13 @@ impl Error {
         self
     }
 
+    /// Goes on with the cause.
+    #[must_use]
+    pub(crate) fn adding(mut self, more: impl fmt::Display) -> Self {
+        self.0.cause = format!("{}; {more}", self.0.cause);
+        self
+    }
+
     /// What sort of error it is.
     pub fn kind(&self) -> ErrorKind {
         self.0.kind

@@ -106,6 +106,7 @@ impl Linker {
                         };
                         let compiled =
                             self.compile_and_place(symbol, definition, &*source, Job::new(self, tier), cause.clone());
+                        let compiled = compiled.or_else(|it| self.supply_function(symbol, definition, &*source, it));
                         compiled.map(|()| true).map_err(|error| source.blame(definition.index, error))
                     }
                     // SAFETY: the caller's promise.

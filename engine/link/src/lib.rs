@@ -67,7 +67,7 @@ pub use job::Job;
 pub use linker::Linker;
 pub use lookup::Held;
 pub use names::demangle;
-pub use native::NativeSource;
+pub use native::{NativeHook, NativeRequest, NativeSource, SuppliedCode};
 pub use options::{FailureHandler, NoticeHandler, Options, Recovery};
 pub use pipeline::Pipeline;
 pub use placed::{Cause, Location};

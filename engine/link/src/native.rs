@@ -5,8 +5,10 @@
 //! holds. A call from one object to another goes through a stub, and places nothing until it is made.
 
 mod atomics;
+mod hook;
 mod placing;
 mod references;
+mod supplement;
 
 use std::any::Any;
 use std::borrow::Cow;
@@ -15,10 +17,13 @@ use std::sync::OnceLock;
 use hotlink_ir::{Architecture, Linkage};
 use hotlink_read::native::{Home, Object, SectionKind, Symbol, SymbolKind};
 
+pub(crate) use hook::Original;
+pub use hook::{NativeHook, NativeRequest, SuppliedCode};
 pub(crate) use placing::{NativeFunctions, PlannedSection};
 
 use crate::sections::RoutineSection;
-use crate::{Error, ErrorKind, Forward, Item, ItemKind, Pipeline, Result, Routine, Source, Variable};
+use crate::{Error, ErrorKind, Forward, Item, ItemKind, Pipeline, Result, Routine, Source, UnitId, Variable};
+use supplement::Supplement;
 
 /// An ELF object that holds no bitcode.
 #[derive(Debug)]
@@ -32,6 +37,8 @@ pub struct NativeSource {
     routines: Vec<Routine>,
     /// The symbols in code, by section and offset.
     labels: OnceLock<Vec<(u32, u64, u32)>>,
+    /// Present if it was compiled from a module that has been added.
+    supplement: Option<Box<Supplement>>,
 }
 
 /// What an item is in the object.
@@ -44,18 +51,31 @@ enum Meaning<'a> {
 impl NativeSource {
     /// Wraps an object.
     pub fn new(label: &str, object: Object) -> Result<Self> {
-        let (entries, ifuncs, routines, labels) = Default::default();
-        let mut source = Self { label: label.into(), object, entries, ifuncs, routines, labels };
+        Self::without_routines(label, object).list_all_routines()
+    }
+
+    fn without_routines(label: &str, object: Object) -> Self {
+        let (entries, ifuncs, routines, labels, supplement) = Default::default();
+        let mut source = Self { label: label.into(), object, entries, ifuncs, routines, labels, supplement };
         for (index, symbol) in (0..).zip(&source.object.symbols) {
             if let (SymbolKind::IFunc, Home::Section(section)) = (symbol.kind, symbol.home) {
                 source.entries.push(Forward::Item(source.section_item(section), symbol.value as i64));
                 source.ifuncs.push(index);
             }
         }
-        for section in 0..source.object.sections.len() as u32 {
-            source.list_routines(section).map_err(|error| error.in_file(label))?;
+        source
+    }
+
+    fn list_all_routines(mut self) -> Result<Self> {
+        for section in 0..self.object.sections.len() as u32 {
+            self.list_routines(section).map_err(|error| error.in_file(&self.label))?;
         }
-        Ok(source)
+        Ok(self)
+    }
+
+    /// The unit of the module that it was compiled from.
+    pub(crate) fn module(&self) -> Option<UnitId> {
+        self.supplement.as_ref()?.units.get().map(|&(module, _)| module)
     }
 
     pub(crate) fn of(source: &dyn Source) -> Option<&Self> {
@@ -139,6 +159,8 @@ impl NativeSource {
         for relocation in relocations {
             let symbol = &self.object.symbols[relocation.symbol as usize];
             functions.push(match symbol.home {
+                // A module runs its own.
+                _ if self.redirected(relocation, 0)?.is_some() => continue,
                 Home::Section(code) if symbol.linkage.is_local() => {
                     let offset = relocation.addend.wrapping_add_unsigned(symbol.value);
                     self.entries.push(Forward::Item(self.section_item(code), offset));
@@ -155,8 +177,9 @@ impl NativeSource {
     fn labels(&self, section: u32) -> &[(u32, u64, u32)] {
         let all = self.labels.get_or_init(|| {
             let in_code = (0..).zip(&self.object.symbols).filter_map(|(index, symbol)| match symbol.home {
-                // aarch64 marks where code and data start with `$x` and `$d`.
-                _ if symbol.kind == SymbolKind::Section || self.object.symbol_name(index).starts_with(b"$") => None,
+                // aarch64 marks where code and data start with `$x` and `$d`, and a compiler's own labels start with `.L`.
+                _ if matches!(self.object.symbol_name(index), [b'$' | b'.', ..]) => None,
+                _ if symbol.kind == SymbolKind::Section => None,
                 Home::Section(it) if self.section_kind(it) == SectionKind::Code => Some((it, symbol.value, index)),
                 _ => None,
             });
@@ -164,7 +187,7 @@ impl NativeSource {
             labels.sort_unstable();
             labels
         });
-        &all[all.partition_point(|label| label.0 < section)..all.partition_point(|label| label.0 <= section)]
+        in_section(all, section)
     }
 
     /// The name of the function that holds an offset in a section, or else that of the section.
@@ -173,6 +196,11 @@ impl NativeSource {
         let before = &labels[..labels.partition_point(|label| label.1 <= offset as u64)];
         before.last().map_or(self.object.section_name(section), |label| self.object.symbol_name(label.2))
     }
+}
+
+/// Those of some sorted places that are in `section`.
+fn in_section(places: &[(u32, u64, u32)], section: u32) -> &[(u32, u64, u32)] {
+    &places[places.partition_point(|it| it.0 < section)..places.partition_point(|it| it.0 <= section)]
 }
 
 impl Source for NativeSource {
@@ -186,6 +214,7 @@ impl Source for NativeSource {
 
     fn item(&self, index: u32) -> Item {
         let (kind, defined) = match self.meaning(index) {
+            Meaning::Symbol(_) if self.original(index).is_some() => (ItemKind::Alias, true),
             Meaning::Symbol(symbol) => return self.symbol_item(symbol),
             Meaning::Section(section) => match self.section_kind(section) {
                 SectionKind::ThreadLocal => (ItemKind::ThreadLocal, true),
@@ -210,7 +239,8 @@ impl Source for NativeSource {
 
     fn section(&self, index: u32) -> Option<&[u8]> {
         let section = self.section_of(index).filter(|&section| self.section_kind(section) != SectionKind::Code)?;
-        Some(self.object.section_name(section))
+        let is_own = self.supplement.as_ref().is_none_or(|it| it.copies_in(section).is_empty());
+        is_own.then(|| self.object.section_name(section))
     }
 
     fn require_target(&self, pipeline: &Pipeline) -> Result<()> {
@@ -237,6 +267,9 @@ impl Source for NativeSource {
     }
 
     fn forward(&self, index: u32, _: &Pipeline) -> Result<Forward> {
+        if let Some((module, original)) = self.module().zip(self.original(index)) {
+            return Ok(Forward::Foreign(module, original));
+        }
         match (self.meaning(index), self.ifuncs.binary_search(&index)) {
             (_, Ok(resolver)) => Ok(Forward::Item(self.entry_item(resolver), 0)),
             (Meaning::Symbol(&Symbol { home: Home::Section(section), value, .. }), _) => {

@@ -8,7 +8,7 @@ use hotlink_codegen::Cpu;
 use hotlink_ir::Architecture;
 use hotlink_passes::tiers::Thresholds;
 
-use crate::{CacheStore, Error, Tier};
+use crate::{CacheStore, Error, NativeHook, Tier};
 
 /// Decides what a raw call does when its callee cannot be compiled.
 pub type FailureHandler = Box<dyn Fn(&Error) -> Recovery + Send + Sync>;
@@ -60,6 +60,8 @@ pub struct Options {
     pub cache: Option<Arc<dyn CacheStore>>,
     /// Memory and stacks.
     pub runtime: hotlink_runtime::Options,
+    /// See [`NativeHook`].
+    pub native_code: Option<NativeHook>,
     /// See [`FailureHandler`].
     pub on_failure: FailureHandler,
     /// See [`NoticeHandler`].
@@ -84,6 +86,7 @@ impl Default for Options {
             jitdump: None,
             cache: None,
             runtime: hotlink_runtime::Options::default(),
+            native_code: None,
             on_failure: Box::new(|_| Recovery::Abort),
             on_notice: Box::new(print),
         }

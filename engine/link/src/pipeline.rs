@@ -23,6 +23,8 @@ pub struct Pipeline {
     pub target: Target,
     verify: bool,
     reloadable: bool,
+    /// Whether modules keep their files, for the hook that supplies native code.
+    pub(crate) keeps_files: bool,
     no_module: OnceLock<ir::Result<Module>>,
     debug_info: bool,
     type_store: Arc<TypeStore>,
@@ -40,6 +42,7 @@ impl Pipeline {
             target: Target::new(options.architecture, options.cpu),
             verify: options.verify,
             reloadable: options.reloadable,
+            keeps_files: options.native_code.is_some(),
             no_module: OnceLock::new(),
             debug_info: options.debug_info,
             type_store: Arc::default(),

@@ -23,6 +23,7 @@ mod comparison;
 mod contests;
 mod gate;
 mod matching;
+mod native_code;
 mod references;
 mod refusal;
 mod report;
@@ -158,6 +159,7 @@ impl Linker {
         self.review(change)?;
         self.choose_routines(change, &request.renewals)?;
         self.choose_storage(change)?;
+        change.check_native_code(&self.lock())?;
         self.check_references(change, request.requires_definitions)
     }
 
@@ -166,6 +168,10 @@ impl Linker {
     /// This runs JIT code.
     unsafe fn finish(&self, change: &Change, aftermath: &Aftermath) {
         let notice = |outcome: Result<()>| outcome.unwrap_or_else(|error| self.notify(&error));
+        change
+            .arriving
+            .iter()
+            .for_each(|it| notice(self.supply_assembly(it.unit, &**change.comparison.source(it.unit))));
         change.arriving.iter().for_each(|it| notice(self.load_members_for(it.library, &[it.unit])));
         self.read_stale_types();
         notice(contain(ErrorKind::Internal, || self.fill_storage(change, &aftermath.moved)));

@@ -101,6 +101,7 @@ impl Linker {
         tables.uninitialised.retain(|&other| other != id);
         tables.finalisable.retain(|&other| other != id);
         tables.retired.units.push((self.epochs.current(), id));
+        tables.supplements(id).into_iter().for_each(|supplement| self.retire(tables, supplement));
     }
 
     /// Frees what has been removed or replaced, unless a checked call that began before may still reach it.
@@ -203,12 +204,18 @@ impl Linker {
 }
 
 impl Tables {
-    /// A unit, and if it is an archive its loaded members.
+    /// A unit, and if it is an archive its loaded members, with the native code that was supplied for them.
     fn with_members(&self, unit: UnitId) -> Vec<UnitId> {
         let source = self.units.get(unit).map(|unit| Arc::clone(&unit.source) as Arc<dyn Any + Send + Sync>);
         let archive = source.and_then(|source| source.downcast::<ArchiveSource>().ok());
         let members = archive.map(|archive| archive.loaded_members()).unwrap_or_default();
-        std::iter::once(unit).chain(members).filter(|&member| self.units.contains_key(member)).collect()
+        let owners = std::iter::once(unit).chain(members).filter(|&member| self.units.contains_key(member));
+        owners.flat_map(|owner| std::iter::once(owner).chain(self.supplements(owner))).collect()
+    }
+
+    fn supplements(&self, unit: UnitId) -> Vec<UnitId> {
+        let all = self.units[unit].ties.iter().flat_map(|ties| &ties.supplements);
+        all.copied().filter(|&it| self.units.contains_key(it)).collect()
     }
 
     pub(crate) fn live_dependents(&self, unit: UnitId) -> impl Iterator<Item = UnitId> {

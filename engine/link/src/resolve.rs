@@ -181,6 +181,7 @@ impl Linker {
                     offset = offset.wrapping_add(further);
                     self.own_symbol(alias.unit, index)?
                 }
+                Forward::Foreign(unit, index) => self.bind(unit, index)?,
                 Forward::Name(library, name) => self.target_by_name(alias.unit, library, &name)?,
             };
             // Brent's cycle detection, as chains can be long.

@@ -11,7 +11,7 @@ use hotlink_debuginfo::Global;
 use hotlink_ir::type_ids::TypeMember;
 use hotlink_ir::{Align, Function, Linkage, Signature};
 
-use crate::{Error, ErrorKind, Job, LibraryId, Pipeline, Result};
+use crate::{Error, ErrorKind, Job, LibraryId, Pipeline, Result, UnitId};
 
 /// The contents of a unit, as items numbered from 0. A source may gain items, but never renumbers them.
 ///
@@ -229,6 +229,8 @@ impl Fixup {
 pub enum Forward {
     /// An item of the same source, plus a byte offset.
     Item(u32, i64),
+    /// An item of another unit.
+    Foreign(UnitId, u32),
     /// Whatever a name means in a library.
     Name(LibraryId, Box<[u8]>),
 }

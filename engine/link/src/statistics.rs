@@ -52,6 +52,8 @@ counters! {
     functions_guessed_right,
     /// Functions that Cranelift compiled only at a second attempt.
     retries,
+    /// Functions that the engine cannot compile, and whose code the host has supplied.
+    functions_supplied,
     /// Functions that were not compiled, because the cache had their code.
     functions_cached,
     /// Those of them that were optimised.

@@ -1,5 +1,6 @@
 //! The linker's state: libraries, units and symbols.
 
+use std::collections::BTreeSet;
 use std::hash::BuildHasher;
 use std::sync::Arc;
 
@@ -21,7 +22,7 @@ use crate::reload::{Gate, Lineages, Version};
 use crate::removal::Retired;
 use crate::sections::Sections;
 use crate::type_members::TypeMembers;
-use crate::{Arguments, Error, Fallback, Item, Result, Source, Tier};
+use crate::{Arguments, Error, Fallback, Item, Result, Source, SuppliedCode, Tier};
 
 /// A namespace of symbols in one linker.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -68,6 +69,7 @@ pub(crate) struct Tables {
     pub(crate) lineages: Lineages,
     pub(crate) gate: Gate,
     pub(crate) native_functions: NativeFunctions,
+    pub(crate) supplied_code: BTreeSet<SuppliedCode>,
     /// `None` until a type test is linked.
     pub(crate) type_members: Option<Box<TypeMembers>>,
     /// Whether the linker has shut down.
@@ -104,6 +106,8 @@ pub(crate) struct Ties {
     /// The units whose variables or local functions it has the address of. They are not freed before it.
     pub(crate) needs: FxHashSet<UnitId>,
     pub(crate) needed_by: FxHashSet<UnitId>,
+    /// The units of the native code that the host has supplied for it.
+    pub(crate) supplements: Vec<UnitId>,
     /// Its variables that no symbol names any longer.
     pub(crate) orphans: Vec<Place>,
     pub(crate) version: Option<Version>,

@@ -107,6 +107,24 @@ static bool save(void *context, const uint8_t *key, const void *bytes, size_t si
   return context == &store;
 }
 
+static hotlink_error *supply_nothing(void *context, const hotlink_native_request *request, hotlink_buffer *object) {
+  assert(strcmp(request->module, "f.ll") == 0 && strcmp(request->function, "f") == 0 && *request->assembly == 0);
+  assert(request->ir_size == strlen(context) && strstr(request->cause, "mystery") && strstr(request->target, "linux"));
+  return hotlink_buffer_append(object, "no object", 9);
+}
+
+static void native_code(void) {
+  static char text[] = "define void @f() { call void asm \"mystery\", \"\"() ret void }";
+  hotlink_options *options = hotlink_options_new();
+  OK(hotlink_options_set_native_code(options, supply_nothing, text, NULL));
+  hotlink_engine *engine = hotlink_engine_new(options);
+  OK(hotlink_add_text(hotlink_engine_main(engine), "f.ll", text, NULL));
+  hotlink_error *error = hotlink_prepare_all(hotlink_engine_main(engine));
+  assert(strstr(hotlink_error_message(error), "nor is there native code for it: the ELF file is truncated"));
+  hotlink_error_free(error);
+  OK(hotlink_engine_shut_down(engine));
+}
+
 static uint64_t cached_functions(bool in_folder) {
   hotlink_options *options = hotlink_options_new();
   OK(in_folder ? hotlink_options_set_cache(options, "cache", 0)
@@ -552,6 +570,7 @@ static void reloading(void) {
 }
 
 int main(int argc, char **argv) {
+  native_code();
   assert(hotlink_version() == HOTLINK_VERSION && strchr(hotlink_version_string(), '.'));
   expect_text(hotlink_demangle("_ZN4game4drawEi"), "game::draw(int)");
   options_and_statistics();

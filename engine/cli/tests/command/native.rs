@@ -147,6 +147,48 @@ fn a_native_rlib_unwinds_into_bitcode() {
 }
 
 #[test]
+#[ignore = "needs clang-22"]
+fn clang_compiles_the_assembly_that_the_engine_cannot() {
+    let folder = Folder::with(&[]);
+    for level in ["-O0", "-O2"] {
+        folder.build(&format!("clang++ {level} -c -emit-llvm @assembly.cpp"));
+        let expected = folder.native_output("clang++ assembly.bc");
+        for mode in ["", "--eager", "--hot-calls=2 --hot-loops=2 --workers=0"] {
+            assert_eq!(folder.output(&format!("run {mode} assembly.bc")), expected, "{level} {mode}");
+        }
+    }
+    for words in ["check assembly.bc", "run --stats assembly.bc"] {
+        let report = text(&succeed(&mut folder.hotlink(words)).stderr);
+        assert!(report.contains("assembly.bc: its `module asm` is assembled by clang"), "{report}");
+        assert!(report.contains("`is_zero(long)` is compiled by clang, as `callbr`"), "{report}");
+        assert!(!report.contains("`main` is compiled"), "{report}");
+    }
+}
+
+#[test]
+#[ignore = "needs clang-22"]
+fn what_clang_compiled_is_cached_and_its_failures_are_reported() {
+    let with_assembly = |text| format!("define i32 @main() {{\n call void asm {text:?}, \"\"()\n ret i32 0\n}}");
+    let folder = Folder::with(&[("label.ll", &with_assembly("1: nop")), ("bad.ll", &with_assembly("mystery"))]);
+    let compiles = |words| {
+        let output = succeed(folder.hotlink(words).env("CCC_OVERRIDE_OPTIONS", "#+-ftime-trace=trace.json"));
+        assert_eq!(text(&output.stderr), "");
+        std::fs::remove_file(folder.path().join("trace.json")).is_ok()
+    };
+    assert!(compiles("run --cache cache label.ll"));
+    assert!(!compiles("run --cache cache label.ll"));
+
+    assert!(folder.refusal("run --no-native-code label.ll").ends_with("is not supported\n"));
+    let message = folder.refusal("run bad.ll");
+    assert!(
+        message.contains("in `main`: the inline assembly") && message.contains("cannot compile the module: "),
+        "{message}"
+    );
+    let alone = folder.hotlink("run label.ll").env("PATH", folder.path()).output().unwrap();
+    assert!(text(&alone.stderr).contains("there is no `clang` or `clang-N` on PATH; install"));
+}
+
+#[test]
 #[ignore = "needs clang-22 and gcc"]
 fn what_cannot_be_linked_says_why_and_what_to_do() {
     let relocation = if ARCHITECTURE == "x86_64" { "R_X86_64_PC8" } else { "R_AARCH64_PREL16" };

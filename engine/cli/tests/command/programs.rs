@@ -57,7 +57,7 @@ fn expect(modules: &[PathBuf], link: &[String], expected: &str) {
 
 fn expect_in(modes: &[&[&str]], modules: &[PathBuf], link: &[String], expected: &str) {
     for &mode in modes {
-        let output = succeed(hotlink().arg("run").args(mode).args(modules).args(link));
+        let output = succeed(hotlink().args(["run", "--no-native-code"]).args(mode).args(modules).args(link));
         assert_eq!(text(&output.stdout), expected, "{modules:?} {mode:?}");
         assert!(!text(&output.stderr).contains("hotlink:"), "{}", text(&output.stderr));
     }

@@ -16,7 +16,9 @@ pub(crate) fn program(path: impl AsRef<Path>) -> Command {
 }
 
 pub(crate) fn hotlink() -> Command {
-    program(env!("CARGO_BIN_EXE_hotlink"))
+    let mut command = program(env!("CARGO_BIN_EXE_hotlink"));
+    command.env("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR"));
+    command
 }
 
 /// clang 22 for a C or C++ source.

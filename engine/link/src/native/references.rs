@@ -43,6 +43,7 @@ impl NativeSource {
     pub(super) fn image(&self, index: u32) -> Result<Option<Image>> {
         let Meaning::Section(section) = self.meaning(index) else { return Ok(None) };
         let mut relocations = self.object.relocations(section).collect::<Result<Vec<_>, _>>()?;
+        relocations.extend(self.self_references(section));
         relocations.sort_by_key(|relocation| relocation.offset);
         let (contents, mut functions) = (self.object.contents(section), Vec::new());
         let mut code = (self.section_kind(section) == SectionKind::Code).then(|| contents.to_vec());
@@ -59,13 +60,33 @@ impl NativeSource {
             let before = &code.as_deref().unwrap_or(contents)[..relocation.offset as usize];
             let purpose = Purpose::of(relocation.kind, before).ok_or_else(|| self.unknown(section, relocation))?;
             if purpose != Purpose::Nothing {
-                references.push(Reference { relocation, purpose, referent: self.referent(relocation, purpose) });
+                references.push(Reference {
+                    relocation,
+                    purpose,
+                    referent: self.referent(section, relocation, purpose)?,
+                });
             }
         }
         Ok(Some(Image { section, code, references, functions }))
     }
 
-    fn referent(&self, relocation: Relocation, purpose: Purpose) -> Referent {
+    fn referent(&self, section: u32, relocation: Relocation, purpose: Purpose) -> Result<Referent> {
+        // An x86-64 instruction counts from its own end.
+        let is_biased = self.architecture() == Architecture::X86_64 && self.section_kind(section) == SectionKind::Code;
+        // An unwind table is for the copy that it comes with.
+        let is_in_table = relocation.offset as usize >= self.object.contents(section).len();
+        let stays = purpose == Purpose::ThreadPointer || is_in_table && self.is_in(relocation.symbol, section);
+        Ok(match if stays { None } else { self.redirected(relocation, if is_biased { 4 } else { 0 })? } {
+            Some((symbol, offset)) => Referent::Item(symbol, offset),
+            None => self.own_referent(relocation, purpose),
+        })
+    }
+
+    fn is_in(&self, symbol: u32, section: u32) -> bool {
+        self.object.symbols[symbol as usize].home == Home::Section(section)
+    }
+
+    fn own_referent(&self, relocation: Relocation, purpose: Purpose) -> Referent {
         let (index, symbol) = (relocation.symbol, &self.object.symbols[relocation.symbol as usize]);
         match (symbol.home, self.object.symbol_name(index)) {
             _ if purpose == Purpose::ThreadPointer => Referent::ThreadPointer,

@@ -172,7 +172,7 @@ impl Print {
             }
             (ItemKind::Alias | ItemKind::IFunc, _) => match source.forward(index, pipeline).ok()? {
                 Forward::Item(target, offset) => Some(plain(Digest::of(&(kind, offset)), vec![target])),
-                Forward::Name(..) => None,
+                Forward::Foreign(..) | Forward::Name(..) => None,
             },
             _ => None,
         }

@@ -10,11 +10,12 @@ use hotlink_ir::{
     self as ir, Body, Builder, GlobalId, GlobalKind, Initializer, Linkage, Module, Signature, Summary, SymbolId, Value,
     Visibility, image,
 };
-use hotlink_read::debug;
+use hotlink_read::{Bytes, debug};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
 use crate::cache::Cached;
+use crate::native::Original;
 use crate::sections::{DEFAULT_PRIORITY, RoutineSection};
 use crate::tables::Name;
 use crate::{
@@ -31,6 +32,7 @@ pub struct LlvmSource {
     label: Label,
     module: Module,
     cached: Option<Box<Cached>>,
+    pub(crate) original: Option<Box<Original>>,
     /// Those that have been needed so far.
     summaries: Mutex<Option<Box<Summaries>>>,
     declares_is_constant: bool,
@@ -68,6 +70,7 @@ impl LlvmSource {
             label: Label(Name::from_slice(label.as_bytes())),
             module,
             cached: None,
+            original: None,
             summaries: Mutex::default(),
         }
     }
@@ -77,6 +80,12 @@ impl LlvmSource {
     pub fn read_from(self, file: &[u8], pipeline: &Pipeline) -> Self {
         let hash = |_| pipeline.timer.time("cache: hash file", || Box::new(Cached::new(ir::Digest::of_bytes(file))));
         Self { cached: pipeline.cache.as_ref().map(hash), ..self }
+    }
+
+    /// Lets the hook for native code, if there is one, be asked about a module that was read from `file`.
+    #[must_use]
+    pub fn keeping(self, file: &Bytes, pipeline: &Pipeline) -> Self {
+        Self { original: pipeline.keeps_files.then(|| Original::new(file)), ..self }
     }
 
     pub(crate) fn cached(&self) -> Option<&Cached> {
