@@ -178,6 +178,12 @@ impl Library {
         Ok(())
     }
 
+    /// Whether this library holds C++ code and replaces `operator new` or `malloc`. The shared C++ runtime would not see
+    /// that, so add `libstdc++.a` before anything runs. Without it, what might mix two allocators is refused.
+    pub fn needs_static_cxx_runtime(&self) -> bool {
+        self.linker.needs_static_cxx_runtime(self.id)
+    }
+
     /// Compiles these symbols and all that they reach, so that calling them never stops for the compiler. No function is
     /// compiled twice, whatever other threads do. Functions that nothing defines are passed over, and an ifunc's
     /// resolver still runs at its first call.

@@ -2,6 +2,7 @@
 
 #![allow(clippy::undocumented_unsafe_blocks, reason = "each test runs only the JIT code that it spells out")]
 
+mod allocators;
 mod archives;
 mod cache;
 mod calls;

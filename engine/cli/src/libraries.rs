@@ -3,10 +3,12 @@
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
-use hotlink::{Error, ErrorKind, Library, Result};
+use hotlink::{Error, ErrorKind, Library, Result, Triple};
 
 use crate::arguments::Libraries;
+use crate::toolchain;
 
 /// Libraries that the engine reaches by itself. Their `.so` files are linker scripts or missing, so `dlopen` fails.
 const BUILT_IN: [&str; 10] = ["c", "m", "dl", "rt", "util", "pthread", "gcc", "gcc_s", "stdc++", "atomic"];
@@ -35,4 +37,19 @@ impl Libraries {
             Error::new(ErrorKind::Io, format_args!("-l{}: {error}; -L names a folder to search", name.display()))
         })
     }
+}
+
+/// Adds the compiler's `libstdc++.a` to a program that replaces the allocator. If there is none, the engine refuses
+/// whatever needs it.
+pub(crate) fn link_cxx_runtime(library: &Library) -> Result<()> {
+    if !library.needs_static_cxx_runtime() {
+        return Ok(());
+    }
+    let ask = |compiler: &mut Command| {
+        let answer = toolchain::run(compiler.arg("-print-file-name=libstdc++.a")).ok()?.stdout;
+        Some(PathBuf::from(OsStr::from_bytes(answer.trim_ascii_end()))).filter(|path| path.is_absolute())
+    };
+    let clang = || ask(Command::new(toolchain::find_clang().ok()?).arg(toolchain::target_flag(&Triple::host())));
+    let archive = clang().or_else(|| ask(&mut Command::new(toolchain::find("g++")?)));
+    archive.map_or(Ok(()), |archive| library.add_file(archive).map(drop))
 }

@@ -35,10 +35,12 @@ struct Prompt {
 
 pub(crate) fn repl(arguments: &Repl) -> Result<c_int> {
     let options = arguments.tiers.apply(Options::new().reloadable(true));
+    let options = arguments.building.supply_native_code(options, arguments.cache.folder.as_deref());
     let engine = run::lasting_engine(options, &arguments.cache, arguments.reports);
     let mut files = Files::new(engine, arguments.building.clone());
     files.load(&arguments.files, OnDuplicate::Refuse)?;
     arguments.libraries.link(engine)?;
+    crate::libraries::link_cxx_runtime(engine)?;
     stacks::enlarge();
     if !hotlink::is_debugger_listening() {
         crash::watch(engine);

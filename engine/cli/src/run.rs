@@ -52,6 +52,7 @@ pub(crate) fn enter(
     before_main: impl FnOnce() -> Result<()>,
 ) -> Result<c_int> {
     arguments.libraries.link(engine)?;
+    crate::libraries::link_cxx_runtime(engine)?;
     require_main(engine, &arguments)?;
     if arguments.eager {
         engine.prepare_all()?;

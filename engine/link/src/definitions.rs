@@ -170,7 +170,7 @@ impl Linker {
         let (source, library) = (Arc::clone(tables.source(new)), tables.units[new.unit].library);
         let symbol = tables.intern(library, &source.name(new.index));
         match tables.symbols[symbol].definition() {
-            None => self.override_symbol(tables, symbol, new)?,
+            None => tables.check_new_allocator(symbol, new).and_then(|()| self.override_symbol(tables, symbol, new))?,
             Some(old) => {
                 let prevails = tables.prevails(new, old, &tables.symbols[symbol].name)?;
                 if prevails {

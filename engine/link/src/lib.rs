@@ -8,6 +8,7 @@
 //! All of that is in one set of tables behind one lock, which is never held while decoding, compiling or calling the
 //! host. Work that must happen once is *claimed* instead.
 
+mod allocators;
 mod archives;
 mod cache;
 mod check;
@@ -30,7 +31,6 @@ mod listing;
 mod lookup;
 mod names;
 mod native;
-mod operator_new;
 mod options;
 mod pipeline;
 mod placed;

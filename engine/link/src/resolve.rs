@@ -69,9 +69,11 @@ impl Linker {
         if let Some(bound) = self.section_bound(library, name)? {
             return Ok(Some(bound));
         }
-        self.derive_operators(library, name)?;
+        self.follow_allocator(library, name)?;
         match self.search(library, name)? {
-            Some(symbol) => self.stand_in_for(library, name, symbol).map(Some),
+            Some(symbol) => {
+                self.stand_in_for(library, name, self.keep_to_one_allocator(library, name, symbol)?).map(Some)
+            }
             None if self.add_outline_atomic(LibraryId::SUPPORT, name)? => self.search(LibraryId::SUPPORT, name),
             None => self.rust_allocator(library, name),
         }
