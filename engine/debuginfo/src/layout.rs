@@ -44,7 +44,11 @@ impl TypeView<'_> {
 
     /// Whether `other`, which may be from another module and may be only declared, stands for the definition `ty`.
     pub fn is_same_type(&self, ty: TypeRef, other: TypeRef) -> bool {
-        ty == other || self.identity(ty) == self.identity(other) && self.redefinition(ty, other).is_none()
+        // The store keeps one copy of a template's instance, whose arguments may be those of either version.
+        let [unique, others] = [ty, other].map(|ty| self.outline(ty).map_or("", |it| it.unique_name));
+        ty == other
+            || !unique.is_empty() && unique == others
+            || self.identity(ty) == self.identity(other) && self.redefinition(ty, other).is_none()
     }
 
     /// What a type is recognised by after an edit. C keeps the names of typedefs apart from those of structures.

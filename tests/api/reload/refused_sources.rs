@@ -1,4 +1,4 @@
-//! Edits of C and C++ programs, as clang compiles them with and without debug information.
+//! Edits of C, C++ and Rust programs, as their compilers write them.
 
 use std::io::Write;
 use std::process::{Command, Stdio};
@@ -36,7 +36,7 @@ const C: &str = r#"
     }"#;
 
 const CPP: &str = r#"
-    template <class T> struct Box { T *value; int count; };
+    template <class T> struct Box { void *value; int count; T *get() { return (T *)value; } };
     namespace game {
     struct Stats { int hits; };
     struct Shape { virtual int area() { return 1; } virtual int edges() { return 0; } int id; };
@@ -47,8 +47,22 @@ const CPP: &str = r#"
     static Box<Stats> box;
     extern "C" int step() {
         if (!shape) shape = new Square(), box.value = new Stats();
-        return ++box.value->hits * shape->area();
+        int one = 1;
+        auto closure = [one] { return one; };
+        return ++box.get()->hits * shape->area() * closure();
     }"#;
+
+const RUST: &str = r#"
+    #![no_std]
+    pub enum Kind { Walker(i32), Flyer }
+    pub struct World { pub ticks: i32, pub kind: Kind }
+    pub trait Speed { fn speed(&self) -> i32; }
+    impl Speed for World { fn speed(&self) -> i32 { 1 } }
+    static mut WORLD: World = World { ticks: 0, kind: Kind::Flyer };
+    fn tick(world: &mut World) -> i32 { world.ticks += (world as &dyn Speed).speed(); world.ticks }
+    #[no_mangle] pub extern "C" fn step() -> i32 { tick(unsafe { &mut *(&raw mut WORLD) }) }"#;
+
+const CLANG_FORMS: &[&str] = &["-c -g", "-S -g", "-c -g0"];
 
 /// What is replaced and by what, and a part of the refusal with and without debug information. Empty if there is none.
 type Edit = [&'static str; 4];
@@ -80,32 +94,43 @@ const CPP_EDITS: &[Edit] = &[
     [
         "int hits;",
         "int misses, hits;",
-        "`game::Stats` has a new field `misses`",
+        "`game::Stats` has a new field `misses`, and the variable `box`",
         "`struct.game::Stats` has a new field",
     ],
     ["int side", "long side", "`game::Square` has changed its field `side`", "`struct.game::Square`"],
     ["int count;", "int count, room;", "`Box<game::Stats>` has a new field `room`", "`struct.Box`"],
     ["int id;", "virtual void draw() {} int id;", "new virtual function `draw()`", "new virtual function `draw()`"],
+    ["[one]", "[one, two = 2.0]", "`class.anon` has a new field", "`class.anon` has a new field"],
+    ["int one = 1;", "int one = [half = 0.5] { return 2 * half; }();", "", ""],
     ["int side", "int area() override { return 1; } int side", "", ""],
     ["int hits;", "int hits; static int all; int twice() { return 2 * hits; }", "", ""],
     ["static Shape", "Box<double> other; static Shape", "", ""],
 ];
 
-fn compile(flags: &[&str], source: &str) -> Vec<u8> {
-    let mut clang = Command::new("clang-22");
-    clang.args(["-emit-llvm", "-w", "-o", "-"]).arg(format!("--target={}-linux-gnu", std::env::consts::ARCH));
-    let mut clang = clang.args(flags).arg("-").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-    clang.stdin.take().unwrap().write_all(source.as_bytes()).unwrap();
-    let output = clang.wait_with_output().unwrap();
+const RUST_EDITS: &[Edit] = &[
+    ["Walker(i32)", "Walker(f32)", "`game::Kind::Walker` has changed its field `__0` from `i32` to `f32`", ""],
+    ["{ Walker", "{ Swimmer, Walker", "`game::Kind` has given its variant `Walker` another tag", ""],
+    ["-> i32; }", "-> i32; fn stop(&self) {} }", "{vtable_type}` has a new field", ""],
+    ["Flyer }\n", "Flyer, Swimmer }\n", "", ""],
+    ["ticks", "turns", "", ""],
+];
+
+fn compile(command: &str, source: &str) -> Vec<u8> {
+    let (program, flags) = command.split_once(' ').unwrap();
+    let mut compiler = Command::new(program);
+    compiler.args(flags.split(' ')).arg(format!("--target={}-unknown-linux-gnu", std::env::consts::ARCH));
+    let mut compiler = compiler.args(["-o", "-", "-"]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    compiler.stdin.take().unwrap().write_all(source.as_bytes()).unwrap();
+    let output = compiler.wait_with_output().unwrap();
     assert!(output.status.success());
     output.stdout
 }
 
 /// `step` counts its calls, and goes on counting whether the edit is refused or not.
-fn check(language: &str, source: &str, edits: &[Edit]) {
+fn check(compiler: &str, forms: &[&str], source: &str, edits: &[Edit]) {
     let mut faults = Vec::new();
-    for (form, debug, keeps_types) in [("-c", "-g", false), ("-S", "-g", true), ("-c", "-g0", false)] {
-        let flags = [language, form, debug];
+    for form in forms {
+        let (flags, keeps_types) = (format!("{compiler} {form}"), form.contains("-S"));
         let old = compile(&flags, source);
         for &[from, to, described, plain] in edits {
             assert!(source.contains(from), "{from}");
@@ -114,7 +139,7 @@ fn check(language: &str, source: &str, edits: &[Edit]) {
             assert_eq!(run(&program, "step"), 1);
             let file = program.read_bytes("new", compile(&flags, &source.replace(from, to))).unwrap();
             let error = unsafe { program.replacement().module(&module, file).commit() }.err();
-            let expected = if debug == "-g" { described } else { plain };
+            let expected = if form.ends_with("-g") { described } else { plain };
             let is_right = error.as_ref().map_or(expected.is_empty(), |error| {
                 error.kind() == ErrorKind::Incompatible && !expected.is_empty() && error.cause().contains(expected)
             });
@@ -128,13 +153,20 @@ fn check(language: &str, source: &str, edits: &[Edit]) {
 #[test]
 #[ignore = "needs clang-22"]
 fn edits_of_c_are_refused_only_if_they_change_a_live_layout() {
-    check("-xc", C, C_EDITS);
+    check("clang-22 -emit-llvm -w -xc", CLANG_FORMS, C, C_EDITS);
 }
 
 #[test]
 #[ignore = "needs clang-22"]
 fn edits_of_cpp_are_refused_only_if_they_change_a_live_layout() {
-    check("-xc++", CPP, CPP_EDITS);
+    check("clang-22 -emit-llvm -w -xc++", CLANG_FORMS, CPP, CPP_EDITS);
+}
+
+#[test]
+#[ignore = "needs rustc"]
+fn edits_of_rust_are_refused_only_if_they_change_a_live_layout() {
+    let rustc = "rustc -Awarnings -Cdebug-assertions=off --crate-type=lib --crate-name=game --emit=llvm-bc";
+    check(rustc, &["-g"], RUST, RUST_EDITS);
 }
 
 #[test]
@@ -146,7 +178,7 @@ fn each_variable_that_leads_to_the_type_must_be_renewed() {
              static int bump(struct State *it) {{ return ++it->count; }}
              int step(void) {{ return bump(current); }}"
         );
-        compile(&["-xc", "-c", "-g"], &text)
+        compile("clang-22 -emit-llvm -xc -c -g", &text)
     };
     let program = Program::new(&[]);
     let module = program.add_bytes("old", source("int count;")).unwrap();

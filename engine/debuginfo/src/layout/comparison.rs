@@ -237,7 +237,8 @@ fn displacement(name: &str, old: &Part<'_>, new: &Part<'_>) -> Option<String> {
     } else if from != to {
         format!("has moved its {noun} `{name}` from byte {} to {}", from / 8, to / 8)
     } else if number(old.value) != number(new.value) {
-        format!("finds its {noun} `{name}` in another way")
+        let what = if old.kind == MemberKind::Variant { "tag" } else { "place in the virtual table" };
+        format!("has given its {noun} `{name}` another {what}")
     } else {
         return None;
     })

@@ -39,3 +39,26 @@ fn a_function_tells_which_structures_it_works_on() {
         assert_eq!(used, "class.Array", "{file}");
     }
 }
+
+#[test]
+fn damage_never_panics() {
+    let originals = FILES.map(sample);
+    for seed in 0..150 {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let (mut bytes, types) = (originals[seed as usize % FILES.len()].clone(), Types::default());
+        let position = random.usize(..bytes.len());
+        bytes[position] ^= 1 << random.u8(..8);
+        let (Ok(module), store) = (open(bytes, &types), Arc::default()) else { continue };
+        let layouts = Layouts::new(&module, &types, &store);
+        let definitions = layouts.definitions();
+        assert_eq!(store.check(definitions), Ok(()), "seed {seed}");
+        layouts.structures();
+        for id in module.globals.keys() {
+            let described = layouts.variable_types(id);
+            assert_eq!(store.check(described), Ok(()), "seed {seed}");
+            let (function, accesses) = layouts.accesses(id).unzip();
+            let values = function.map_or(0, |function| function.body.values().len());
+            assert!(accesses.iter().flatten().all(|access| (access.address.as_u32() as usize) < values), "seed {seed}");
+        }
+    }
+}

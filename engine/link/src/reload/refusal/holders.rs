@@ -15,7 +15,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::escapes::confined_addresses;
 use super::inventory::Edit;
-use super::structures::{Altered, parts, plain_name, stem};
+use super::structures::{Altered, parts, plain_name, stem, surplus};
 use super::variables::held_by_variable;
 use crate::cache::always_inlined;
 use crate::reload::change::{Change, Pair};
@@ -198,19 +198,21 @@ impl<'a> Search<'a> {
         })
     }
 
-    /// Whether the new version of a function works on the struct that is taken to succeed one with a shared name.
+    /// Whether a struct that shares its name has changed for a function: its new version works on another in its place.
     fn is_confirmed(&self, at: Definition, altered: &Altered) -> bool {
-        let works_on_successor = |new: Definition| {
-            let source = &**self.change.source(new);
-            let (_, accesses) = self.linker.layouts(source)?.accesses(GlobalId::from_u32(new.index))?;
-            let inventory = self.linker.inventory(new.unit, source);
-            let mut successors = inventory.structures.iter().filter(|it| it.ty == altered.new);
-            Some(
-                successors
-                    .any(|it| stem(&it.name) == altered.stem && accesses.iter().any(|by| by.structure == it.number)),
-            )
+        let namesakes = |at: Definition| {
+            let source = &**self.change.source(at);
+            let (_, accesses) = self.linker.layouts(source)?.accesses(GlobalId::from_u32(at.index))?;
+            let numbers: FxHashSet<u64> = accesses.iter().map(|access| access.structure).collect();
+            let inventory = self.linker.inventory(at.unit, source);
+            let accessed = inventory.structures.iter().filter(|it| numbers.contains(&it.number));
+            Some(accessed.filter(|it| stem(&it.name) == altered.stem).map(|it| it.ty).collect::<Vec<_>>())
         };
-        altered.is_unique || self.pairs.get(&at).and_then(|pair| works_on_successor(pair.new)).unwrap_or(false)
+        let is_exchanged = |pair: &&Pair| {
+            let (old, new) = (namesakes(pair.old)?, namesakes(pair.new)?);
+            Some(surplus(&old, &new).contains(&altered.old) && !surplus(&new, &old).is_empty())
+        };
+        altered.is_unique || self.pairs.get(&at).and_then(is_exchanged).unwrap_or(false)
     }
 }
 

@@ -13,6 +13,9 @@ use super::structures::{self, Altered, plain_name};
 use crate::reload::change::Change;
 use crate::{Linker, Source, UnitId};
 
+/// What clang calls the type of a lambda. Debug information gives it no name, and nothing named need hold it.
+const CLOSURE: &str = "class.anon";
+
 /// It is made once for a unit, so a module that is replaced again is not read again.
 #[derive(Default)]
 pub(crate) struct Inventory {
@@ -85,7 +88,9 @@ impl Linker {
             // A struct without a name is compared as part of what holds it.
             names.chain((!it.definitions.is_empty()).then_some("anon")).collect::<FxHashSet<_>>()
         });
-        let is_described = |it: &Altered| [&old_names, &new_names].iter().all(|all| all.contains(plain_name(&it.stem)));
+        let is_described = |it: &Altered| {
+            it.stem != CLOSURE && [&old_names, &new_names].iter().all(|all| all.contains(plain_name(&it.stem)))
+        };
         let undescribed = altered.iter().enumerate().filter(|(_, it)| !is_described(it)).map(|(position, it)| {
             (position, structures::difference(&it.stem, [it.old, it.new], &altered, &self.pipeline.types))
         });

@@ -58,7 +58,7 @@ pub(super) fn altered(old: &[Structure], new: &[Structure]) -> Vec<Altered> {
 }
 
 /// The types of which `these` has more than `those`.
-fn surplus(these: &[Type], those: &[Type]) -> Vec<Type> {
+pub(super) fn surplus(these: &[Type], those: &[Type]) -> Vec<Type> {
     let mut counts = FxHashMap::<Type, usize>::default();
     those.iter().for_each(|&ty| *counts.entry(ty).or_default() += 1);
     let is_matched = |count: &mut usize| count.checked_sub(1).map(|left| *count = left).is_some();
