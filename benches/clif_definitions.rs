@@ -12,6 +12,9 @@ use cranelift_codegen::ir::{AbiParam, InstBuilder, types::I64};
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
 use cranelift_module::{FuncId, Linkage, Module, default_libcall_names};
 
+#[path = "support/memory.rs"]
+mod memory;
+
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 const DEFAULT_COUNT: &str = "100000";
@@ -38,7 +41,7 @@ fn main() -> Result<()> {
 
 /// Gives the microseconds and the bytes that one function takes.
 fn measure(side: &str, verifier: &str, count: u32) -> Result<(f64, u64)> {
-    let (resident, start) = (resident_bytes()?, Instant::now());
+    let (resident, start) = (memory::resident_bytes()?, Instant::now());
     macro_rules! run_on {
         ($($jit:ident)::+) => {{
             let builder = $($jit)::+::JITBuilder::with_flags(&[("enable_verifier", verifier)], default_libcall_names())?;
@@ -47,7 +50,7 @@ fn measure(side: &str, verifier: &str, count: u32) -> Result<(f64, u64)> {
                 module.finalize_definitions()?;
                 Ok(module.get_finalized_function(id))
             })?;
-            (start.elapsed(), resident_bytes()? - resident)
+            (start.elapsed(), memory::resident_bytes()? - resident)
         }};
     }
     let (time, bytes) = if side == "hotlink" { run_on!(hotlink::clif) } else { run_on!(cranelift_jit) };
@@ -96,11 +99,4 @@ fn build_hash(builder: &mut FunctionBuilder<'_>, seed: i64) {
     builder.switch_to_block(done);
     builder.ins().return_(&[mixed]);
     builder.seal_all_blocks();
-}
-
-fn resident_bytes() -> Result<u64> {
-    let pages: u64 =
-        std::fs::read_to_string("/proc/self/statm")?.split(' ').nth(1).ok_or("no resident size")?.parse()?;
-    // SAFETY: this only reads a constant of the system.
-    Ok(pages * unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as u64)
 }

@@ -24,6 +24,10 @@
 #[doc = include_str!("../../docs/embedding.md")]
 struct EmbeddingGuide;
 
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/reloading.md")]
+struct ReloadingGuide;
+
 pub mod clif;
 pub mod debug;
 mod definition;

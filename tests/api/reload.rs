@@ -1,5 +1,6 @@
 //! Replacing modules and definitions in a program that runs.
 
+mod compiled;
 mod definitions;
 mod frames;
 mod modules;

@@ -8,6 +8,7 @@ use cranelift_codegen::ir::TrapCode;
 use hotlink_codegen::{Description, Sites, StackMap};
 use hotlink_runtime::{Code, Data, Runtime};
 
+use crate::reload::MovedLines;
 use crate::tables::{Definition, Name, SymbolId};
 use crate::tiers::Warmth;
 use crate::{Linker, Tier};
@@ -71,6 +72,8 @@ pub(crate) struct Tiering {
     /// What counts the calls of counting code.
     pub(crate) counting_entry: Option<Code>,
     pub(crate) description: Option<Box<Description>>,
+    /// It is read and written with the tables locked.
+    pub(crate) moved_lines: Option<Box<MovedLines>>,
     /// The function's other versions, in which frames may be running.
     pub(crate) next: Option<Box<PlacedFunction>>,
 }

@@ -74,7 +74,9 @@ impl Linker {
                     Ok(code) => {
                         source.placed(definition.index);
                         tables.rely_on(symbol, definition, &job.record);
-                        if let Some(cause) = tables.dependencies.take_cause(symbol) {
+                        if let Some(cause) = tables.dependencies.take_cause(symbol)
+                            && !(self.options.reloadable && function.cause == Cause::Prepared)
+                        {
                             function.cause = cause;
                         }
                         let fault = self.tell_profilers(&function, artefact.code_len);

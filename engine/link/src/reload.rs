@@ -22,8 +22,10 @@ mod commit;
 mod comparison;
 mod contests;
 mod gate;
+mod lines;
 mod matching;
 mod native_code;
+mod preparation;
 mod references;
 mod refusal;
 mod report;
@@ -34,13 +36,13 @@ mod versions;
 use std::sync::Arc;
 
 pub(crate) use gate::Gate;
+pub(crate) use lines::MovedLines;
 pub use report::Report;
 pub(crate) use versions::{Lineages, Version};
 
 use crate::claims::Task;
 use crate::error::contain;
-use crate::tables::SymbolId;
-use crate::{Error, ErrorKind, LibraryId, Linker, Result, Roots, Source, UnitId};
+use crate::{Error, ErrorKind, LibraryId, Linker, Result, Source, UnitId};
 use change::Change;
 use commit::Aftermath;
 
@@ -184,15 +186,6 @@ impl Linker {
         notice(self.prepare_again(&aftermath.prepared));
         self.run_ahead_for_debugger();
         self.pipeline.counters.modules_added.add(change.arriving.len());
-    }
-
-    /// Code that was prepared must not stop for the compiler, and neither may signal handlers.
-    fn prepare_again(&self, symbols: &[SymbolId]) -> Result<()> {
-        if symbols.is_empty() {
-            return Ok(());
-        }
-        let definition = |&symbol: &SymbolId| self.lock().symbols.get(symbol)?.definition();
-        symbols.iter().filter_map(definition).try_for_each(|it| self.prepare(&Roots::Items(it.unit, vec![it.index])))
     }
 }
 

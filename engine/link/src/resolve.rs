@@ -147,7 +147,10 @@ impl Linker {
         let (source, own) = (Arc::clone(&owner.source), Origin::Defined(Definition { unit, index }));
         let (item, name) = (source.item(index), source.name(index));
         let found = if item.linkage.is_local() {
-            bound.or_else(|| Some(tables.anonymous(library, if item.defined { own } else { Origin::Undefined })))
+            // A definition is bound to an undefined symbol if it shared that with a unit which has been freed.
+            bound
+                .filter(|_| !item.defined)
+                .or_else(|| Some(tables.anonymous(library, if item.defined { own } else { Origin::Undefined })))
         } else if ExitHandlers::defines(&name) && tables.defined(library, &name).is_none() {
             let address = self.exit_handlers(&mut tables, unit)?.address(&name);
             address.map(|address| tables.anonymous(library, Origin::Imported(address)))

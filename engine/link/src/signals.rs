@@ -58,7 +58,7 @@ impl Linker {
         Ok(self.search(LibraryId::SUPPORT, stand_in)?.unwrap_or(symbol))
     }
 
-    fn prepare_with_callees(&self, handler: SymbolId) -> Result<()> {
+    pub(crate) fn prepare_with_callees(&self, handler: SymbolId) -> Result<()> {
         let _pin = self.epochs.pin();
         let (mut pending, mut seen) = (vec![handler], FxHashSet::default());
         while let Some(symbol) = pending.pop() {

@@ -9,6 +9,7 @@ use std::sync::Arc;
 use hotlink_codegen::{Compiled, Description, Sites};
 use hotlink_debuginfo::{File, FunctionInfo, LocationId};
 
+use crate::reload::MovedLines;
 use crate::tables::Definition;
 use crate::{Job, Linker, Location, Tier};
 
@@ -32,26 +33,43 @@ impl Linker {
     /// without a description, frames that the line alone leaves in doubt are left out.
     pub fn source_frames(&self, location: &Location<'_>) -> Vec<SourceFrame> {
         match location.function.description() {
-            Some(description) => frames_in(description, location.offset()),
+            Some(description) => {
+                let (mut frames, moved) = (frames_in(description, location.offset()), self.moved_lines(location));
+                // The lines of what the engine has inlined are another function's.
+                let own = if location.function.tier == Tier::Optimised { 1 } else { frames.len() };
+                frames.iter_mut().rev().take(own).for_each(|frame| frame.line = moved.now(frame.line));
+                frames
+            }
             None => self.on_engine_stack(|| Ok(self.recover_frames(location))).ok().flatten().unwrap_or_default(),
         }
     }
 
+    fn moved_lines(&self, location: &Location<'_>) -> MovedLines {
+        let _tables = self.lock();
+        location.function.tiering.as_ref().and_then(|it| it.moved_lines.as_deref().cloned()).unwrap_or_default()
+    }
+
     fn recover_frames(&self, location: &Location<'_>) -> Option<Vec<SourceFrame>> {
+        let (moved, tables) = (self.moved_lines(location), self.lock());
         let Definition { unit, index, .. } = location.function.definition;
-        let source = Arc::clone(&self.lock().units.get(unit)?.source);
+        let source = Arc::clone(&tables.units.get(unit)?.source);
+        drop(tables);
         let mut decoded = source.with_locations(index, &self.pipeline)?;
         let annotations = decoded.body.debug.as_mut()?;
         // Nothing is to be added to the code for a debugger's sake.
         annotations.is_optimised = true;
         let function: Arc<FunctionInfo> = Arc::clone(&annotations.frames.first()?.description).downcast().ok()?;
-        let mut candidates = location.line().map(|line| frames_at_line(&function, line)).unwrap_or_default();
+        let mut candidates = location.line().map(|line| frames_at_line(&function, moved.now(line))).unwrap_or_default();
         candidates.dedup();
         if candidates.len() > 1 && location.function.tier != Tier::Optimised {
             let mut job = Job::new(self, location.function.tier);
             job.decoded = Some(decoded);
             if let Ok(Compiled { artefact, debug: Some(description), .. }) = source.compile(index, &mut job)
-                && location.function.sites.as_ref().is_some_and(|placed| have_same_lines(placed, &artefact.sites))
+                && location
+                    .function
+                    .sites
+                    .as_ref()
+                    .is_some_and(|placed| have_same_lines(placed, &moved, &artefact.sites))
             {
                 return Some(frames_in(&description, location.offset()));
             }
@@ -61,10 +79,10 @@ impl Linker {
 }
 
 /// Only code with a description marks what belongs to no line.
-fn have_same_lines(placed: &Sites, described: &Sites) -> bool {
+fn have_same_lines(placed: &Sites, moved: &MovedLines, described: &Sites) -> bool {
     let mut lines: Vec<_> = described.lines.iter().copied().filter(|run| run.line != 0).collect();
     lines.dedup_by_key(|run| run.line);
-    *placed.lines == *lines
+    placed.lines.iter().map(|run| (run.offset, moved.now(run.line))).eq(lines.iter().map(|run| (run.offset, run.line)))
 }
 
 fn frames_in(Description { function, code }: &Description, offset: u32) -> Vec<SourceFrame> {

@@ -42,6 +42,18 @@ fn a_function_that_is_replaced_alone_keeps_its_statics() {
 }
 
 #[test]
+fn a_static_outlives_the_definitions_that_brought_it() {
+    let version = |step| format!("@n = internal global i32 0\n{}", counter("f", "n", step));
+    let program = Program::new(&[]);
+    program.redefine(&(version(1) + &returning("g", 0)));
+    assert_eq!(run(&program, "f"), 1);
+    program.redefine(&version(10));
+    program.redefine(&returning("g", 1));
+    program.sweep();
+    assert_eq!(run(&program, "f"), 11);
+}
+
+#[test]
 fn removing_an_overlay_brings_back_what_it_replaced() {
     let program = Program::with(optimising(), &[&(returning("f", 1) + "@v = global i32 5"), &calling("g", "f")]);
     let lay = |text: &str| {

@@ -135,6 +135,27 @@ fn an_endless_loop_leaves_the_callee_that_it_inlined() {
 }
 
 #[test]
+fn no_thread_enters_new_code_before_its_constructor_has_run() {
+    extern "C-unwind" fn dawdle() {
+        std::thread::sleep(std::time::Duration::from_millis(20));
+    }
+    let edited = "
+        declare void @dawdle()
+        @n = global i32 0
+        @llvm.global_ctors = appending global [1 x { i32, ptr, ptr }] [{ i32, ptr, ptr } { i32 1, ptr @init, ptr null }]
+        define internal void @init() { call void @dawdle()  store i32 2, ptr @n  ret void }
+        define i32 @f() { %r = load i32, ptr @n  ret i32 %r }";
+    let program = Program::new(&[&returning("f", 1)]);
+    program.define_function::<fn()>("dawdle", dawdle).unwrap();
+    let f = unsafe { program.function::<fn() -> i32>("f") }.unwrap();
+    std::thread::scope(|scope| {
+        let caller = scope.spawn(|| std::iter::repeat_with(|| unsafe { f.call() }.unwrap()).find(|&it| it != 1));
+        program.reload(0, edited);
+        assert_eq!(caller.join().unwrap(), Some(2));
+    });
+}
+
+#[test]
 fn a_function_that_soon_returns_needs_no_guards() {
     let module = "
         define internal void @bump(ptr %p) { %v = load i32, ptr %p  %w = add i32 %v, 3  store i32 %w, ptr %p  ret void }

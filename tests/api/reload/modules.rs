@@ -89,6 +89,27 @@ fn a_replacement_that_fails_changes_nothing() {
 }
 
 #[test]
+fn a_strict_replacement_keeps_what_other_modules_have_yet_to_call() {
+    let program = Program::new(&[&returning("f", 1), &calling("g", "f")]);
+    let replacement = program.replacement().module(&program.modules[0], program.file(NOTHING));
+    let message = refusal(unsafe { replacement.require_definitions().commit() }, ErrorKind::Undefined);
+    assert_eq!(message, "1.ll: it refers to `f`, which no module or library defines");
+}
+
+#[test]
+fn what_was_prepared_is_prepared_again() {
+    let program = Program::new(&[&returning("f", 0), &calling("g", "f")]);
+    program.prepare(["g"]).unwrap();
+    for value in 1..4 {
+        let helper = format!("define internal i32 @h() noinline {{ ret i32 {value} }}");
+        let text = format!("{helper} define i32 @f() {{ %a = call i32 @h()  %r = mul i32 %a, {value}  ret i32 %r }}");
+        program.reload(0, &text);
+        let compiled = program.statistics().functions_compiled();
+        assert_eq!((run(&program, "g"), program.statistics().functions_compiled()), (value * value, compiled));
+    }
+}
+
+#[test]
 fn an_engine_must_be_reloadable() {
     for options in [Options::new(), Options::new().reloadable(true).sealed(true)] {
         refusal(unsafe { Engine::with_options(options).replacement().commit() }, ErrorKind::Unsupported);

@@ -108,7 +108,7 @@ impl Model {
     /// Defines `own`, with variables that start at `values`.
     fn text(&self, own: &[usize], values: &[i32]) -> String {
         let (mut text, mut strings) = (format!("{NOTHING}\n"), Vec::new());
-        for it in 0..THINGS {
+        for (it, value) in values.iter().enumerate() {
             let linkage = if self.is_local(it) { "internal" } else { "" };
             text += &match &self.0[it].kind {
                 _ if !own.contains(&it) && !own.iter().any(|&user| self.uses(user).contains(&it)) => continue,
@@ -116,7 +116,7 @@ impl Model {
                 _ if !own.contains(&it) => format!("@t{it} = external global i8\n"),
                 Kind::Variable => format!(
                     "@t{it} = {linkage} global i32 {}\ndefine i32 @get{it}() {{ %r = load i32, ptr @t{it}  ret i32 %r }}\n",
-                    values[it]
+                    value
                 ),
                 Kind::Constant(numbers) => {
                     let numbers: Vec<_> = numbers.iter().map(|number| format!("i32 {number}")).collect();

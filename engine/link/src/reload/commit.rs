@@ -1,8 +1,11 @@
 //! Applies a [`Change`]. All of it happens under the lock, and none of it can fail.
 
+use std::sync::Arc;
+
 use rustc_hash::FxHashSet;
 
 use super::change::{Change, Pair, Role, Storage, Verdict};
+use super::comparison::Print;
 use super::contests::Contest;
 use crate::placed::{Cause, PlacedFunction};
 use crate::tables::{Definition, Name, Origin, Past, Place, SymbolId, Tables};
@@ -98,7 +101,10 @@ impl Commit<'_> {
                 self.retire_dependents(symbol);
                 self.carry(symbol, pair);
             }
-            (None, Verdict::Same) if !self.has_outdated_lines(pair) => self.carry(symbol, pair),
+            // A debugger would set its breakpoints by the old lines.
+            (None, Verdict::Same) if self.linker.debugger.is_none() || self.moved_lines(pair).is_none() => {
+                self.carry(symbol, pair)
+            }
             _ => {
                 self.note_move(symbol, pair);
                 self.replace(symbol, Origin::Defined(new));
@@ -112,7 +118,7 @@ impl Commit<'_> {
         if self.tables.symbols[symbol].name.is_empty() || self.tables.symbols[symbol].users <= 1 {
             return;
         }
-        let stays = |unit: &UnitId| !self.change.leaving.contains(unit) && !self.change.spent.contains(unit);
+        let stays = |unit: &UnitId| self.change.is_staying(*unit);
         for id in self.tables.units.keys().filter(stays).collect::<Vec<_>>() {
             let unit = &mut self.tables.units[id];
             let is_declaration =
@@ -125,10 +131,10 @@ impl Commit<'_> {
         }
     }
 
-    /// A debugger would set its breakpoints by them.
-    fn has_outdated_lines(&self, pair: &Pair) -> bool {
+    /// Both sides of a function that is the same, if their lines differ.
+    fn moved_lines(&self, pair: &Pair) -> Option<(Arc<Print>, Arc<Print>)> {
         let print = |at| self.change.comparison.print(at, &self.linker.pipeline);
-        self.linker.debugger.is_some() && print(pair.old).zip(print(pair.new)).is_some_and(|(a, b)| a.lines != b.lines)
+        print(pair.old).zip(print(pair.new)).filter(|(before, after)| before.lines != after.lines)
     }
 
     /// Notes what was linked to something other than the symbol's stub.
@@ -148,15 +154,20 @@ impl Commit<'_> {
     }
 
     /// Gives a symbol its new definition, and leaves all that exists of it.
-    fn carry(&mut self, id: SymbolId, &Pair { old, new, .. }: &Pair) {
+    fn carry(&mut self, id: SymbolId, pair: &Pair) {
+        let (old, new) = (pair.old, pair.new);
         self.tables.claims.outdate(id);
         self.tables.imports.forget(old);
         self.tables.type_members.iter_mut().for_each(|members| members.outdate(id));
+        let moved = self.tables.code(id).and_then(|_| self.moved_lines(pair));
         let symbol = &mut self.tables.symbols[id];
         symbol.origin = Origin::Defined(new);
         let mut next = if let Place::Code(function) = &mut symbol.place { Some(function) } else { None };
         while let Some(version) = next {
             version.definition = new;
+            if let Some((before, after)) = &moved {
+                version.tiering().moved_lines.get_or_insert_default().follow(&before.lines, &after.lines);
+            }
             next = version.tiering.as_mut().and_then(|tiering| tiering.next.as_mut());
         }
         self.heirs.insert((old.unit, new.unit));
@@ -166,6 +177,9 @@ impl Commit<'_> {
         self.note_prepared(symbol);
         self.retire_dependents(symbol);
         self.linker.repoint(self.tables, symbol, origin);
+        if let (Some(debugger), Some(_)) = (&self.linker.debugger, self.tables.symbols[symbol].stub) {
+            debugger.note_reached([symbol].into_iter());
+        }
     }
 
     fn retire_dependents(&mut self, changed: SymbolId) {
@@ -262,6 +276,7 @@ impl Commit<'_> {
         self.heirs.iter().for_each(|&(old, new)| tables.inherit_dependents(old, new));
         for &unit in &superseded {
             let has_handlers = tables.finalisable.contains(&unit);
+            tables.cede_loans(unit);
             tables.supersede(unit);
             self.linker.retire(tables, unit);
             tables.finalisable.extend(has_handlers.then_some(unit));

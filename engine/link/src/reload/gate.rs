@@ -10,6 +10,8 @@ use crate::linker::Locked;
 
 /// A constructor may be waiting for a thread that is waiting here, so after this long that goes ahead.
 const PATIENCE: Duration = Duration::from_secs(1);
+/// Writing data waits for another thread only if a generator there has called the program.
+const PATIENCE_WITH_DATA: Duration = Duration::from_secs(10);
 
 #[derive(Default)]
 pub(crate) struct Gate {
@@ -20,20 +22,22 @@ pub(crate) struct Gate {
 
 impl Gate {
     pub(super) fn close(&mut self) {
-        *self = Self { keeper: Some((ThreadId::current(), std::process::id())), deadline: None };
+        *self = Self {
+            keeper: Some((ThreadId::current(), std::process::id())),
+            deadline: Some(Instant::now() + PATIENCE_WITH_DATA),
+        };
     }
 
     /// Whether this thread must wait.
     pub(crate) fn is_closed(&self) -> bool {
         self.keeper.is_some_and(|(thread, process)| thread != ThreadId::current() && process == std::process::id())
-            && self.deadline.is_none_or(|deadline| Instant::now() < deadline)
+            && self.deadline.is_some_and(|deadline| Instant::now() < deadline)
     }
 }
 
 impl Linker {
     pub(crate) fn pass_gate(&self, tables: &mut Locked<'_>) {
-        while tables.gate.is_closed() {
-            let deadline = tables.gate.deadline.unwrap_or_else(|| Instant::now() + PATIENCE);
+        while let Some(deadline) = tables.gate.deadline.filter(|_| tables.gate.is_closed()) {
             self.released.wait_until(&mut tables.guard, deadline);
         }
     }
@@ -41,6 +45,7 @@ impl Linker {
     /// Called before the program's own code runs behind the gate.
     pub(super) fn limit_gate(&self) {
         self.lock().gate.deadline = Some(Instant::now() + PATIENCE);
+        self.released.notify_all();
     }
 
     pub(super) fn open_gate(&self) {

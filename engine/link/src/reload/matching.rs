@@ -250,7 +250,9 @@ impl Linker {
             change.comparison.include(&tables, old.unit);
         }
         let is_discarding = change.arriving.iter().any(|it| it.unit == new.unit && it.role == Role::Definitions);
-        let is_leaving = change.leaving.contains(&old.unit) || is_discarding && tables.is_patch(old.unit);
+        let is_retired = tables.units.get(old.unit).is_some_and(|unit| unit.removed);
+        let is_leaving =
+            change.leaving.contains(&old.unit) || is_retired || is_discarding && change.spent.contains(&old.unit);
         Pair { is_borrowed: !is_leaving, ..Pair::new(old, new) }
     }
 

@@ -8,10 +8,15 @@ use super::change::{Change, Storage, items};
 use super::contests::Contest;
 use super::incompatible;
 use crate::tables::{Definition, Name, Origin, SymbolId, Tables};
-use crate::{Error, ErrorKind, Fallback, Item, LibraryId, Linker, Result, Supplied, UnitId, demangle};
+use crate::{Error, ErrorKind, Fallback, Item, LibraryId, Linker, Result, Source, Supplied, UnitId, demangle};
 
 fn is_reference(item: Item) -> bool {
     !item.defined && item.linkage != Linkage::ExternWeak
+}
+
+fn dangling(name: &[u8], user: &dyn Source) -> Error {
+    let cause = format_args!("it refers to `{}`, which no module or library defines", demangle(name));
+    Error::new(ErrorKind::Undefined, cause).in_file(user.label())
 }
 
 impl Linker {
@@ -26,6 +31,9 @@ impl Linker {
         self.check_imports(change)?;
         self.check_sections(change)?;
         change.check_users(&self.lock())?;
+        if requires_definitions {
+            self.check_other_declarations(change)?;
+        }
         self.check_declarations(change, requires_definitions)
     }
 
@@ -70,6 +78,23 @@ impl Linker {
         }
     }
 
+    /// Looks for the names that go among what the other units declare, whether or not they have needed it yet.
+    fn check_other_declarations(&self, change: &Change) -> Result<()> {
+        let gone = change.contests.iter().filter(|it| it.after.is_empty() && !it.before.is_empty());
+        let gone = gone.filter(|it| !self.has_other_supplier(it.library, &it.name));
+        let gone: FxHashSet<_> = gone.map(|it| (it.library, &*it.name)).collect();
+        for library in gone.iter().map(|&(library, _)| library).collect::<FxHashSet<_>>() {
+            for (unit, source) in self.sources(library).into_iter().filter(|&(unit, _)| change.is_staying(unit)) {
+                let mut names =
+                    items(unit, &*source).filter(|&(_, it)| is_reference(it)).map(|it| source.name(it.0.index));
+                if let Some(name) = names.find(|name| gone.contains(&(library, name))) {
+                    return Err(dangling(&name, &*source));
+                }
+            }
+        }
+        Ok(())
+    }
+
     /// Looks at what the new units declare. A name that the old version lacked too is not the replacement's fault.
     fn check_declarations(&self, change: &Change, requires_definitions: bool) -> Result<()> {
         let is_gone = |it: &&Contest| it.after.is_empty() && !it.before.is_empty();
@@ -102,8 +127,7 @@ impl Linker {
                     None => false,
                 };
                 if is_missing {
-                    let cause = format_args!("it refers to `{}`, which no module or library defines", demangle(&name));
-                    return Err(Error::new(ErrorKind::Undefined, cause).in_file(source.label()));
+                    return Err(dangling(&name, &**source));
                 }
             }
         }
@@ -112,6 +136,10 @@ impl Linker {
 }
 
 impl Change {
+    pub(super) fn is_staying(&self, unit: UnitId) -> bool {
+        !self.leaving.contains(&unit) && !self.spent.contains(&unit)
+    }
+
     fn old_references(&self) -> FxHashSet<Name> {
         let all = self.leaving.iter().flat_map(|&unit| items(unit, &**self.comparison.source(unit)));
         all.filter(|&(_, item)| is_reference(item)).map(|(at, _)| Name::from_slice(&self.comparison.name(at))).collect()
@@ -140,9 +168,7 @@ impl Change {
         });
         let lost: FxHashMap<SymbolId, &Contest> = lost.collect();
         let staying = tables.units.iter().take_while(|_| !lost.is_empty());
-        for (id, unit) in
-            staying.filter(|(id, unit)| !unit.removed && !self.leaving.contains(id) && !self.spent.contains(id))
-        {
+        for (id, unit) in staying.filter(|(id, unit)| !unit.removed && self.is_staying(*id)) {
             let bound = (0..).zip(&unit.bindings).filter_map(|(index, symbol)| Some((index, *lost.get(&(*symbol)?)?)));
             if let Some((_, contest)) = bound.into_iter().find(|&(index, _)| !unit.source.item(index).is_exported())
                 && !self.buries(tables, id)

@@ -23,7 +23,7 @@ const WORD: usize = size_of::<usize>();
 impl Change {
     /// Finds the variables that the host has named, by their linker names or their demangled ones.
     pub(super) fn assign_renewals(&mut self, renewals: &[(Box<[u8]>, Renewal<'_>)]) -> Result<()> {
-        for (position, (name, _)) in renewals.iter().enumerate() {
+        for (position, (name, renewal)) in renewals.iter().enumerate() {
             let is_it = |at: Definition| {
                 let own = self.comparison.name(at);
                 self.item(at).kind.is_data()
@@ -34,6 +34,12 @@ impl Change {
                 let cause = format_args!("the replacement defines no variable `{}`", demangle(name));
                 return Err(Error::new(ErrorKind::Undefined, cause));
             }
+            let guards: Vec<_> = named.iter().filter_map(|&it| Some((it, self.guard_of(it)?))).collect();
+            for (variable, guard) in guards.into_iter().filter(|_| matches!(renewal, Renewal::Reset)) {
+                self.pairs[guard].renewal = Some(position);
+                // It is constructed again, and the old object's destructor is still to run.
+                self.pairs[variable].storage = self.pairs[variable].storage.map(|_| Storage::Moved);
+            }
             for pair in named {
                 let pair = &mut self.pairs[pair];
                 // The lender's code keeps the variable as it is.
@@ -42,6 +48,13 @@ impl Change {
             }
         }
         Ok(())
+    }
+
+    /// The pair of the variable in which C++ notes that it has constructed that of `pair`.
+    fn guard_of(&self, pair: usize) -> Option<usize> {
+        let variable = self.pairs[pair].new;
+        let name = [b"_ZGV", self.comparison.name(variable).strip_prefix(b"_Z")?].concat();
+        self.pairs.iter().position(|it| it.new.unit == variable.unit && *self.comparison.name(it.new) == *name)
     }
 
     /// Whether some memory is to be written after the commit.

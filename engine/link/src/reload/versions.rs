@@ -10,8 +10,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::change::items;
 use super::comparison::Prints;
 use super::refusal::Inventory;
-use crate::tables::{Definition, Past, Place, SymbolId, Tables, Unit};
-use crate::{Routine, UnitId};
+use crate::tables::{Definition, Origin, Past, Place, SymbolId, Tables, Unit};
+use crate::{Item, Routine, UnitId};
 
 /// What a unit has if a replacement has brought it or superseded it.
 #[derive(Default)]
@@ -141,6 +141,24 @@ impl Tables {
     pub(super) fn inherit_dependents(&mut self, old: UnitId, new: UnitId) {
         let dependents: Vec<_> = self.live_dependents(old).collect();
         dependents.into_iter().chain([old]).for_each(|dependent| self.need(dependent, new));
+    }
+
+    /// Gives each local variable that `lender` still defines to a patch that has borrowed it.
+    pub(super) fn cede_loans(&mut self, lender: UnitId) {
+        for unit in self.live_dependents(lender).filter(|&unit| self.is_patch(unit)).collect::<Vec<_>>() {
+            let is_loan = |&(at, item): &(Definition, Item)| {
+                item.kind.is_data() && item.linkage.is_local() && self.symbol_of(at).is_none()
+            };
+            let loans = items(unit, &*self.units[unit].source).filter(is_loan);
+            for (at, symbol) in
+                loans.filter_map(|(at, _)| Some((at, self.units[unit].binding(at.index)?))).collect::<Vec<_>>()
+            {
+                if self.symbols[symbol].definition().is_some_and(|it| it.unit == lender) {
+                    self.symbols[symbol].origin = Origin::Defined(at);
+                    self.inherit_dependents(lender, unit);
+                }
+            }
+        }
     }
 
     /// Cuts the ties of a unit that is about to be retired. Its data stays anyway, and what it needs is retired later.
