@@ -76,6 +76,8 @@ fn as_clang_22_emits_them() {
     build.expect_in_every_mode(&["-O2"], &UNSPLIT);
     // ThinLTO optimises them, and leaves the split to the linker.
     build.expect_in_every_mode(&["-O2", "-flto=thin"], &[]);
+    build.compile(&["-O2", "-g", "-flto=thin"], &[]);
+    build.expect("main.bc --debugger");
     build.compile(&["-O0", "-g"], &UNSPLIT);
     build.expect("main.bc --debugger");
 }
@@ -103,4 +105,21 @@ fn printed_coroutines_mean_the_same_to_llvm() {
     build.expect("stored.ll");
     succeed(&mut build.folder.hotlink("emit main.bc -o read.ll"));
     build.expect("read.ll");
+}
+
+#[test]
+#[ignore = "needs clang-22 and gdb"]
+#[cfg(target_arch = "x86_64")]
+fn a_debugger_finds_parameters_and_locals_in_the_frame() {
+    let build = Build::new("clang++-22");
+    build.compile(&["-O0", "-g"], &UNSPLIT);
+    let line = include_str!("coroutines/main.cpp").lines().position(|line| line.contains("Noisy inner")).unwrap() + 1;
+    let stop = format!("break main.cpp:{line}");
+    let mut gdb = Command::new("gdb");
+    gdb.current_dir(build.folder.path()).args(["-nx", "-batch"]);
+    for command in ["set breakpoint pending on", &stop, "run", "print argument.name", "print outer.name"] {
+        gdb.args(["-ex", command]);
+    }
+    let shown = text(&succeed(gdb.args(["--args", env!("CARGO_BIN_EXE_hotlink"), "run", "main.bc"]).args(LINK)).stdout);
+    assert!(shown.contains("\"argument\"\n$2 = ") && shown.ends_with("\"outer\"\n"), "{shown}");
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use hotlink_debuginfo::{FunctionBuilder, LocationId, Scope, ScopeId, ScopeKind};
 use hotlink_ir::debug::Annotations;
-use hotlink_ir::{Body, Result, Value};
+use hotlink_ir::{Body, Needs, Result, Value};
 use rustc_hash::FxHashMap;
 
 use super::Describer;
@@ -74,7 +74,8 @@ fn describe<'a, 'g: 'a>(
     let is_distinct = wants_variables && survey.records.iter().any(|record| record.claim == Claim::Value);
     let numbers = survey.sites.iter().map(|&(site, _)| Ok(outline.location(site, is_distinct)?.to_bits()));
     let numbers: Vec<u32> = numbers.collect::<Result<_>>()?;
-    let found = if wants_variables { outline.bindings(survey, local) } else { Ok(Default::default()) };
+    let is_coroutine = body.needs.contains(Needs::COROUTINES);
+    let found = if wants_variables { outline.bindings(survey, is_coroutine, local) } else { Ok(Default::default()) };
     let (mut bindings, changes) = found.map_err(|fault| outline.converter.memory.note(fault)).unwrap_or_default();
     let Outline { builder, locations, variables, .. } = outline;
     let (info, locations) = (builder.finish()?, locations.len() + if is_distinct { numbers.len() } else { 0 });

@@ -54,6 +54,7 @@ impl<'a, 'g: 'a> Outline<'_, 'a, 'g> {
     pub(super) fn bindings(
         &mut self,
         survey: &Survey,
+        is_coroutine: bool,
         local: &dyn Fn(u32) -> Option<Value>,
     ) -> Result<(Vec<Binding>, Vec<Change>)> {
         survey.fault.clone().map_or(Ok(()), Err)?;
@@ -76,6 +77,11 @@ impl<'a, 'g: 'a> Outline<'_, 'a, 'g> {
         claims.sort_by_key(|(_, change)| change.variable);
         let (mut bindings, mut changes) = (Vec::new(), Vec::new());
         for claims in claims.chunk_by(|(_, a), (_, b)| a.variable == b.variable) {
+            let claims = match claims {
+                // A coroutine declares each parameter again, at the copy that it goes on with.
+                [(Claim::Declare, _), (Claim::Declare, copy)] if is_coroutine && copy.piece.is_none() => &claims[1..],
+                _ => claims,
+            };
             match lasting(claims) {
                 Some(lasting) => bindings.extend(lasting.into_iter().cloned()),
                 None if claims.iter().all(|&(claim, _)| claim == Claim::Value) => {
