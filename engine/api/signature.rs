@@ -46,6 +46,11 @@ const TYPES: [(ValueType, Type, &str); 10] = [
 ];
 
 impl ValueType {
+    /// The scalar type that LLVM's text spells so, such as `i32` or `ptr`.
+    pub fn named(word: &str) -> Option<Self> {
+        TYPES.iter().find(|row| row.2 == word).map(|row| row.0)
+    }
+
     fn of_ir(param: &Param) -> Self {
         let in_own_register = matches!(param.passing, Passing::Plain | Passing::ZeroExtended | Passing::SignExtended);
         TYPES.iter().find(|(_, ty, _)| in_own_register && *ty == param.ty).map_or(Self::Other, |row| row.0)

@@ -24,7 +24,7 @@ impl Prompt {
         let [name, words @ ..] = words else { return Err(mistake("`:call` needs the name of a function")) };
         let (symbol, arguments) = (self.lookup(name)?, arguments(words));
         let defined = symbol.signature()?;
-        let stated = result_type.map(|word| literals::type_named(word).unwrap_or(ValueType::Pointer));
+        let stated = result_type.map(|word| ValueType::named(word).unwrap_or(ValueType::Pointer));
         let signature = match (defined.clone().or_else(|| self.declared_signature(name.name())), stated) {
             (Some(known), _) if stated.is_none_or(|stated| stated == known.result) => known,
             (Some(known), _) if defined.is_some() => {
@@ -46,7 +46,7 @@ impl Prompt {
     /// A function may itself be called `double` or `string`.
     fn split_result_type<'a>(&self, words: &'a [Word]) -> Result<(Option<&'a str>, &'a [Word])> {
         let [first, second, ..] = words else { return Ok((None, words)) };
-        let ty = first.bare().filter(|&word| word == STRING || literals::type_named(word).is_some());
+        let ty = first.bare().filter(|&word| word == STRING || ValueType::named(word).is_some());
         let is_type = ty.is_some() && (!self.engine.contains(first.name())? || literals::is_name(second));
         Ok(if is_type { (ty, &words[1..]) } else { (None, words) })
     }
@@ -100,7 +100,7 @@ impl Argument<'_> {
 fn arguments(mut words: &[Word]) -> Vec<Argument<'_>> {
     let mut arguments = Vec::with_capacity(words.len());
     while let [first, rest @ ..] = words {
-        let ty = first.bare().and_then(literals::type_named).filter(|_| !rest.is_empty());
+        let ty = first.bare().and_then(ValueType::named).filter(|_| !rest.is_empty());
         let position = usize::from(ty.is_some());
         arguments.push(Argument { ty, word: &words[position] });
         words = &words[position + 1..];

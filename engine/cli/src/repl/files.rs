@@ -217,8 +217,12 @@ impl Prompt {
             return Ok(Some(definition));
         }
         let (wanted, all) = (String::from_utf8_lossy(name), self.files.handles().flat_map(ModuleHandle::definitions));
+        // Demangling is slow, and a mangled name holds a plain identifier as it is.
+        let is_plain = name.iter().all(|&byte| byte.is_ascii_alphanumeric() || byte == b'_') && !name.is_empty();
+        let may_hold =
+            |own: &[u8]| own.starts_with(b"_") && (!is_plain || own.windows(name.len()).any(|it| it == name));
         let is_meant =
-            |own: &[u8]| own == name || own.starts_with(b"_") && (short_name(own) == wanted || demangle(own) == wanted);
+            |own: &[u8]| own == name || may_hold(own) && (short_name(own) == wanted || demangle(own) == wanted);
         let mut found: Vec<_> = all.filter(|definition| is_meant(&definition.symbol.name)).collect();
         if found.len() > 1 {
             let describe = |it: &Definition| format!("`{}` in {}", demangle(&it.symbol.name), it.module());

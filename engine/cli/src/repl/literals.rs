@@ -4,13 +4,6 @@ use hotlink::{Value, ValueType};
 
 use super::words::Word;
 
-/// The type that LLVM's text spells so.
-pub(super) fn type_named(word: &str) -> Option<ValueType> {
-    use ValueType::*;
-    let types = [Void, Bool, I8, I16, I32, I64, I128, F32, F64, Pointer];
-    word.starts_with(char::is_alphabetic).then(|| types.into_iter().find(|ty| ty.to_string() == word))?
-}
-
 /// Whether a word stands for the address of a symbol.
 pub(super) fn is_address(word: &Word) -> bool {
     !word.is_quoted && word.bytes.starts_with(b"@")
@@ -18,7 +11,7 @@ pub(super) fn is_address(word: &Word) -> bool {
 
 /// Whether a word can only be a function's name, and no argument.
 pub(super) fn is_name(word: &Word) -> bool {
-    let is_value = |text| type_named(text).is_some() || parse(word, natural_type(word)).is_some();
+    let is_value = |text| ValueType::named(text).is_some() || parse(word, natural_type(word)).is_some();
     !is_address(word) && word.bare().is_some_and(|text| !is_value(text))
 }
 

@@ -1,8 +1,6 @@
 //! The types of the C library's functions. A shared library tells only their names.
 
-use hotlink::Signature;
-
-use super::literals::type_named;
+use hotlink::{Signature, ValueType};
 
 /// Each name, with the text of its result and of its parameters.
 fn all() -> impl Iterator<Item = (&'static str, &'static str, &'static str)> {
@@ -18,8 +16,8 @@ pub(super) fn names() -> impl Iterator<Item = &'static str> {
 
 pub(super) fn find(wanted: &[u8]) -> Option<Signature> {
     let (_, result, params) = all().find(|(name, ..)| name.as_bytes() == wanted)?;
-    let named = params.trim_end_matches("...").split_whitespace().map(type_named).collect::<Option<Vec<_>>>()?;
-    let mut signature = Signature::new(named, type_named(result)?);
+    let named = params.trim_end_matches("...").split_whitespace().map(ValueType::named).collect::<Option<Vec<_>>>()?;
+    let mut signature = Signature::new(named, ValueType::named(result)?);
     signature.variadic = params.ends_with("...");
     Some(signature)
 }
