@@ -217,6 +217,10 @@ fn best_time(command: &mut Command, runs: usize) -> Result<Duration> {
 
 fn overhead(folder: &str, work: &str) -> Result<()> {
     let (own, mut best) = (std::env::current_exe()?, [Duration::MAX; 2]);
+    let printed = |kind| output(Command::new(&own).args(["run", kind, folder, work]));
+    if printed("sealed")? != printed("reloadable")? {
+        return Err("the two engines print different things".into());
+    }
     // They take turns, so that a change in the machine's load meets both.
     for (side, kind) in (0..2 * RUNS).map(|run| (run % 2, ["sealed", "reloadable"][run % 2])) {
         best[side] = best[side].min(best_time(Command::new(&own).args(["run", kind, folder, work]), 1)?);

@@ -97,6 +97,24 @@ fn a_frame_can_call_what_the_new_version_lacks() {
 }
 
 #[test]
+fn a_frame_keeps_its_own_table_of_labels() {
+    let version = |blocks: &str| {
+        format!(
+            "@labels = internal constant [1 x ptr] [ptr blockaddress(@main, %wanted)]
+             define i32 @main() {{
+               call void @pause(i32 0)
+               %to = load volatile ptr, ptr @labels
+               indirectbr ptr %to, [label %wanted, label %other]
+             {blocks}
+             }}"
+        )
+    };
+    let [before, after] = ["wanted: ret i32 1  other: ret i32 -1", "other: ret i32 -2  wanted: ret i32 2"].map(version);
+    let program = edited_at_pause(Options::new(), &before, &after);
+    assert_eq!([run(&program, "main"), run(&program, "main")], [1, 2]);
+}
+
+#[test]
 fn an_endless_loop_leaves_the_callee_that_it_inlined() {
     let version = |value| {
         format!(

@@ -110,6 +110,21 @@ fn what_was_prepared_is_prepared_again() {
 }
 
 #[test]
+fn a_debugger_is_told_of_the_new_code_before_it_is_called() {
+    let program = Program::with(Options::new().debugger(true), &[&returning("f", 0), &calling("g", "f")]);
+    assert_eq!(run(&program, "g"), 0);
+    let sizes = [1, 2, 3].map(|value| {
+        let compiled = program.statistics().functions_compiled();
+        program.reload(0, &returning("f", value));
+        assert_eq!(program.statistics().functions_compiled(), compiled + 1);
+        program.sweep();
+        assert_eq!(run(&program, "g"), value);
+        program.statistics().code_bytes
+    });
+    assert_eq!(sizes[0], sizes[2]);
+}
+
+#[test]
 fn an_engine_must_be_reloadable() {
     for options in [Options::new(), Options::new().reloadable(true).sealed(true)] {
         refusal(unsafe { Engine::with_options(options).replacement().commit() }, ErrorKind::Unsupported);

@@ -115,8 +115,7 @@ impl Model {
                 Kind::Function(_) if !own.contains(&it) => format!("declare i32 @t{it}()\n"),
                 _ if !own.contains(&it) => format!("@t{it} = external global i8\n"),
                 Kind::Variable => format!(
-                    "@t{it} = {linkage} global i32 {}\ndefine i32 @get{it}() {{ %r = load i32, ptr @t{it}  ret i32 %r }}\n",
-                    value
+                    "@t{it} = {linkage} global i32 {value}\ndefine i32 @get{it}() {{ %r = load i32, ptr @t{it}  ret i32 %r }}\n"
                 ),
                 Kind::Constant(numbers) => {
                     let numbers: Vec<_> = numbers.iter().map(|number| format!("i32 {number}")).collect();

@@ -172,6 +172,36 @@ fn a_variable_can_be_reset_or_migrated() {
 }
 
 #[test]
+fn a_thread_local_can_be_reset_but_not_migrated() {
+    let text = format!("@n = thread_local global i32 5\n{}", counter("count", "n", 1));
+    let program = Program::new(&[&text]);
+    let start = || program.replacement().module(&program.modules[0], program.file(&text));
+    assert_eq!(run(&program, "count"), 6);
+    refusal(unsafe { start().migrate("n", |_, _| Ok(())).commit() }, ErrorKind::Unsupported);
+    assert_eq!(run(&program, "count"), 7);
+    unsafe { start().reset("n").commit() }.unwrap();
+    assert_eq!(run(&program, "count"), 6);
+}
+
+#[test]
+fn a_section_in_use_keeps_its_members() {
+    let version = |value, extra: &str| {
+        format!(
+            "@a = internal constant i32 {value}, section \"list\"
+             @__start_list = external global i32
+             define i32 @first() {{ %v = load i32, ptr @__start_list  %r = add i32 %v, {value}  ret i32 %r }}
+             {extra}"
+        )
+    };
+    let program = Program::new(&[&version(1, "")]);
+    assert_eq!(run(&program, "first"), 2);
+    program.reload(0, &version(2, ""));
+    program.sweep();
+    assert_eq!(run(&program, "first"), 4);
+    refusal(program.try_reload(0, &version(2, "@b = constant i32 0, section \"list\"")), ErrorKind::Incompatible);
+}
+
+#[test]
 fn only_new_constructors_run_and_each_destructor_once() {
     let (program, notes) = (Program::new(&[NOTHING]), Notes::default());
     notes.attach(&program);
