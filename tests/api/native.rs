@@ -142,6 +142,23 @@ fn the_hook_supplies_a_function_for_each_version_of_its_module() {
 }
 
 #[test]
+fn the_out_of_line_atomics_of_aarch64_are_supplied() {
+    let text = r#"@cell = global i32 6, align 16
+        declare i32 @__aarch64_ldadd4_relax(i32, ptr)
+        declare i16 @__aarch64_ldclr2_acq_rel(i16, ptr)
+        declare i8 @__aarch64_cas1_acq(i8, i8, ptr)
+        define i32 @f() {
+          %old = call i32 @__aarch64_ldadd4_relax(i32 1, ptr @cell)
+          call i16 @__aarch64_ldclr2_acq_rel(i16 2, ptr @cell)
+          call i8 @__aarch64_cas1_acq(i8 5, i8 9, ptr @cell)
+          call i8 @__aarch64_cas1_acq(i8 5, i8 11, ptr @cell)
+          ret i32 %old
+        }"#;
+    let engine = crate::harness::engine(&[text]);
+    assert_eq!((run(&engine, "f"), read(&engine, "cell")), (6, 9));
+}
+
+#[test]
 fn a_hook_that_fails_leaves_the_rest_of_the_module_running() {
     let notices = Arc::new(Mutex::new(Vec::new()));
     let log = Arc::clone(&notices);

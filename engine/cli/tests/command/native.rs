@@ -189,6 +189,27 @@ fn what_clang_compiled_is_cached_and_its_failures_are_reported() {
 }
 
 #[test]
+#[ignore = "needs clang-22"]
+fn an_unsplit_coroutine_is_not_left_to_clang() {
+    let source = r#"#include <coroutine>
+        struct Task {
+            struct promise_type {
+                Task get_return_object() { return {}; }
+                std::suspend_never initial_suspend() { return {}; }
+                std::suspend_never final_suspend() noexcept { return {}; }
+                void return_void() {}
+                void unhandled_exception() {}
+            };
+        };
+        Task task() { asm("1: nop"); co_return; }
+        int main() { task(); }"#;
+    let folder = Folder::with(&[("main.cpp", source)]);
+    folder.build("clang++ -std=c++20 -Xclang -disable-llvm-passes -c -emit-llvm main.cpp");
+    let message = folder.refusal("run main.bc");
+    assert!(message.contains("nor is there native code for it: it is a coroutine"), "{message}");
+}
+
+#[test]
 #[ignore = "needs clang-22 and gcc"]
 fn what_cannot_be_linked_says_why_and_what_to_do() {
     let relocation = if ARCHITECTURE == "x86_64" { "R_X86_64_PC8" } else { "R_AARCH64_PREL16" };

@@ -1,9 +1,9 @@
 //! Asks the host for native code where the engine has none: for a function that it cannot compile, and for `module asm`.
 
 use std::any::Any;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use hotlink_ir::{CallConv, GlobalKind, Module};
+use hotlink_ir::{CallConv, GlobalId, GlobalKind, Module};
 use hotlink_read::Bytes;
 use hotlink_read::native::Object;
 use parking_lot::Mutex;
@@ -52,11 +52,13 @@ pub struct SuppliedCode {
 pub(crate) struct Original {
     file: Bytes,
     objects: Mutex<Vec<Arc<NativeSource>>>,
+    /// Whether its functions can be split between the engine and another compiler.
+    sharing: OnceLock<Result<()>>,
 }
 
 impl Original {
     pub(crate) fn new(file: &Bytes) -> Box<Self> {
-        Box::new(Self { file: file.clone(), objects: Mutex::default() })
+        Box::new(Self { file: file.clone(), objects: Mutex::default(), sharing: OnceLock::new() })
     }
 }
 
@@ -79,6 +81,16 @@ const INERT: [&str; 12] = [
 fn has_assembly(module: &Module) -> bool {
     let mut statements = module.contents.assembly().split(|byte| b"\n;".contains(byte)).map(<[u8]>::trim_ascii);
     statements.any(|it| !it.is_empty() && !INERT.iter().any(|start| it.starts_with(start.as_bytes())))
+}
+
+/// LLVM would lay out the frame of an unsplit coroutine in another way than the engine does for its other parts.
+fn refuse_coroutine(module: &Module, function: GlobalId) -> Result<()> {
+    // The entries that resume and destroy coroutines come last.
+    let mut coroutines = module.globals.keys().rev().map_while(|id| module.contents.coroutine_of(id));
+    if module.contents.coroutine_of(function).is_some() || coroutines.any(|id| id == function) {
+        return Err(Error::new(ErrorKind::Unsupported, "it is a coroutine; move that code to a function of its own"));
+    }
+    Ok(())
 }
 
 /// A module that the hook can be asked about.
@@ -117,7 +129,8 @@ impl Linker {
             return Err(error);
         };
         let supply = || {
-            self.require_shared_conventions(module.module())?;
+            refuse_coroutine(module.module(), GlobalId::from_u32(index))?;
+            original.sharing.get_or_init(|| self.require_shared_conventions(module.module())).clone()?;
             let object = self.object_for(module, original, Some(index), error.cause())?;
             let entry = object.entry_for(index).ok_or_else(|| Error::callback("the object does not define it"))?;
             Ok((object, entry))

@@ -19,9 +19,9 @@ main:   stp     x29, x30, [sp, #-16]!
         mov     x0, #10
         mrs     x1, tpidr_el0
         cmp     x0, #10                                 // The flags must survive the first use, which allocates.
-        add     x30, x1, :tprel_hi12:table + 8, lsl #12
+        add     x30, x1, :tprel_hi12:second
         b.ne    fail
-        ldr     x5, [x30, :tprel_lo12_nc:table + 8]
+        ldr     x5, [x30, :tprel_lo12_nc:second]
         check   x5, #22
         check   x0, #10
         movz    x0, :tprel_g1:table
@@ -52,6 +52,7 @@ message: .asciz "all well"
 
         .section .tdata, "awT"
         .balign 8
-table:  .quad   21, 22
+table:  .quad   21
+second: .quad   22
 
         .section .note.GNU-stack, "", %progbits
