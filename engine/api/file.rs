@@ -65,20 +65,20 @@ impl Library {
         let (path, name) = (path.as_ref(), path.as_ref().to_string_lossy());
         let bytes = self.linker.pipeline().step("read file", || std::fs::read(path));
         let bytes = bytes.map_err(|error| Error::new(ErrorKind::Io, error).in_file(&name))?;
-        self.read(&name, bytes, Some(path))
+        self.read(&name, self.linker.keep(bytes, path), Some(path))
     }
 
     /// The same for what such a file would hold. Messages call it `name`.
     pub fn read_bytes(&self, name: &str, bytes: impl Into<Vec<u8>>) -> Result<ModuleFile> {
-        self.read(name, bytes.into(), None)
+        self.read(name, Bytes::from(bytes.into()), None)
     }
 
-    fn read(&self, name: &str, bytes: Vec<u8>, path: Option<&Path>) -> Result<ModuleFile> {
+    fn read(&self, name: &str, bytes: Bytes, path: Option<&Path>) -> Result<ModuleFile> {
         if TextSource::recognises(&bytes) {
             let contents = Contents::Clif(Arc::new(TextSource::read(name, &bytes, self.linker.pipeline())?));
             return Ok(ModuleFile { linker: Arc::clone(&self.linker), contents });
         }
-        let (bytes, pipeline) = (Bytes::from(bytes), self.linker.pipeline());
+        let pipeline = self.linker.pipeline();
         let contents = match self.linker.open(name, bytes.clone(), path)? {
             Input::Module(module) => Contents::Module(Arc::new(
                 LlvmSource::new(name, module).read_from(&bytes, pipeline).keeping(&bytes, pipeline),

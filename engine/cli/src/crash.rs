@@ -74,7 +74,7 @@ unsafe extern "C" fn handle(signal: c_int, info: *mut libc::siginfo_t, context: 
         }
         start_timer();
         let registers = &mut (*context.cast::<libc::ucontext_t>()).uc_mcontext;
-        backtrace::capture(registers, (signal == libc::SIGSEGV).then(|| (*info).si_addr().addr()));
+        backtrace::capture(registers, matches!(signal, libc::SIGSEGV | libc::SIGBUS).then(|| (*info).si_addr().addr()));
         print_once();
         // The signal arrives when the handler has returned, so a core file shows the crash itself.
         raise_fatally(libc::SIG_BLOCK);

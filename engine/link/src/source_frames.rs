@@ -4,14 +4,16 @@
 //! that nothing is paid before a crash. If it has that line in several places, it is also compiled again, which in the
 //! first tiers gives the same code.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use hotlink_codegen::{Compiled, Description, Sites};
 use hotlink_debuginfo::{File, FunctionInfo, LocationId};
+use hotlink_read::{Bytes, without_local_metadata};
 
 use crate::reload::MovedLines;
 use crate::tables::Definition;
-use crate::{Job, Linker, Location, Tier};
+use crate::{Job, Linker, Location, Options, Tier};
 
 /// One frame of a backtrace, as the source sees it. Inlining gives an address several.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -29,6 +31,16 @@ pub struct SourceFrame {
 }
 
 impl Linker {
+    /// What to keep of the file at `path`. If only [`Self::source_frames`] can want its debug metadata, much of that
+    /// is left for it to read again.
+    pub fn keep(&self, bytes: Vec<u8>, path: &Path) -> Bytes {
+        let Options { debug_info, reloadable, .. } = self.options;
+        if debug_info || reloadable || self.pipeline.cache.is_some() {
+            return bytes.into();
+        }
+        self.pipeline.step("shed metadata", || without_local_metadata(bytes, path))
+    }
+
     /// The frames at `location`, the innermost first; none if its module has no debug metadata. In optimised code
     /// without a description, frames that the line alone leaves in doubt are left out.
     pub fn source_frames(&self, location: &Location<'_>) -> Vec<SourceFrame> {

@@ -2,6 +2,7 @@
 //!
 //! | When | What is read | Where |
 //! |---|---|---|
+//! | a large file has been read | where its functions' metadata is, to free that | `shed` |
 //! | a file is opened | its symbols, and where each body is | `container`, `unit`, `symbols` |
 //! | anything is first decoded | where each type and constant is; the attributes | `types`, `constants`, `attributes` |
 //! | a body or an initialiser is decoded | it, and the types and constants that it uses | `function`, `values` |
@@ -26,6 +27,7 @@ mod layouts;
 mod metadata;
 mod operators;
 mod record;
+pub(crate) mod shed;
 mod stream;
 mod summaries;
 mod symbols;

@@ -4,17 +4,33 @@ use std::fmt;
 use std::ops::{Deref, Range};
 use std::sync::Arc;
 
+use crate::bitcode::shed::Shed;
+
 /// A range of bytes that is cheap to clone, and keeps its storage alive.
 #[derive(Clone)]
 pub struct Bytes {
-    owner: Arc<dyn AsRef<[u8]> + Send + Sync>,
+    owner: Arc<Owner<dyn AsRef<[u8]> + Send + Sync>>,
     range: Range<usize>,
+}
+
+struct Owner<T: ?Sized> {
+    shed: Option<Box<Shed>>,
+    bytes: T,
 }
 
 impl Bytes {
     /// All the bytes of `owner`, such as a mapped file.
     pub fn new(owner: impl AsRef<[u8]> + Send + Sync + 'static) -> Self {
-        Self { range: 0..owner.as_ref().len(), owner: Arc::new(owner) }
+        Self { range: 0..owner.as_ref().len(), owner: Arc::new(Owner { shed: None, bytes: owner }) }
+    }
+
+    /// What is left of a file, and what has been taken out of it.
+    pub(crate) fn with_shed(bytes: Vec<u8>, shed: Shed) -> Self {
+        Self { range: 0..bytes.len(), owner: Arc::new(Owner { shed: Some(Box::new(shed)), bytes }) }
+    }
+
+    pub(crate) fn shed(&self) -> Option<&Shed> {
+        self.owner.shed.as_deref()
     }
 
     /// The `len` bytes from `start` on, if there are that many.
@@ -46,7 +62,7 @@ impl Deref for Bytes {
     type Target = [u8];
 
     fn deref(&self) -> &[u8] {
-        &(*self.owner).as_ref()[self.range.clone()]
+        &self.owner.bytes.as_ref()[self.range.clone()]
     }
 }
 

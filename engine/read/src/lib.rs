@@ -23,6 +23,7 @@ use std::path::Path;
 use hotlink_ir::{Architecture, Error, Module, Result, Types};
 
 pub use archive::Archive;
+pub use bitcode::shed::without_local_metadata;
 pub use bytes::Bytes;
 
 /// What a file holds.

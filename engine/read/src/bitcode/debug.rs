@@ -69,7 +69,7 @@ pub(super) struct Nodes<'a> {
 
 impl<'a> Nodes<'a> {
     pub(super) fn new(scope: Scope<'a>, own: &'a Metadata, global: GlobalId) -> Result<Self> {
-        let (numbering, ids) = (Numbering::new(scope, scope.data, own, global)?, Ids::new(scope, global)?);
+        let (numbering, ids) = (Numbering::new(scope, &scope.file.bytes, own, global)?, Ids::new(scope, global)?);
         Ok(Self { scope, numbering, ids, record: RefCell::default() })
     }
 

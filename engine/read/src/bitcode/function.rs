@@ -239,15 +239,12 @@ impl<'a> Decoder<'a> {
 
     /// The metadata that the function can name, which is read when it is first needed.
     fn metadata(&mut self) -> Result<Numbering<'a, '_>> {
-        let Scope { unit, data, .. } = self.values.scope;
+        let scope = self.values.scope;
         let own = match &mut self.metadata {
             Some(own) => own,
-            unread => {
-                let blocks = self.metadata_blocks.iter().map(|&extent| unit.info.enter(data, extent));
-                unread.insert(Metadata::read(data, &[], blocks)?)
-            }
+            unread => unread.insert(Metadata::of_function(scope, &self.metadata_blocks)?),
         };
-        Numbering::new(self.values.scope, data, own, self.function)
+        Numbering::new(scope, &scope.file.bytes, own, self.function)
     }
 
     /// A location follows its instruction, which may have become none or several.

@@ -112,8 +112,8 @@ fn definitions(
     describer: &Describer,
 ) -> Result<Vec<TypeRef>> {
     let Scope { unit, data, .. } = scope;
-    let own = Metadata::read(data, &[], blocks.iter().map(|&extent| unit.info.enter(data, extent)))?;
-    let (numbering, ids) = (Numbering::new(scope, data, &own, id)?, Ids::new(scope, id)?);
+    let own = Metadata::of_function(scope, blocks)?;
+    let (numbering, ids) = (Numbering::new(scope, &scope.file.bytes, &own, id)?, Ids::new(scope, id)?);
     let (shared, mut record) = (unit.metadata(data)?.len(), Record::default());
     let numbers = if with_shared { 0 } else { shared }..shared.saturating_add(own.len());
     let candidates = numbers.filter(|&number| numbering.code(number, &mut record).is_some_and(is_type));

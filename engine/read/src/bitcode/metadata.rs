@@ -11,8 +11,9 @@ use hotlink_ir::{Error, GlobalId, Result, type_ids};
 use super::bits::Bits;
 use super::codes::metadata as code;
 use super::record::{Record, Want};
-use super::stream::{Bookmarks, Reader};
+use super::stream::{Bookmarks, Extent, Reader};
 use super::{Scope, damaged, unknown};
+use crate::Bytes;
 
 /// The items of a module's or a function's metadata, by number. A function's follow its module's.
 #[derive(Default)]
@@ -34,6 +35,8 @@ struct Section {
     records: Vec<u32>,
     origin: usize,
     bookmarks: Bookmarks,
+    /// If the block was [shed](super::shed), which of those that were fetched its positions are in.
+    fetched: Option<usize>,
 }
 
 pub(super) enum Entry<'a> {
@@ -82,6 +85,19 @@ impl Metadata {
             metadata.add_section(data, globals, reader)?;
         }
         metadata.attachments.sort_by_key(|&(global, _)| global);
+        Ok(metadata)
+    }
+
+    /// The metadata of a function, whose blocks are at `extents`.
+    pub(super) fn of_function(Scope { file, data, unit, .. }: Scope<'_>, extents: &[Extent]) -> Result<Self> {
+        let (mut metadata, shed) = (Self::default(), file.bytes.shed());
+        for &extent in extents {
+            let fetched = shed.map_or(Ok(None), |shed| shed.fetch(extent))?;
+            let contents = shed.zip(fetched).map(|(shed, number)| shed.fetched(number));
+            let (data, extent) = contents.map_or((data, extent), |contents| (contents, extent.moved_to(contents)));
+            metadata.add_section(data, &[], unit.info.enter(data, extent))?;
+            metadata.sections.last_mut().into_iter().for_each(|section| section.fetched = fetched);
+        }
         Ok(metadata)
     }
 
@@ -177,7 +193,7 @@ impl Section {
 
 /// All the items that one global can name.
 pub(super) struct Numbering<'data, 'a> {
-    data: &'data [u8],
+    bytes: &'data Bytes,
     scope: Scope<'a>,
     shared: &'a Metadata,
     own: &'a Metadata,
@@ -185,9 +201,9 @@ pub(super) struct Numbering<'data, 'a> {
 }
 
 impl<'data, 'a> Numbering<'data, 'a> {
-    /// `data` is the scope's, which may outlive it.
-    pub(super) fn new(scope: Scope<'a>, data: &'data [u8], own: &'a Metadata, global: GlobalId) -> Result<Self> {
-        Ok(Self { data, scope, shared: scope.unit.metadata(data)?, own, global })
+    /// `bytes` are the scope's, which may outlive it.
+    pub(super) fn new(scope: Scope<'a>, bytes: &'data Bytes, own: &'a Metadata, global: GlobalId) -> Result<Self> {
+        Ok(Self { bytes, scope, shared: scope.unit.metadata(bytes)?, own, global })
     }
 
     /// Reads an item. The fields of a record go to `record`.
@@ -206,12 +222,13 @@ impl<'data, 'a> Numbering<'data, 'a> {
         let sections = &metadata.sections;
         let section = sections[..sections.partition_point(|section| section.first <= id)].last().ok_or_else(missing)?;
         let index = (id - section.first) as usize;
+        let data = self.bytes.shed().zip(section.fetched).map_or(&**self.bytes, |(shed, number)| shed.fetched(number));
         if let Some(&[start, end]) = section.strings.get(index..index + 2) {
-            return self.data.get(start as usize..end as usize).map(Entry::Text).ok_or_else(missing);
+            return data.get(start as usize..end as usize).map(Entry::Text).ok_or_else(missing);
         }
         let distance = section.records.get(index - section.strings.len().saturating_sub(1)).ok_or_else(missing)?;
         let (info, position) = (&self.scope.unit.info, section.origin + *distance as usize);
-        info.revisit(self.data, &section.bookmarks, position, record, want).map(Entry::Record)
+        info.revisit(data, &section.bookmarks, position, record, want).map(Entry::Record)
     }
 
     pub(super) fn get(&self, id: u32) -> Option<Item<'data>> {
@@ -257,7 +274,7 @@ impl<'data, 'a> Numbering<'data, 'a> {
 
     /// Each unit of a file, and each function, numbers its items anew.
     fn local_type(&self, id: u32) -> Vec<u8> {
-        let file = *self.scope.file.hash.get_or_init(|| type_ids::hash(self.data));
+        let file = *self.scope.file.hash.get_or_init(|| type_ids::hash(self.bytes));
         if id < self.shared.len() {
             type_ids::local(file, format_args!("{}.{id}", self.scope.file.details[self.global].unit))
         } else {

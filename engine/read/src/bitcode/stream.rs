@@ -4,6 +4,7 @@
 //! be kept and opened later, on any thread. A single record can be revisited too, through [`Bookmarks`].
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 use hotlink_ir::{Error, Result};
 
@@ -52,6 +53,16 @@ impl Extent {
 
     pub(super) fn width(&self) -> u32 {
         self.width
+    }
+
+    /// Where its contents are in bytes. They are whole words.
+    pub(super) fn bytes(&self) -> Range<usize> {
+        self.start / 8..self.end / 8
+    }
+
+    /// The same block, with these as its contents and nothing around them.
+    pub(super) fn moved_to(self, contents: &[u8]) -> Self {
+        Self { start: 0, end: contents.len() * 8, ..self }
     }
 
     /// No block holds more entries than this.
@@ -166,6 +177,12 @@ impl<'a> Reader<'a> {
         self.next_entry(record, |_| Want::Fields)
     }
 
+    /// The same, but the fields of a record whose code is not `wanted` are passed over, which is much faster.
+    #[inline(always)]
+    pub(super) fn next_if(&mut self, record: &mut Record, wanted: impl Fn(u64) -> bool) -> Result<Entry> {
+        self.next_entry(record, |code| if wanted(code) { Want::Fields } else { Want::Nothing })
+    }
+
     /// The next nested block, whatever records come before it; `None` at the end.
     pub(super) fn next_block(&mut self, record: &mut Record) -> Result<Option<Extent>> {
         loop {
@@ -182,11 +199,11 @@ impl<'a> Reader<'a> {
         self.next_record_if(record, |_| true)
     }
 
-    /// The same, but the fields of a record whose code is not `wanted` are passed over, which is much faster.
+    /// The same, with the fields only of a record that is `wanted`.
     #[inline]
     pub(super) fn next_record_if(&mut self, record: &mut Record, wanted: impl Fn(u64) -> bool) -> Result<Option<u64>> {
         loop {
-            match self.next_entry(record, |code| if wanted(code) { Want::Fields } else { Want::Nothing })? {
+            match self.next_if(record, &wanted)? {
                 Entry::End => return Ok(None),
                 Entry::Record(code) => return Ok(Some(code)),
                 Entry::Block(_) => {}

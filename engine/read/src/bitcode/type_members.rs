@@ -10,8 +10,9 @@ use super::metadata::{Attachment, Item, Metadata, Numbering};
 use super::record::Record;
 use super::values::Values;
 use super::{Scope, damaged, function};
+use crate::Bytes;
 
-pub(super) fn read<'a>(scope: Scope<'_>, data: &'a [u8], id: GlobalId) -> Result<Vec<TypeMember<'a>>> {
+pub(super) fn read<'a>(scope: Scope<'_>, data: &'a Bytes, id: GlobalId) -> Result<Vec<TypeMember<'a>>> {
     let global = &scope.module.globals[id];
     if global.kind == GlobalKind::Function && global.defined {
         let (own, attachments) = of_function(scope, id)?;
@@ -40,7 +41,7 @@ fn of_function(scope: Scope<'_>, id: GlobalId) -> Result<(Metadata, Vec<Attachme
             }
         }
     }
-    Ok((Metadata::read(scope.data, &[], own.into_iter().map(enter))?, attachments))
+    Ok((Metadata::of_function(scope, &own)?, attachments))
 }
 
 fn members<'a>(scope: Scope<'_>, items: &Numbering<'a, '_>, attachments: &[Attachment]) -> Result<Vec<TypeMember<'a>>> {

@@ -63,7 +63,9 @@ impl Unit {
         loop {
             match reader.next(&mut record)? {
                 Entry::End => break,
-                Entry::Record(module::VALUE_SYMBOLS_OFFSET) => offset_table = Some(record.fields().next()?),
+                Entry::Record(module::VALUE_SYMBOLS_OFFSET) => {
+                    offset_table = Some(record.fields().next()?).filter(|&offset| offset != 0)
+                }
                 Entry::Record(code) => unit.record(code, record.fields(), &origin, symbols, assembly)?,
                 Entry::Block(extent) => match extent.id {
                     block::INFO => unit.info = BlockInfo::read(data, extent)?,

@@ -6,5 +6,6 @@ mod debug;
 mod files;
 mod layouts;
 mod samples;
+mod shedding;
 mod text;
 mod toolchains;

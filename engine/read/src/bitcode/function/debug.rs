@@ -75,11 +75,10 @@ impl<'a> Decoder<'a> {
     /// Comes after the last record.
     pub(super) fn annotate(&mut self) {
         let Some(Surveyor { describer, ids, mut survey, .. }) = self.surveyor.take().map(|it| *it) else { return };
-        let scope @ Scope { unit, data, .. } = self.values.scope;
-        let blocks = self.metadata_blocks.iter().map(|&extent| unit.info.enter(data, extent));
+        let scope = self.values.scope;
         let annotated = self.subprogram().and_then(|subprogram| {
             survey.subprogram = subprogram.map(|number| ids.of(number));
-            let own = Metadata::read(data, &[], blocks)?;
+            let own = Metadata::of_function(scope, &self.metadata_blocks)?;
             let (body, local) = self.values.body_and_locals();
             describer.annotate(&Nodes::new(scope, &own, self.function)?, &survey, body, &local);
             Ok(())
