@@ -1,8 +1,8 @@
 //! Debuggers, profilers and crashes. A debugger must print for `hotlink run` what it prints for the native build.
 //!
-//! An emulated process cannot be traced, and emulators report crashes in their own words.
+//! An emulated process cannot be traced, so on aarch64 no debugger is tried.
 
-#![cfg(target_arch = "x86_64")]
+#![cfg_attr(not(target_arch = "x86_64"), allow(dead_code))]
 
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::ExitStatusExt;
@@ -11,7 +11,7 @@ use std::process::{Command, Stdio};
 
 use tempfile::TempDir;
 
-use crate::tools::{clang, hotlink, succeed, text};
+use crate::tools::{clang, hotlink, program, succeed, text};
 
 /// A program of `debugging/`, built both ways.
 struct Built {
@@ -92,6 +92,7 @@ fn without_addresses(line: &str) -> String {
 }
 
 #[test]
+#[cfg(target_arch = "x86_64")]
 #[ignore = "needs clang-22 and gdb"]
 fn gdb_sees_what_it_sees_natively() {
     let script = "break shapes.c:34; break apply; run; step; print *p; step; next; info locals; \
@@ -101,6 +102,7 @@ fn gdb_sees_what_it_sees_natively() {
 }
 
 #[test]
+#[cfg(target_arch = "x86_64")]
 #[ignore = "needs clang-22 and lldb-22"]
 fn lldb_sees_what_it_sees_natively() {
     let script = "b shapes.c:34; b apply; run; step; p *p; step; next; frame variable; bt 3; finish; next; p moves; \
@@ -109,6 +111,7 @@ fn lldb_sees_what_it_sees_natively() {
 }
 
 #[test]
+#[cfg(target_arch = "x86_64")]
 #[ignore = "needs clang++-22 and gdb"]
 fn gdb_finds_thread_locals_and_the_addresses_in_templates() {
     let script = "break stop; break threads.cpp:12; break twice; run; print depth; print untouched; continue; print depth; \
@@ -118,6 +121,7 @@ fn gdb_finds_thread_locals_and_the_addresses_in_templates() {
 }
 
 #[test]
+#[cfg(target_arch = "x86_64")]
 #[ignore = "needs clang++-22 and lldb-22"]
 fn lldb_finds_thread_locals() {
     let script = "b threads.cpp:15; run; p depth; p untouched; continue; p depth; continue; up; p depth; p calls; kill";
@@ -125,6 +129,7 @@ fn lldb_finds_thread_locals() {
 }
 
 #[test]
+#[cfg(target_arch = "x86_64")]
 #[ignore = "needs clang-22 and gdb"]
 fn gdb_follows_the_variables_of_optimised_code() {
     let script = "set print entry-values no; set print address off; break stop; run; continue; up; print doubled; print weight; \
@@ -133,6 +138,7 @@ fn gdb_follows_the_variables_of_optimised_code() {
 }
 
 #[test]
+#[cfg(target_arch = "x86_64")]
 #[ignore = "needs clang++-22, gdb and llvm-dwarfdump-22"]
 fn llvm_verifies_what_a_debugger_is_given() {
     for built in [Built::new("threads.cpp"), Built::at_level("optimised.c", "-O2")] {
@@ -164,9 +170,11 @@ fn a_crash_is_reported_and_ends_as_natively() {
     let built = Built::new("crashes.cpp");
     for (way, expected) in cases {
         let run = |command: &mut Command| command.arg(way).current_dir(&built.folder).output().unwrap();
-        let native = run(&mut Command::new(&built.native)).status;
+        let native = run(&mut program(&built.native)).status;
         let output = run(hotlink().arg("run").arg(&built.bitcode).arg("--"));
-        let report = text(&output.stderr);
+        // An emulator reports the crash too.
+        let report: String =
+            text(&output.stderr).split_inclusive('\n').filter(|line| !line.starts_with("qemu")).collect();
         assert_eq!((output.status.code(), output.status.signal()), (native.code(), native.signal()), "{way}: {report}");
         assert!(report.lines().all(|line| line.starts_with("hotlink: ")), "{way}: {report}");
         assert!(expected.iter().all(|part| report.contains(part)), "{way}: {report}");
