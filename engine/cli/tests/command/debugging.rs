@@ -95,7 +95,7 @@ fn without_addresses(line: &str) -> String {
 #[cfg(target_arch = "x86_64")]
 #[ignore = "needs clang-22 and gdb"]
 fn gdb_sees_what_it_sees_natively() {
-    let script = "break shapes.c:34; break apply; run; step; print *p; step; next; info locals; \
+    let script = "break shapes.c:34; break operate_on; run; step; print *p; step; next; info locals; \
                   backtrace 3; up; print p->label; down; finish; next; next; next; print moves; print origin; \
                   ptype struct point; continue; step; backtrace 2; finish; continue";
     Built::new("shapes.c").compare_in_gdb(script, "Value returned is $6 = 60");
@@ -105,7 +105,7 @@ fn gdb_sees_what_it_sees_natively() {
 #[cfg(target_arch = "x86_64")]
 #[ignore = "needs clang-22 and lldb-22"]
 fn lldb_sees_what_it_sees_natively() {
-    let script = "b shapes.c:34; b apply; run; step; p *p; step; next; frame variable; bt 3; finish; next; p moves; \
+    let script = "b shapes.c:34; b operate_on; run; step; p *p; step; next; frame variable; bt 3; finish; next; p moves; \
                   p origin; continue; step; bt 2; p n; kill";
     Built::new("shapes.c").compare_in_lldb(script, "(int) 30");
 }
@@ -197,7 +197,7 @@ fn perf_is_told_names_and_lines() {
     };
     let map = text(&take(format!("/tmp/perf-{}.map", child.id()).into()));
     let names: Vec<_> = map.lines().filter_map(|line| line.splitn(3, ' ').nth(2)).collect();
-    assert_eq!(names, ["main", "distance", "square", "apply", "twice"]);
+    assert_eq!(names, ["main", "distance", "square", "operate_on", "twice"]);
 
     let dump = take(built.folder.path().join(format!("jit-{}.dump", child.id())));
     let word = |offset: usize| u32::from_ne_bytes(dump[offset..][..4].try_into().unwrap()) as usize;

@@ -24,7 +24,7 @@ int distance(struct point *p) {
   return sum;
 }
 
-int apply(int (*operation)(int), int n) {
+int operate_on(int (*operation)(int), int n) {
   int result = operation(n);
   return result;
 }
@@ -33,7 +33,7 @@ int main(void) {
   struct point corner = {3, 4, "corner"};
   int far = distance(&corner);
   far += distance(&origin);
-  far = apply(twice, far);
+  far = operate_on(twice, far);
   printf("%d\n", far);
   return 0;
 }
