@@ -47,9 +47,12 @@ pub fn open_at(bytes: Bytes, path: &Path, types: &Types) -> Result<Input> {
     open_input(bytes, path.parent(), types)
 }
 
-/// The bitcode or the text that a file's [`Module`] is read from.
-pub fn ir_in(file: &Bytes) -> Bytes {
-    elf::embedded_bitcode(file).unwrap_or_else(|| file.clone())
+/// The bitcode or the text that a file's [`Module`] is read from, with any metadata that has been freed.
+pub fn ir_in(file: &Bytes) -> Result<Bytes> {
+    match file.shed() {
+        Some(shed) => shed.whole(file),
+        None => Ok(elf::embedded_bitcode(file).unwrap_or_else(|| file.clone())),
+    }
 }
 
 fn open_input(bytes: Bytes, directory: Option<&Path>, types: &Types) -> Result<Input> {

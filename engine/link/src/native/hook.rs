@@ -217,7 +217,7 @@ impl Linker {
         function: Option<&[u8]>,
         cause: &str,
     ) -> Result<Arc<NativeSource>> {
-        let (module, ir) = (source.module(), hotlink_read::ir_in(&original.file));
+        let (module, ir) = (source.module(), hotlink_read::ir_in(&original.file)?);
         let (assembly, target) = (module.contents.assembly(), self.options.architecture.triple());
         let request = NativeRequest { module: source.label(), ir: &ir, assembly, function, cause, target };
         let hook = self.options.native_code.as_ref().ok_or_else(|| Error::callback("there is no hook"))?;

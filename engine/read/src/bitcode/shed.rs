@@ -41,7 +41,7 @@ pub(crate) struct Shed {
 }
 
 /// Its places are in bytes.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 struct Block {
     /// Where its contents would be in what is left.
     position: u32,
@@ -155,7 +155,19 @@ fn set_length(bytes: &mut [u8], start: usize, len: usize) {
     bytes[start - WORD..start].copy_from_slice(&((len / WORD) as u32).to_le_bytes());
 }
 
+fn changed() -> Error {
+    Error::invalid("its metadata is needed, but the file has changed since it was added")
+}
+
 impl Shed {
+    /// Reads the whole file again, of which `left` was kept.
+    pub(crate) fn whole(&self, left: &[u8]) -> Result<Bytes> {
+        let whole = self.path.is_file().then(|| std::fs::read(&self.path).ok()).flatten().ok_or_else(changed)?;
+        let again = without_local_metadata(whole.clone(), &self.path);
+        let is_same = *again == *left && again.shed().is_some_and(|shed| shed.blocks == self.blocks);
+        is_same.then(|| whole.into()).ok_or_else(changed)
+    }
+
     /// Reads a block again, if it was taken out. Gives the number for [`Self::fetched`].
     pub(super) fn fetch(&self, extent: Extent) -> Result<Option<usize>> {
         let found = self.blocks.binary_search_by_key(&(extent.bytes().start as u32), |block| block.position);
@@ -168,7 +180,7 @@ impl Shed {
         let is_read = self.path.is_file()
             && File::open(&self.path).and_then(|file| file.read_exact_at(&mut contents, offset.into())).is_ok();
         if !is_read || xxh3_64(&contents) as u32 != hash {
-            return Err(Error::invalid("its metadata is needed, but the file has changed since it was added"));
+            return Err(changed());
         }
         Ok(Some(*self.indices.lock().entry(position).or_insert_with(|| self.fetched.push(contents.into()))))
     }

@@ -4,7 +4,7 @@ use std::process::Command;
 
 use hotlink_debuginfo::FunctionInfo;
 use hotlink_ir::{Flags, Module, Types};
-use hotlink_read::{Bytes, Input, debug, without_local_metadata};
+use hotlink_read::{Bytes, Input, debug, ir_in, without_local_metadata};
 use tempfile::NamedTempFile;
 
 const FUNCTIONS: usize = 2500;
@@ -49,7 +49,8 @@ fn metadata_comes_back_while_the_file_has_it() {
     let ((file, bytes), types) = (large_file(""), Types::default());
     let kept = without_local_metadata(bytes.clone(), file.path());
     assert!(kept.len() < bytes.len() / 2, "{} of {}", kept.len(), bytes.len());
-    let (whole, shed) = (open(bytes.clone().into(), &types).unwrap(), open(kept, &types).unwrap());
+    assert!(*ir_in(&kept).unwrap() == *bytes);
+    let (whole, shed) = (open(bytes.clone().into(), &types).unwrap(), open(kept.clone(), &types).unwrap());
     for number in (0..FUNCTIONS).step_by(7).chain([FUNCTIONS - 1]) {
         assert_eq!(facts(&shed, &types, number), facts(&whole, &types, number));
     }
@@ -57,6 +58,7 @@ fn metadata_comes_back_while_the_file_has_it() {
     assert_eq!(line, Some(2));
     for rewritten in [vec![1; bytes.len()], Vec::new()] {
         std::fs::write(&file, rewritten).unwrap();
+        assert!(ir_in(&kept).is_err());
         let left = facts(&shed, &types, 1);
         assert!(left.0 == lines && left.1 != flags && left.2.is_none(), "{left:?}");
     }
