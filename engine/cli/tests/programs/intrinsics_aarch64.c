@@ -132,6 +132,16 @@ static void cryptography(void) {
     CRC(__crc32b) CRC(__crc32h) CRC(__crc32w) CRC(__crc32d) CRC(__crc32cb) CRC(__crc32ch) CRC(__crc32cw) CRC(__crc32cd)
 }
 
+#define ASSEMBLED(type, text, ...) CHECK(({ type made; asm(text : __VA_ARGS__); made; }))
+
+static void written_as_assembly(void) {
+    ASSEMBLED(uint8x16_t, "pmull %0.1q, %1.1d, %2.1d", "=w"(made) : "w"(Q(u64, 0)), "w"(V(u64, 1)))
+    ASSEMBLED(uint64x2_t, "pmull2 %0.1q, %1.2d, %2.2d", "=w"(made) : "w"(Q(u8, 0)), "w"(Q(u64, 1)))
+    ASSEMBLED(uint8x16_t, "eor3 %0.16b, %1.16b, %2.16b, %3.16b", "=w"(made) : "w"(Q(u8, 0)), "w"(Q(u8, 1)), "w"(Q(u8, 2)))
+    ASSEMBLED(uint64_t, "rbit %0, %1", "=r"(made) : "r"(X(u64, 0)))
+    ASSEMBLED(uint32_t, "rbit %w0, %w1", "=r"(made) : "r"(X(u32, 0)))
+}
+
 #define ADD_TO(name, t, u, v) CHECK(name##_##t(V(t, 0), V(u, 1), V(v, 2))) ADD_TO_LONG(name##q_##t, t, u, v)
 #define ADD_TO_LONG(name, t, u, v) CHECK(name(Q(t, 0), Q(u, 1), Q(v, 2)))
 #define WIDENING(name, half) \
@@ -171,6 +181,7 @@ int main(void) {
     floating_point();
     tables_and_structures();
     cryptography();
+    written_as_assembly();
     extensions();
     processor_state();
 }

@@ -75,6 +75,16 @@ const HIDDEN_FIELDS: &[(&str, i64)] = &[
     ("id_aa64isar2_el1", 0xf << 56),           // LUT
 ];
 
+/// The arrangement of each operand, and the encoding with the result in `v0` and the sources from `v0` on.
+type VectorForm = (&'static [&'static str], u32);
+
+/// What checksum libraries write as assembly, because some compilers lack the intrinsics or waste moves on them.
+const ON_VECTORS: &[(&str, VectorForm)] = &[
+    ("pmull", (&["1q", "1d", "1d"], 0x0ee1_e000)),
+    ("pmull2", (&["1q", "2d", "2d"], 0x4ee1_e000)),
+    ("eor3", (&["16b"; 4], 0xce01_0800)),
+];
+
 fn find<T: Copy>(table: &[(&str, T)], name: &str) -> Option<T> {
     table.iter().find(|&&(listed, _)| listed == name).map(|&(_, found)| found)
 }
@@ -112,6 +122,14 @@ fn follow(machine: &mut Machine<'_, '_>, statement: &Statement<'_>) -> Option<()
             machine_code(machine.builder, Architecture::Aarch64, &word.to_le_bytes(), &[value], Type::Void);
             return Some(());
         }
+        ("rbit", [to, from]) => {
+            let ((to, bits), (from, _)) = (general(machine, to)?, general(machine, from)?);
+            let value = machine.get(from, Type::Int(bits))?;
+            let reversed = machine.builder.intrinsic(Intrinsic::BitReverse, &[value], Type::Int(bits));
+            machine.set(to, reversed);
+            return Some(());
+        }
+        (name, operands) if let Some(form) = find(ON_VECTORS, name) => return on_vectors(machine, form, operands),
         ("ror", [to, from, count]) => {
             let ((to, bits), (from, _)) = (general(machine, to)?, general(machine, from)?);
             return machine.rotate(Intrinsic::FShr, [to, from], bits, immediate(count)?);
@@ -132,6 +150,20 @@ fn follow(machine: &mut Machine<'_, '_>, statement: &Statement<'_>) -> Option<()
         _ => return None,
     };
     machine_code(machine.builder, Architecture::Aarch64, &word.to_le_bytes(), &[], Type::Void);
+    Some(())
+}
+
+fn on_vectors(machine: &mut Machine<'_, '_>, (arrangements, word): VectorForm, operands: &[&str]) -> Option<()> {
+    let register = |(text, &wanted): (&&str, _)| {
+        let (name, _) = text.rsplit_once('.').filter(|&(_, arrangement)| arrangement == wanted)?;
+        if let Operand::Register(register, _) = machine.operand(name, |_| None)? { Some(register) } else { None }
+    };
+    let registers: Vec<_> = operands.iter().zip(arrangements).map(register).collect::<Option<_>>()?;
+    let (&to, sources) = registers.split_first().filter(|_| operands.len() == arrangements.len())?;
+    let bytes = Type::vector(Type::I8, 16).ok()?;
+    let sources: Vec<_> = sources.iter().map(|&source| machine.get(source, bytes)).collect::<Option<_>>()?;
+    let result = machine_code(machine.builder, Architecture::Aarch64, &word.to_le_bytes(), &sources, bytes);
+    machine.set(to, result);
     Some(())
 }
 
