@@ -6,7 +6,7 @@
 use crate::{BinaryOp, Body, CastOp, Constant, FloatKind, Intrinsic, Lane, Op, Type, Value, VectorType};
 
 /// The version of the subset as a stored format. It goes up when a construct joins or changes its meaning.
-pub const VERSION: u32 = 2;
+pub const VERSION: u32 = 1;
 /// A stored module has named metadata whose name is this, followed by its version.
 pub const VERSION_PREFIX: &str = "hotlink.subset.v";
 
