@@ -17,7 +17,9 @@ pub(crate) static LIBRARIES: LazyLock<PathBuf> = LazyLock::new(|| {
     let folder = std::env::current_exe().unwrap().ancestors().nth(2).unwrap().to_owned();
     let name = |path: &Path| path.file_name().unwrap().to_str().unwrap().to_owned();
     let mut cargo = Command::new(env!("CARGO"));
-    cargo.args(["build", "--offline", "--package=hotlink-capi", "--profile", &name(&folder).replace("debug", "dev")]);
+    // This selection has the features of `cargo test --workspace`. Another would build the whole engine again.
+    cargo.args(["build", "--offline", "--workspace", "--lib", "--test=capi"]);
+    cargo.args(["--profile", &name(&folder).replace("debug", "dev")]);
     let mut target_folder = folder.parent().unwrap();
     if name(target_folder).ends_with("-linux-gnu") {
         cargo.args(["--target", &name(target_folder)]);
