@@ -80,7 +80,8 @@ impl<'a> BodyPrinter<'a> {
                 let is_unaliased = self.body[Value::param(index)].flags.contains(Flags::NO_ALIAS);
                 format!("{}{} %{index}", self.types.param(param), if is_unaliased { " noalias" } else { "" })
             });
-            write!(f, "{params}{}{placement}", attributes(&function.attributes))?;
+            let probes = if has_large_frame(self.body) { r#" "probe-stack"="inline-asm""# } else { "" };
+            write!(f, "{params}{}{probes}{placement}", attributes(&function.attributes))?;
             if let Some(align) = function.attributes.align {
                 write!(f, " align {}", align.bytes())?;
             }
@@ -116,6 +117,13 @@ impl<'a> BodyPrinter<'a> {
         let mut hints = ATTACHMENTS.iter().filter(|&&(flag, _)| self.body[value].flags.contains(flag));
         hints.try_for_each(|(_, attachment)| write!(f, ", {attachment}"))
     }
+}
+
+/// Hotlink never lets a frame jump a stack's guard page, but LLVM has to be told not to.
+fn has_large_frame(body: &Body) -> bool {
+    const SMALLEST_PAGE: u64 = 4096;
+    let sizes = body.values().map(|value| if let Op::Alloca { size, .. } = body.op(value) { size } else { 0 });
+    sizes.fold(0, u64::saturating_add) > SMALLEST_PAGE
 }
 
 /// The linkage and what follows it, each with a space after it.
