@@ -108,7 +108,9 @@ impl Build<'_> {
 fn check_c(source: &Program) {
     Build::each(source, |build| {
         let modules = build.bitcode();
-        expect(&modules, build.link, &build.native_output(&modules));
+        // Emulation leaves time for one mode. The last runs the code of both tiers.
+        let modes = if ARCHITECTURE == "x86_64" { &MODES[..] } else { &MODES[2..] };
+        expect_in(modes, &modules, build.link, &build.native_output(&modules));
     });
 }
 
