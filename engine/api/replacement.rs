@@ -239,6 +239,17 @@ impl Reloaded {
         }
     }
 
+    /// The changed functions of which an open call may never leave its old body: `main`, and those with a loop from
+    /// which they cannot return.
+    pub fn still_running(&self) -> Vec<Vec<u8>> {
+        if let Outcome::Modules(report) = &self.outcome { report.still_running() } else { Vec::new() }
+    }
+
+    /// The variables that kept their values although their initial ones changed.
+    pub fn not_reinitialised(&self) -> Vec<Vec<u8>> {
+        if let Outcome::Modules(report) = &self.outcome { report.not_reinitialised() } else { Vec::new() }
+    }
+
     /// A handle for each file that was given to `definitions`, `overlay` or `add`, in order.
     pub fn modules(&self) -> &[ModuleHandle] {
         &self.modules

@@ -19,7 +19,7 @@ use hotlink::{Engine, Error, ErrorKind, Options, Result, Session};
 use self::entries::{Entries, Entry};
 use self::files::{Files, OnDuplicate};
 use crate::arguments::Repl;
-use crate::{crash, report, run, stacks};
+use crate::{crash, report, run, stacks, summary};
 
 const INPUT: &str = "stdin";
 
@@ -80,17 +80,20 @@ impl Prompt {
             }
             Entry::Definition(text, lines_before) => self.define(text, lines_before),
         };
-        outcome.unwrap_or_else(|error| report::error(&error));
+        outcome.unwrap_or_else(|error| report::error(&summary::refusal(&error, "; that needs a new session")));
     }
 
     fn define(&mut self, text: &[u8], lines_before: u32) -> Result<()> {
         // SAFETY: the user asked to run this code, and none of it runs on this thread now.
-        unsafe { self.session.enter(text) }.map(drop).map_err(|error| match error.position() {
-            Some((line, column)) => Error::new(
-                error.kind(),
-                format_args!("{INPUT}:{}:{column}: {}", lines_before.saturating_add(line), error.cause()),
-            ),
-            None => error,
+        let entered = unsafe { self.session.enter(text) };
+        entered.map(|module| module.iter().for_each(|it| self.files.point_out_namesakes(it))).map_err(|error| {
+            match error.position() {
+                Some((line, column)) => Error::new(
+                    error.kind(),
+                    format_args!("{INPUT}:{}:{column}: {}", lines_before.saturating_add(line), error.cause()),
+                ),
+                None => error,
+            }
         })
     }
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use hotlink::{Reloaded, demangle};
+use hotlink::{Error, Reloaded, demangle};
 
 use crate::report;
 
@@ -22,10 +22,33 @@ const MADE_UP: [&str; 10] = [
 /// The last ones are for names that cannot be demangled.
 const STANDARD: [&str; 7] = ["std::", "core::", "alloc::", "__gnu_cxx::", "_ZSt", "_ZNSt", "_ZNKSt"];
 
-pub(crate) fn summary(reloaded: &Reloaded) -> String {
+/// Only a host can follow this advice of the engine's.
+const HOST_ADVICE: &str = "; migrate it or reset it";
+
+pub(crate) struct Summary {
+    pub(crate) text: String,
+    /// Whether some of the edit takes effect only in a new run.
+    pub(crate) is_partial: bool,
+}
+
+pub(crate) fn summary(reloaded: &Reloaded) -> Summary {
     let groups = [("changed", reloaded.changed()), ("added", reloaded.added()), ("removed", reloaded.removed())];
-    let parts: Vec<_> = groups.iter().filter_map(|(verb, names)| Some(format!("{verb} {}", list(names)?))).collect();
-    if parts.is_empty() { "nothing that runs has changed".to_owned() } else { parts.join("; ") }
+    let mut parts: Vec<_> =
+        groups.iter().filter_map(|(verb, names)| Some(format!("{verb} {}", list(names)?))).collect();
+    let (applied, running, variables) = (parts.len(), reloaded.still_running(), reloaded.not_reinitialised());
+    parts.extend(list(&running).map(|names| format!("a running call of {names} keeps its old body")));
+    parts.extend(list(&variables).map(|names| match names.contains(", ") {
+        true => format!("{names} keep their values, not the new initial ones"),
+        false => format!("{names} keeps its value, not the new initial one"),
+    }));
+    let text = if parts.is_empty() { "nothing that runs has changed".to_owned() } else { parts.join("; ") };
+    Summary { text, is_partial: parts.len() > applied }
+}
+
+/// A refusal, with `advice` in place of any that the user of a command cannot follow.
+pub(crate) fn refusal(error: &Error, advice: &str) -> String {
+    let text = error.to_string();
+    text.strip_suffix(HOST_ADVICE).map(|cause| format!("{cause}{advice}")).unwrap_or(text)
 }
 
 /// Instances of the standard library's templates come and go with many edits and have long names, so they are only counted.

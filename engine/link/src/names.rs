@@ -11,6 +11,19 @@ pub fn demangle(name: &[u8]) -> String {
     readable.chars().map(|c| if c.is_control() { c.escape_default().to_string() } else { c.to_string() }).collect()
 }
 
+/// The name that a C++ function shares with its overloads. The standard library's have none: nobody edits those, and
+/// which of them a module has changes with any argument.
+pub(crate) fn overload_set(name: &[u8]) -> Option<String> {
+    let is_rust = name.windows(20).any(|it| it.starts_with(b"17h") && it[3..19].iter().all(u8::is_ascii_hexdigit));
+    let path = name.strip_prefix(b"_Z").filter(|_| !is_rust)?;
+    let scope = &path[path.iter().take_while(|byte| b"ZNKVRO".contains(byte)).count()..];
+    let symbol = cpp_demangle::Symbol::new(name)
+        .ok()
+        .filter(|_| !scope.starts_with(b"S") && !scope.starts_with(b"9__gnu_cxx"))?;
+    let text = symbol.demangle_with_options(&cpp_demangle::DemangleOptions::new().no_params().no_return_type()).ok()?;
+    Some([" &&", " &", " volatile", " const"].iter().fold(&*text, |text, it| text.trim_end_matches(it)).to_owned())
+}
+
 #[cfg(test)]
 mod tests {
     use super::demangle;

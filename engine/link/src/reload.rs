@@ -161,6 +161,7 @@ impl Linker {
         self.review(change)?;
         self.choose_routines(change, &request.renewals)?;
         self.choose_storage(change)?;
+        self.review_moves(change)?;
         change.check_native_code(&self.lock())?;
         self.check_references(change, request.requires_definitions)
     }

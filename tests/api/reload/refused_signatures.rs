@@ -89,3 +89,41 @@ fn a_frame_that_may_go_on_calling_it_forbids_the_change() {
         assert_eq!(run(&program, entry), 2);
     }
 }
+
+#[test]
+fn a_frame_in_a_module_that_stays_keeps_a_constant_from_moving() {
+    let reader = "@text = external constant [0 x i8]
+                  define i32 @read() {
+                  entry: br label %again
+                  again: %byte = load i8, ptr getelementptr (i8, ptr @text, i64 1)  %zero = icmp eq i8 %byte, 0
+                         br i1 %zero, label %again, label %done
+                  done: %r = zext i8 %byte to i32  ret i32 %r }";
+    let (program, longer) =
+        (Program::new(&[r#"@text = constant [2 x i8] c"aA""#, reader]), r#"@text = constant [3 x i8] c"bBb""#);
+    assert_eq!(run(&program, "read"), 65);
+    let during_call = unsafe { program.checked(|| program.try_reload(0, longer)) }.unwrap();
+    assert!(refusal(during_call, ErrorKind::Incompatible).contains("`read` may be running"));
+    program.reload(0, longer);
+    assert_eq!(run(&program, "read"), 66);
+}
+
+#[test]
+fn the_report_names_a_changed_function_that_cannot_leave_its_loop() {
+    for (end, expected) in [("unreachable", "f"), ("ret i32 0", "")] {
+        let version = |number| {
+            format!(
+                "define i32 @f() {{
+                 entry: br i1 true, label %early, label %again
+                 early: ret i32 {number}
+                 again: br i1 true, label %again, label %done
+                 done: {end} }}"
+            )
+        };
+        let program = Program::new(&[&version(1)]);
+        assert_eq!(run(&program, "f"), 1);
+        let during_call = unsafe { program.checked(|| program.reload(0, &version(2))) }.unwrap();
+        assert_eq!(names(during_call.still_running()), expected);
+        assert_eq!(run(&program, "f"), 2);
+        assert_eq!(names(program.reload(0, &version(3)).still_running()), "");
+    }
+}

@@ -128,6 +128,10 @@ fn compile(command: &str, source: &str) -> Vec<u8> {
 
 /// `step` counts its calls, and goes on counting whether the edit is refused or not.
 fn check(compiler: &str, forms: &[&str], source: &str, edits: &[Edit]) {
+    check_with(compiler, forms, source, edits, false);
+}
+
+fn check_with(compiler: &str, forms: &[&str], source: &str, edits: &[Edit], is_running: bool) {
     let mut faults = Vec::new();
     for form in forms {
         let (flags, keeps_types) = (format!("{compiler} {form}"), form.contains("-S"));
@@ -138,7 +142,9 @@ fn check(compiler: &str, forms: &[&str], source: &str, edits: &[Edit]) {
             let module = program.add_bytes("old", old.clone()).unwrap();
             assert_eq!(run(&program, "step"), 1);
             let file = program.read_bytes("new", compile(&flags, &source.replace(from, to))).unwrap();
+            let pin = is_running.then(|| program.pin());
             let error = unsafe { program.replacement().module(&module, file).commit() }.err();
+            drop(pin);
             let expected = if form.ends_with("-g") { described } else { plain };
             let is_right = error.as_ref().map_or(expected.is_empty(), |error| {
                 error.kind() == ErrorKind::Incompatible && !expected.is_empty() && error.cause().contains(expected)
@@ -196,4 +202,75 @@ fn each_variable_that_leads_to_the_type_must_be_renewed() {
     );
     unsafe { migrating().reset("current").commit() }.unwrap();
     assert_eq!(run(&program, "step"), 2);
+}
+
+#[test]
+#[ignore = "needs clang-22"]
+fn the_captures_of_a_lambda_that_has_been_made_keep_their_places() {
+    let source = r#"
+        void use(int, int) {}
+        auto called(int a, int b) { return [=] { use(a, 1); use(b, 2); }; }
+        inline auto waiting(int c, int d) { return [=] { use(c, 1); use(d, 2); }; }
+        auto unmade(int e, int f) { return [&] { use(e, 1); use(f, 2); }; }
+        extern "C" int step() {
+            static int count;
+            static auto first = called(1, 2);
+            static auto second = waiting(1, 2);
+            first();
+            if (count > 9) second(), unmade(1, 2)();
+            return ++count;
+        }"#;
+    let edits = [
+        ["use(a, 1); use(b, 2);", "use(b, 2); use(a, 1);", "has moved its field `a` from byte 0 to 4", ""],
+        ["use(c, 1); use(d, 2);", "use(d, 2); use(c, 1);", "has moved its field `c` from byte 0 to 4", ""],
+        ["use(e, 1); use(f, 2);", "use(f, 2); use(e, 1);", "", ""],
+        ["use(b, 2);", "use(b, a);", "", ""],
+    ];
+    check("clang-22 -emit-llvm -w -xc++", &["-c -g"], source, &edits);
+    let local = "extern \"C\" int step() { static int n; int a = 0, b = 1; auto f = [=] { return a + 2 * b; }; return n += f() / 2; }";
+    check("clang-22 -emit-llvm -w -xc++", &["-S -g"], local, &[["a + 2 * b", "2 * b + a", "the closure of", ""]]);
+}
+
+#[test]
+#[ignore = "needs clang-22"]
+fn what_a_running_frame_relies_on_must_stay() {
+    let source = r#"
+        extern "C" int puts(const char *);
+        namespace std { inline void put(int) {} inline void put(long) {} }
+        struct Guard { ~Guard() {} };
+        struct Game { void tick() {} };
+        extern const int table[], length;
+        static const int colours[] = {7, 8};
+        static int count;
+        void guarded() { /* guarded */ }
+        void plain() { /* plain */ }
+        [[noreturn]] void die() { throw 1; }
+        static void draw(int x) {}
+        static void paint() { for (int it : colours) count += 0 * it; }
+        static int sum() { int all = 0; for (int i = 0; i < *(volatile int *)&length; i++) all += table[i]; return all; }
+        extern "C" int step() {
+            Guard guard;
+            try { guarded(); } catch (int) {}
+            if (count > 9) die();
+            plain(); paint(); sum(); Game().tick(); std::put(1);
+            draw(1);
+            return ++count;
+        }
+        const int table[] = {1, 2}, length = sizeof table / sizeof *table;"#;
+    let edits = [
+        ["/* guarded */", "throw 1;", "`guarded()` may now throw, but `step` may be running"],
+        ["[[noreturn]] void die() { throw 1; }", "void die() {}", "`die()` may now return, but `step` may be running"],
+        ["int x", "int x, int y = 0", "`draw(int)` becomes `draw(int, int)`, but `step` may be running"],
+        ["tick() {}", "tick() const {}", "`Game::tick()` becomes `Game::tick() const`"],
+        ["{1, 2}", "{1, 2, 3}", "the constant `table` no longer fits its place, but `sum()` may be running"],
+        ["{1, 2}", "{3, 4}", ""],
+        ["{7, 8}", "{7, 8, 9}", ""],
+        ["/* plain */", "if (count > 9) puts(\"\");", ""],
+        ["draw(1);", "", ""],
+        ["put(1)", "put(1L)", ""],
+    ];
+    let edits = edits.map(|[from, to, refusal]| [from, to, refusal, refusal]);
+    check_with("clang-22 -emit-llvm -w -xc++", &["-c -g"], source, &edits, true);
+    let between_calls: Vec<_> = edits[1..5].iter().map(|&[from, to, ..]| [from, to, "", ""]).collect();
+    check("clang-22 -emit-llvm -w -xc++", &["-c -g"], source, &between_calls);
 }

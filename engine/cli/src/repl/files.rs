@@ -74,6 +74,35 @@ impl Files {
         self.handles().find_map(|handle| handle.declared_signature(name))
     }
 
+    /// What the files define by this linker, demangled or short name.
+    fn meant_by(&self, name: &[u8]) -> Vec<Definition> {
+        let (wanted, all) = (String::from_utf8_lossy(name), self.handles().flat_map(ModuleHandle::definitions));
+        // Demangling is slow, and a mangled name holds a plain identifier as it is.
+        let is_plain = name.iter().all(|&byte| byte.is_ascii_alphanumeric() || byte == b'_') && !name.is_empty();
+        let may_hold =
+            |own: &[u8]| own.starts_with(b"_") && (!is_plain || own.windows(name.len()).any(|it| it == name));
+        let is_meant =
+            |own: &[u8]| own == name || may_hold(own) && (short_name(own) == wanted || demangle(own) == wanted);
+        all.filter(|definition| is_meant(&definition.symbol.name)).collect()
+    }
+
+    /// Says so if an entry seems to replace something of a file's, but does not.
+    pub(super) fn point_out_namesakes(&self, entry: &ModuleHandle) {
+        for name in entry.definitions().into_iter().map(|it| it.symbol.name).filter(|name| is_written_by_hand(name)) {
+            for other in self.meant_by(&name).iter().filter(|it| it.symbol.local || it.symbol.name != name) {
+                let (name, file) = (demangle(&name), other.module());
+                let own = String::from_utf8_lossy(&other.symbol.name);
+                let reason = match other.symbol.local {
+                    true => "which is local to it; edit the file and `:reload`".to_owned(),
+                    false => format!("whose linker name is `{own}`"),
+                };
+                report::error(&format_args!(
+                    "`{name}` is a separate definition: {file} goes on using its own, {reason}"
+                ));
+            }
+        }
+    }
+
     /// Adds the files that are new, once all of them are built and read. Gives the positions of the others.
     pub(super) fn load(&mut self, paths: &[PathBuf], on_duplicate: OnDuplicate) -> Result<Vec<usize>> {
         let (mut known, mut new) = (Vec::new(), Vec::<(Input, Built, Vec<ModuleFile>)>::new());
@@ -207,7 +236,7 @@ impl Prompt {
         let reloaded = self.files.reload(&positions);
         self.note_code_ran();
         let reloaded = reloaded?;
-        self.remark(std::fmt::from_fn(|f| f.write_str(&summary(&reloaded))));
+        self.remark(std::fmt::from_fn(|f| f.write_str(&summary(&reloaded).text)));
         Ok(())
     }
 
@@ -216,14 +245,7 @@ impl Prompt {
         if let Some(definition) = self.engine.definition(name) {
             return Ok(Some(definition));
         }
-        let (wanted, all) = (String::from_utf8_lossy(name), self.files.handles().flat_map(ModuleHandle::definitions));
-        // Demangling is slow, and a mangled name holds a plain identifier as it is.
-        let is_plain = name.iter().all(|&byte| byte.is_ascii_alphanumeric() || byte == b'_') && !name.is_empty();
-        let may_hold =
-            |own: &[u8]| own.starts_with(b"_") && (!is_plain || own.windows(name.len()).any(|it| it == name));
-        let is_meant =
-            |own: &[u8]| own == name || may_hold(own) && (short_name(own) == wanted || demangle(own) == wanted);
-        let mut found: Vec<_> = all.filter(|definition| is_meant(&definition.symbol.name)).collect();
+        let (wanted, mut found) = (String::from_utf8_lossy(name), self.files.meant_by(name));
         if found.len() > 1 {
             let describe = |it: &Definition| format!("`{}` in {}", demangle(&it.symbol.name), it.module());
             let choices = report::some_of(found.iter().map(describe).collect());

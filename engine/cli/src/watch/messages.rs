@@ -23,6 +23,8 @@ pub(super) struct Edit {
 pub(super) enum Reply {
     /// With what has changed.
     Done(String),
+    /// The same, but some of the edit takes effect only in a new run.
+    PartlyDone(String),
     /// The new code may be right, but cannot take the old code's place.
     Refused(String),
     Failed(String),
@@ -81,6 +83,7 @@ impl Reply {
     pub(super) fn send(&self, output: &mut impl Write) -> Result<()> {
         match self {
             Self::Done(text) => frames::write(output, &["done", text]),
+            Self::PartlyDone(text) => frames::write(output, &["partly", text]),
             Self::Refused(text) => frames::write(output, &["refused", text]),
             Self::Failed(text) => frames::write(output, &["failed", text]),
         }
@@ -90,6 +93,7 @@ impl Reply {
         let mut fields = frames::read(input)?;
         match (fields.text().as_deref(), fields.text()) {
             (Some("done"), Some(text)) => Ok(Self::Done(text)),
+            (Some("partly"), Some(text)) => Ok(Self::PartlyDone(text)),
             (Some("refused"), Some(text)) => Ok(Self::Refused(text)),
             (Some("failed"), Some(text)) => Ok(Self::Failed(text)),
             _ => Err(ErrorKind::InvalidData.into()),

@@ -6,7 +6,7 @@ use hotlink::{Engine, Error, ErrorKind, ModuleHandle, Reloaded, Result};
 
 use super::messages::{Edit, Reply};
 use crate::inputs::{Built, Contents};
-use crate::summary::summary;
+use crate::summary::{Summary, refusal, summary};
 
 /// The program's modules, by name.
 pub(super) struct Loaded {
@@ -26,11 +26,14 @@ impl Loaded {
     pub(super) fn reload(&mut self, edit: Edit) -> Reply {
         let mut archives = Vec::new();
         match self.apply(edit, &mut archives) {
-            Ok(reloaded) => Reply::Done(summary(&reloaded)),
+            Ok(reloaded) => match summary(&reloaded) {
+                Summary { text, is_partial: true } => Reply::PartlyDone(text),
+                Summary { text, .. } => Reply::Done(text),
+            },
             Err(error) => {
                 archives.iter().for_each(|archive| drop(archive.remove()));
                 match error.kind() {
-                    ErrorKind::Incompatible => Reply::Refused(error.to_string()),
+                    ErrorKind::Incompatible => Reply::Refused(refusal(&error, "")),
                     _ => Reply::Failed(error.to_string()),
                 }
             }

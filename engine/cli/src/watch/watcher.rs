@@ -34,7 +34,7 @@ pub(super) fn start(project: Project, built: &Built, restarts_unasked: bool) -> 
         Err(error) => drop(Reply::Failed(error.to_string()).send(&mut socket)),
     })?;
     match Reply::receive(&mut socket)? {
-        Reply::Done(_) => Ok(socket),
+        Reply::Done(_) | Reply::PartlyDone(_) => Ok(socket),
         Reply::Refused(cause) | Reply::Failed(cause) => Err(Error::other(cause)),
     }
 }
@@ -50,6 +50,7 @@ struct Watcher {
     restarts_unasked: bool,
     /// What was printed last, if the program is behind its files.
     complaint: Option<String>,
+    is_offering: bool,
 }
 
 /// A build, with what led to it.
@@ -67,7 +68,17 @@ impl Watcher {
         detach::on_restart_signal(move || drop(events.send(Event::Restart)))?;
         let (requests, replies) = (BufWriter::new(socket.try_clone()?), detach::replies(socket, confirm_restart)?);
         let (live, libraries) = (by_name(built), built.libraries.names.clone());
-        Ok(Self { project, saves, requests, replies, live, libraries, restarts_unasked, complaint: None })
+        Ok(Self {
+            project,
+            saves,
+            requests,
+            replies,
+            live,
+            libraries,
+            restarts_unasked,
+            complaint: None,
+            is_offering: false,
+        })
     }
 
     fn run(&mut self) -> Result<()> {
@@ -116,17 +127,19 @@ impl Watcher {
         };
         let reply = match self.edit(&built) {
             Ok(edit) if edit.modules.is_empty() && edit.removed.is_empty() => {
-                return self.catch_up(self.complaint.is_some().then_some("the program is up to date again"));
+                return self.complaint.take().map_or(Ok(()), |_| self.catch_up("the program is up to date again"));
             }
             Ok(edit) => self.ask(&Request::Reload(edit))?,
             Err(cause) => Reply::Refused(cause),
         };
+        let is_partial = matches!(reply, Reply::PartlyDone(_));
         match reply {
-            Reply::Done(changes) => {
+            Reply::Done(changes) | Reply::PartlyDone(changes) => {
                 self.live = by_name(&built);
                 let files = report::some_of(attempt.saved.into_iter().collect());
                 let times = format!("in {} (building {})", shown(attempt.started.elapsed()), shown(building));
-                self.catch_up(Some(&format!("{} {times}: {changes}", format!("reloaded {files}").trim_end())))
+                self.catch_up(&format!("{} {times}: {changes}", format!("reloaded {files}").trim_end()))?;
+                if is_partial { self.offer_restart("to restart with all of the edit") } else { Ok(()) }
             }
             Reply::Refused(cause) => self.refuse(cause),
             Reply::Failed(cause) => self.complain("", &cause, true),
@@ -154,11 +167,12 @@ impl Watcher {
     }
 
     /// The program is what its files say.
-    fn catch_up(&mut self, line: Option<&str>) -> Result<()> {
-        if self.complaint.take().is_some() {
+    fn catch_up(&mut self, line: &str) -> Result<()> {
+        self.complaint = None;
+        if std::mem::take(&mut self.is_offering) {
             self.ask(&Request::Offer(None))?;
         }
-        line.into_iter().for_each(say);
+        say(line);
         Ok(())
     }
 
@@ -178,10 +192,15 @@ impl Watcher {
         if self.restarts_unasked {
             return self.restart();
         }
+        self.offer_restart("the old code keeps running; to restart with the new")
+    }
+
+    fn offer_restart(&mut self, purpose: &str) -> Result<()> {
+        self.is_offering = true;
         let process = std::process::id();
         let has_key = matches!(self.ask(&Request::Offer(Some(process as libc::pid_t)))?, Reply::Done(_));
         let key = if has_key { r"press Ctrl-\ or " } else { "" };
-        say(&format!("the old code keeps running; to restart with the new, {key}run `kill -USR1 {process}`"));
+        say(&format!("{purpose}, {key}run `kill -USR1 {process}`"));
         Ok(())
     }
 

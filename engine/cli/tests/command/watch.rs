@@ -137,10 +137,27 @@ fn the_program_outlives_every_mistake() {
 }
 
 #[test]
+fn an_edit_that_cannot_show_says_so_and_offers_a_restart() {
+    let (folder, mut session) = counter("");
+    folder.write(VALUE, &value(0).replace("global i32 0", "global i32 5"));
+    session.expect(&["reloaded", ": `state` keeps its value"]);
+    session.expect(&["to restart"]);
+    folder.write("counter.ll", &COUNTER.replace("i32 1 monotonic", "i32 2 monotonic"));
+    session.expect(&["changed `main`; a running call of `main` keeps its old body"]);
+    let offer = session.expect(&["to restart"]);
+    assert_eq!([session.ask(), session.ask()], ["0 1", "0 2"]);
+    if CAN_RESTART {
+        accept(&offer);
+        session.expect(&["restarted"]);
+        assert_eq!([session.ask(), session.ask()], ["0 0", "0 2"]);
+    }
+}
+
+#[test]
 fn a_refusal_offers_a_restart_and_leaves_stdin_alone() {
     let (folder, mut session) = counter("");
     folder.write(VALUE, &incompatible(1));
-    session.expect(&["refused", "`state`"]);
+    assert!(!session.expect(&["refused", "`state`"]).contains("migrate"));
     let offer = session.expect(&["to restart"]);
     assert_eq!([session.ask(), session.ask()], ["0 1", "0 2"]);
     if !CAN_RESTART {

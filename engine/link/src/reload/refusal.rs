@@ -5,12 +5,17 @@
 //! | Does a variable that keeps its value keep its type? | `variables`, `virtual_tables` |
 //! | Which named types get another layout? | `inventory`, `structures` |
 //! | May live state hold one of those? | `holders`, `escapes` |
+//! | Do a lambda's captures change places? | `closures` |
 //! | Does a function get another signature under its callers? | `callers` |
+//! | Does a running frame rely on something that changes? | `frames`, `flow` |
 //!
 //! Most edits change no type and no signature, and then no body is decoded and no other module is looked at.
 
 mod callers;
+mod closures;
 mod escapes;
+mod flow;
+mod frames;
 mod holders;
 mod inventory;
 mod structures;
@@ -19,6 +24,7 @@ mod virtual_tables;
 
 use std::any::Any;
 
+pub(super) use flow::endless_blocks;
 use hotlink_read::layouts::Layouts;
 pub(super) use inventory::Inventory;
 
@@ -34,7 +40,10 @@ impl Linker {
             let edits = self.edited_types(change);
             self.review_variables(change, &edits)?;
             self.review_holders(change, &edits)?;
-            self.review_callers(change)
+            self.review_closures(change)?;
+            self.review_callers(change)?;
+            self.review_overloads(change)?;
+            self.review_promises(change)
         })
     }
 

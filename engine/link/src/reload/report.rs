@@ -5,21 +5,24 @@ use std::sync::{Arc, OnceLock};
 use hotlink_ir::Linkage;
 
 use super::change::{Change, Pair, Role, Storage, Verdict};
+use super::refusal::endless_blocks;
 use crate::tables::{Definition, Name};
-use crate::{Linker, UnitId};
+use crate::{ItemKind, Linker, UnitId};
 
 /// What a replacement did, in sorted lists of linker names. It holds both versions of each module.
 pub struct Report {
     linker: Arc<Linker>,
     change: Change,
     recompiled: Vec<Name>,
+    /// Whether a call was open.
+    had_frames: bool,
     /// Whether each pair differs. What was never compiled is compared only now.
     differences: OnceLock<Vec<bool>>,
 }
 
 impl Report {
     pub(super) fn new(linker: Arc<Linker>, change: Change, recompiled: Vec<Name>) -> Self {
-        Self { linker, change, recompiled, differences: OnceLock::new() }
+        Self { had_frames: linker.epochs.has_calls(), linker, change, recompiled, differences: OnceLock::new() }
     }
 
     /// The units that were added, other than new versions, in the order of the steps.
@@ -56,6 +59,30 @@ impl Report {
         names.sort_unstable();
         names.dedup();
         names
+    }
+
+    /// The changed functions of which a call may never leave its old body: `main`, and those with an endless loop.
+    pub fn still_running(&self) -> Vec<Vec<u8>> {
+        let change = &self.change;
+        let may_run = |it: &&Pair| self.had_frames && it.is_live && it.verdict == Verdict::Changed;
+        let never_ends = |&at: &Definition| {
+            let body = || self.linker.body(&**change.source(at), at.index);
+            change.item(at).kind == ItemKind::Function
+                && (*change.comparison.name(at) == *b"main" || body().is_some_and(|it| !endless_blocks(&it).is_empty()))
+        };
+        self.names(change.pairs.iter().filter(may_run).map(|pair| pair.old).filter(never_ends))
+    }
+
+    /// The variables that kept their values although their initial ones changed.
+    pub fn not_reinitialised(&self) -> Vec<Vec<u8>> {
+        let comparison = &self.change.comparison;
+        let is_overridden = |pair: &&Pair| {
+            pair.storage == Some(Storage::Kept)
+                && !pair.is_severed
+                && comparison.is_writable(pair.new)
+                && comparison.verdict(pair.old, pair.new, &self.linker.pipeline) == Verdict::Changed
+        };
+        self.names(self.change.pairs.iter().filter(is_overridden).map(|pair| pair.new))
     }
 
     fn paired(&self, differs: bool) -> Vec<Vec<u8>> {

@@ -134,7 +134,7 @@ impl Linker {
     }
 
     /// Whether running frames need the old contents: it is a table of their labels, or a literal that Rust has named.
-    fn is_tied_to_code(&self, change: &Change, at: Definition) -> bool {
+    pub(super) fn is_tied_to_code(&self, change: &Change, at: Definition) -> bool {
         let (name, id) = (change.comparison.name(at), GlobalId::from_u32(at.index));
         let initializer =
             || change.comparison.llvm(at.unit).and_then(|llvm| self.pipeline.read_initializer(llvm.module(), id).ok());

@@ -71,6 +71,19 @@ fn entries_and_files_replace_each_other() {
 }
 
 #[test]
+fn what_a_file_keeps_is_pointed_out() {
+    let file = counter(1).replace("define i32 @step", "define internal i32 @step");
+    let mut repl = Conversation::new(&[("a.ll", &file)], "a.ll");
+    let answer = repl.ask("define i32 @step() { ret i32 20 }\n:call next");
+    assert!(
+        answer.starts_with("hotlink: `step` is a separate definition: a.ll goes on") && answer.ends_with("\n1"),
+        "{answer}"
+    );
+    repl.save("a.ll", &file.replace("global i32", "global i64"));
+    assert!(repl.ask(":reload").ends_with("is in use; that needs a new session"));
+}
+
+#[test]
 fn a_file_that_cannot_be_loaded_changes_nothing() {
     let mut repl = Conversation::new(&[("good.ll", &counter(1)), ("bad.ll", "define")], "");
     assert!(repl.ask(":load good.ll missing.ll").starts_with("hotlink: missing.ll: "));

@@ -3,9 +3,10 @@
 //! The old function keeps its address and its code, so no call is ever made with the wrong arguments. But an old caller
 //! would go on with the old function, and the edit would seem to have no effect.
 
-use hotlink_ir::{Block, Body, GlobalId, Signature, Symbol, print};
+use hotlink_ir::{Signature, print};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::frames::still_calling;
 use super::llvm;
 use crate::reload::change::{Change, Pair, items};
 use crate::reload::comparison::Comparison;
@@ -39,7 +40,7 @@ impl Linker {
         for (Retyped { pair, transition }, users) in retyped.iter().zip(users) {
             let user = users.into_iter().find_map(|item| self.old_user(change, pair, item, &replaced, &units));
             if let Some(reason) =
-                user.or_else(|| self.old_pointer(change, pair)).or_else(|| self.old_frame(change, pair))
+                user.or_else(|| self.old_pointer(change, pair)).or_else(|| self.old_frame(change, pair, &replaced))
             {
                 let cause =
                     format_args!("`{}` {transition}, but {reason}", demangle(&change.comparison.name(pair.old)));
@@ -116,40 +117,9 @@ impl Linker {
         Some(reason.to_owned())
     }
 
-    /// A frame that is neither the outermost of a call nor in a loop soon ends, with the old function as its callee.
-    fn old_frame(&self, change: &Change, pair: &Pair) -> Option<String> {
-        let symbol =
-            pair.symbol.filter(|_| self.epochs.has_calls() && change.item(pair.old).kind == ItemKind::Function)?;
-        let may_last = |caller: &&Pair| {
-            let tables = self.lock();
-            let Some(state) =
-                caller.symbol.and_then(|it| tables.symbols.get(it)).filter(|it| it.past.contains(Past::RUN))
-            else {
-                return false;
-            };
-            let (is_outermost, bindings) =
-                (state.past.contains(Past::EXPOSED), &tables.units[caller.old.unit].bindings);
-            let item = bindings.iter().position(|&bound| bound == Some(symbol));
-            drop(tables);
-            let blocks = item.and_then(|item| self.calls_in(change, caller.old, item as u32));
-            blocks
-                .is_some_and(|(body, blocks)| blocks.into_iter().any(|block| is_outermost || is_in_loop(&body, block)))
-        };
-        let caller = demangle(&change.comparison.name(change.pairs.iter().find(may_last)?.old));
-        Some(format!("`{caller}` may be running, and would go on calling the old one"))
-    }
-
-    /// A function's body, and its blocks that call the item `callee`.
-    fn calls_in(&self, change: &Change, at: Definition, callee: u32) -> Option<(Body, Vec<Block>)> {
-        change.comparison.print(at, &self.pipeline).filter(|print| print.items.contains(&callee))?;
-        let module = change.comparison.llvm(at.unit)?.module();
-        let body = module.function(&self.pipeline.types, GlobalId::from_u32(at.index)).ok()?.body;
-        let is_call = |&value: &hotlink_ir::Value| {
-            body.op(value).call().and_then(|call| body.symbol_at(call.callee))
-                == Some(Symbol::Global(GlobalId::from_u32(callee)))
-        };
-        let blocks = body.blocks().filter(|&block| body[block].iter().any(is_call)).collect();
-        Some((body, blocks))
+    fn old_frame(&self, change: &Change, pair: &Pair, replaced: &FxHashSet<Definition>) -> Option<String> {
+        let uses = self.lasting_uses(change, &[pair.old]);
+        uses.iter().find(|it| it.is_call && replaced.contains(&it.user)).map(still_calling)
     }
 }
 
@@ -188,12 +158,4 @@ impl Tables {
         found.iter().flatten().for_each(|at| units.include(self, at.unit));
         found
     }
-}
-
-fn is_in_loop(body: &Body, start: Block) -> bool {
-    let (mut seen, mut pending) = (FxHashSet::default(), vec![start]);
-    while let Some(block) = pending.pop() {
-        body.for_each_successor(block, |next| pending.extend(seen.insert(next).then_some(next)));
-    }
-    seen.contains(&start)
 }

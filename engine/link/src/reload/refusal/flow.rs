@@ -1,0 +1,44 @@
+//! Tells from a body's branches how long a frame may stay in it.
+
+use hotlink_ir::{Block, Body, Op};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+pub(super) fn is_in_loop(body: &Body, start: Block) -> bool {
+    let (mut seen, mut pending) = (FxHashSet::default(), vec![start]);
+    while let Some(block) = pending.pop() {
+        body.for_each_successor(block, |next| pending.extend(seen.insert(next).then_some(next)));
+    }
+    seen.contains(&start)
+}
+
+/// The blocks that lead into a loop and to no `ret`. Exceptions are left aside.
+pub(in crate::reload) fn endless_blocks(body: &Body) -> FxHashSet<Block> {
+    let mut exits = FxHashMap::<Block, usize>::default();
+    let mut predecessors = FxHashMap::<Block, Vec<Block>>::default();
+    let end = |block| body.terminator(block).map(|it| body.op(it));
+    let mut pending = Vec::from_iter(body.blocks().next());
+    while let Some(block) = pending.pop() {
+        if exits.contains_key(&block) {
+            continue;
+        }
+        let first = pending.len();
+        match end(block) {
+            Some(Op::Invoke { normal, .. }) => pending.push(normal),
+            _ => body.for_each_successor(block, |next| pending.push(next)),
+        }
+        exits.insert(block, pending.len() - first);
+        pending[first..].iter().for_each(|&next| predecessors.entry(next).or_default().push(block));
+    }
+    // A block ends if one of its successors can return, or if all of them end.
+    let last = exits.iter().filter(|&(_, &count)| count == 0).map(|(&block, _)| block);
+    let mut ending: Vec<_> = last.map(|block| (block, matches!(end(block), Some(Op::Ret(_))))).collect();
+    ending.sort_unstable_by_key(|&(_, returns)| returns);
+    while let Some((block, returns)) = ending.pop() {
+        for &earlier in exits.remove(&block).and_then(|_| predecessors.get(&block)).into_iter().flatten() {
+            let Some(count) = exits.get_mut(&earlier) else { continue };
+            *count -= 1;
+            ending.extend((returns || *count == 0).then_some((earlier, returns)));
+        }
+    }
+    exits.into_keys().collect()
+}
