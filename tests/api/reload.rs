@@ -3,6 +3,7 @@
 mod compiled;
 mod definitions;
 mod frames;
+mod identities;
 mod modules;
 mod random_edits;
 mod refused_layouts;

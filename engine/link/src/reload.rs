@@ -7,7 +7,7 @@
 //! | Question | Where |
 //! |---|---|
 //! | Which definition prevails for each name? | `contests` |
-//! | Which old definition does each other new one continue? | `matching` |
+//! | Which old definition does each other new one continue? | `matching`, `closures`, `namesakes` |
 //! | Are the two the same? | `comparison` |
 //! | Would the change corrupt the program? | `refusal` |
 //! | What becomes of a variable's storage? | `storage` |
@@ -18,12 +18,15 @@
 //! old unit.
 
 mod change;
+mod closures;
 mod commit;
 mod comparison;
 mod contests;
 mod gate;
 mod lines;
+mod mangling;
 mod matching;
+mod namesakes;
 mod native_code;
 mod preparation;
 mod references;
@@ -158,6 +161,7 @@ impl Linker {
         change.observe(&self.lock());
         self.compare(change)?;
         change.assign_renewals(&request.renewals)?;
+        self.check_namesakes(change)?;
         self.review(change)?;
         self.choose_routines(change, &request.renewals)?;
         self.choose_storage(change)?;

@@ -66,6 +66,24 @@ fn a_frame_ends_in_its_own_body_but_calls_the_new_callee() {
 }
 
 #[test]
+fn a_frame_reaches_a_callee_that_goes_and_comes_back() {
+    for kind in ["internal", ""] {
+        for options in [Options::new().tier(Tier::Fast), counting(), optimising()] {
+            let [one, two] = [1, 2].map(|value| {
+                main_with("%r = call i32 @f()", 0) + &format!("define {kind} i32 @f() {{ ret i32 {value} }}")
+            });
+            let program = edited_at_pause(options, &one, &main_with("%r = add i32 0, 0", 0));
+            let (remove, shared) = (AT_PAUSE.take().unwrap(), Rc::clone(&program));
+            AT_PAUSE.set(Some(Box::new(move || {
+                remove();
+                shared.reload(0, &format!("declare void @pause(i32)\n{two}"));
+            })));
+            assert_eq!(run(&program, "main"), 2);
+        }
+    }
+}
+
+#[test]
 fn that_holds_through_layers_that_were_inlined() {
     let [one, two] = [1, 2].map(|value| {
         format!(

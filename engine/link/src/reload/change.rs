@@ -60,7 +60,9 @@ pub(crate) struct Pair {
     pub(crate) is_severed: bool,
     /// Whether `old` is local to a unit that stays, and so goes on defining the symbol that both use.
     pub(crate) is_borrowed: bool,
-    /// Whether `old` is a function that an earlier replacement removed. `new` is then also among the fresh.
+    /// Whether they are severed because their name has passed to another lambda.
+    pub(crate) is_other_closure: bool,
+    /// Whether `old` is a definition that an earlier replacement removed. `new` is then also among the fresh.
     pub(crate) is_revival: bool,
     pub(crate) verdict: Verdict,
     /// A position in [`Request::renewals`].
@@ -104,6 +106,7 @@ impl Pair {
             is_live: false,
             is_severed: false,
             is_borrowed: false,
+            is_other_closure: false,
             is_revival: false,
             verdict: Verdict::Uncompared,
             renewal: None,
@@ -142,11 +145,13 @@ impl Change {
     /// Whether all that was decided is still right. A function that has got code meanwhile just loses it.
     pub(super) fn holds(&self, tables: &Tables) -> bool {
         let is_there = |unit: UnitId| tables.units.contains_key(unit);
-        let has_storage = |at| tables.symbol_of(at).is_some_and(|symbol| tables.symbols[symbol].place.is_data());
         !tables.ended
             && self.leaving.iter().all(|&unit| tables.units.get(unit).is_some_and(|unit| !unit.removed))
             && self.contests.iter().all(|contest| contest.holds(tables))
-            && self.pairs.iter().all(|pair| is_there(pair.old.unit) && has_storage(pair.old) == pair.storage.is_some())
+            && self
+                .pairs
+                .iter()
+                .all(|pair| is_there(pair.old.unit) && tables.has_storage(pair.old) == pair.storage.is_some())
     }
 
     /// The removed units whose destructors run. One whose state lives on in another is destroyed with the engine.
@@ -203,6 +208,10 @@ impl Tables {
     pub(crate) fn symbol_of(&self, definition: Definition) -> Option<SymbolId> {
         let symbol = self.units.get(definition.unit)?.binding(definition.index)?;
         (self.symbols[symbol].definition() == Some(definition)).then_some(symbol)
+    }
+
+    pub(super) fn has_storage(&self, definition: Definition) -> bool {
+        self.symbol_of(definition).is_some_and(|symbol| self.symbols[symbol].place.is_data())
     }
 }
 

@@ -9,6 +9,8 @@ use hotlink_ir::{GlobalId, Linkage};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::change::{Change, Pair, Role, Verdict, items};
+use super::closures::Closures;
+use super::mangling::{Mention, StaticLocal, without_static};
 use crate::tables::{Definition, Name};
 use crate::{Item, ItemKind, Linker, Pipeline, UnitId};
 
@@ -29,7 +31,7 @@ fn is_own(change: &Change, at: Definition, item: Item) -> bool {
 }
 
 /// Splits off the `.N` with which LLVM makes a name unique.
-fn split_number(name: &[u8]) -> (&[u8], Option<u64>) {
+pub(super) fn split_number(name: &[u8]) -> (&[u8], Option<u64>) {
     let split = name.iter().rposition(|&byte| byte == b'.').map(|dot| (&name[..dot], &name[dot + 1..]));
     let numbered = split.and_then(|(stem, digits)| Some((stem, str::from_utf8(digits).ok()?.parse().ok()?)));
     numbered.map_or((name, None), |(stem, number)| (stem, Some(number)))
@@ -67,6 +69,10 @@ fn looks_generic(path: &[u8]) -> bool {
 struct Leftovers<'a> {
     change: &'a Change,
     pipeline: &'a Pipeline,
+    /// The new unit for each old one.
+    successors: &'a FxHashMap<UnitId, UnitId>,
+    /// What old definitions are called now that lambdas have other numbers.
+    renamed: &'a FxHashMap<Definition, Name>,
     sides: Group,
     matched: Vec<(Definition, Definition)>,
 }
@@ -74,11 +80,28 @@ struct Leftovers<'a> {
 impl Leftovers<'_> {
     /// The unit that an old definition's module is now, or that a new one is in.
     fn module(&self, at: Definition) -> UnitId {
-        self.change.successors.get(&at.unit).copied().unwrap_or(at.unit)
+        self.successors.get(&at.unit).copied().unwrap_or(at.unit)
     }
 
     fn name(&self, at: Definition) -> Name {
-        Name::from_slice(unpromoted(&self.change.comparison.name(at)))
+        self.renamed.get(&at).cloned().unwrap_or_else(|| Name::from_slice(unpromoted(&self.change.comparison.name(at))))
+    }
+
+    /// Matches within each module what has the same name in the source.
+    fn match_names(&mut self) {
+        let stem = |this: &Self, at| Name::from_slice(split_number(&this.name(at)).0);
+        self.sift(|this, at| Some((this.module(at), stem(this, at), this.coroutine_part(at))), Self::numbered);
+        let plain = |this: &Self, at| Some((this.module(at), without_static(&this.name(at)), this.coroutine_part(at)));
+        self.sift(plain, Self::alone);
+    }
+
+    /// A C++ function with other parameters has another name, and so have its static locals.
+    fn match_static_locals(&mut self) {
+        let key = |this: &Self, at| {
+            let name = this.change.comparison.is_writable(at).then(|| this.name(at))?;
+            Some((this.module(at), StaticLocal::parse(&name)?.without_parameters()?))
+        };
+        self.sift(key, Self::alone);
     }
 
     /// Groups what has a key, and lets `pick` match within each group that has both sides.
@@ -181,39 +204,71 @@ impl Linker {
         let new = change.fresh.iter().copied().filter(|at| !unmatchable.contains(at));
         let new = new.chain(change.arriving.iter().flat_map(|it| own(it.unit)));
         let sides = [old.collect(), new.collect()];
-        let mut left = Leftovers { change, pipeline: &self.pipeline, sides, matched: Vec::new() };
-        let stem = |this: &Leftovers<'_>, at| Name::from_slice(split_number(&this.name(at)).0);
-        left.sift(|this, at| Some((this.module(at), stem(this, at), this.coroutine_part(at))), Leftovers::numbered);
+        let (pipeline, successors) = (&self.pipeline, &change.successors);
+        let renamed = &self.renamed_closures(change, successors.iter().map(|(&old, &new)| [old, new]));
+        let mut left = Leftovers { change, pipeline, successors, renamed, sides, matched: Vec::new() };
+        left.match_names();
+        left.match_static_locals();
         left.match_rust();
         let Leftovers { sides: [dropped, mut fresh], matched, .. } = left;
         fresh.extend(unmatchable);
         (change.dropped, change.fresh) = (dropped, fresh);
+        change.pairs.iter_mut().for_each(|pair| pair.is_other_closure = renamed.contains_key(&pair.old));
         change.pairs.extend(matched.into_iter().map(|(old, new)| Pair::new(old, new)));
         self.match_departed(change);
         self.match_statics_of_patches(change);
         for position in 0..change.pairs.len() {
             self.connect(change, position);
         }
-        change.pairs.retain(|pair| !(pair.is_revival && pair.is_severed));
+        // A variable that comes back as a thread-local is refused like one that never went.
+        let is_data = |at: Definition| change.comparison.source(at.unit).item(at.index).kind.is_data();
+        change.pairs.retain(|pair| !(pair.is_revival && pair.is_severed) || is_data(pair.old) && is_data(pair.new));
     }
 
-    /// A function that comes back gets the address that it had.
+    fn renamed_closures(
+        &self,
+        change: &Change,
+        units: impl Iterator<Item = [UnitId; 2]>,
+    ) -> FxHashMap<Definition, Name> {
+        units.flat_map(|units| Closures::renamed(&change.comparison, &self.pipeline, units)).collect()
+    }
+
+    /// What comes back gets the address that it had, and a variable its value too. Compilers leave out what is unused, so
+    /// that happens whenever a call is commented out and restored.
     fn match_departed(&self, change: &mut Change) {
-        let mut departed = FxHashMap::default();
+        if change.fresh.is_empty() || change.successors.is_empty() {
+            return;
+        }
         let mut tables = self.lock();
-        for (&old, &new) in change.successors.iter().filter(|_| !change.fresh.is_empty()) {
-            for at in tables.departed(old) {
+        let (mut old, mut successors, mut libraries) = (Vec::new(), FxHashMap::default(), FxHashMap::default());
+        for (at, latest) in tables.departed() {
+            let successor = change.successors.get(&latest);
+            let is_generated = tables.source(at).name(at.index).starts_with(b"__cxx_global_");
+            if !is_generated && (successor.is_some() || tables.item(at).is_exported()) {
                 change.comparison.include(&tables, at.unit);
-                departed.insert((new, Name::from_slice(&change.comparison.name(at))), at);
+                successors.extend(successor.map(|&new| (at.unit, new)));
+                old.push(at);
             }
         }
-        for &new in change.fresh.iter().filter(|_| !departed.is_empty()) {
-            let (name, library) = (change.comparison.name(new), tables.units[new.unit].library);
-            let is_certain = split_number(&name).1.is_none() && !name.starts_with(b"__cxx_global_");
-            let is_free = !change.item(new).is_exported() || tables.named(library, &name).is_none();
-            let old = departed.get(&(new.unit, Name::from_slice(&name))).filter(|_| is_certain && is_free);
-            change.pairs.extend(old.map(|&old| Pair { is_revival: true, ..Pair::new(old, new) }));
-        }
+        let is_free = |&at: &Definition| {
+            !change.item(at).is_exported()
+                || tables.named(tables.units[at.unit].library, &change.comparison.name(at)).is_none()
+        };
+        let new: Vec<_> = change.fresh.iter().copied().filter(|at| !old.is_empty() && is_free(at)).collect();
+        libraries.extend(old.iter().chain(&new).map(|at| (at.unit, tables.units[at.unit].library)));
+        drop(tables);
+        let has_closure = |at: Definition| Mention::all(&change.comparison.name(at)).next().is_some();
+        let with_closures = old.iter().filter(|&&at| has_closure(at));
+        let units: FxHashSet<_> = with_closures.filter_map(|at| Some([at.unit, *successors.get(&at.unit)?])).collect();
+        let (renamed, successors) = (&self.renamed_closures(change, units.into_iter()), &successors);
+        let (pipeline, sides) = (&self.pipeline, [old, new]);
+        let mut left = Leftovers { change, pipeline, successors, renamed, sides, matched: Vec::new() };
+        left.match_names();
+        // An inline function's variables come back in whichever module uses it next.
+        let is_shared = |at| change.item(at).is_exported() && !has_closure(at);
+        left.sift(|this, at| is_shared(at).then(|| (libraries[&at.unit], this.name(at))), Leftovers::alone);
+        let matched = left.matched;
+        change.pairs.extend(matched.into_iter().map(|(old, new)| Pair { is_revival: true, ..Pair::new(old, new) }));
     }
 
     /// A function that is replaced on its own keeps the local variables that both versions name.
@@ -265,6 +320,7 @@ impl Linker {
             (ItemKind::Function, ItemKind::Function) => signature(old).zip(signature(new)).is_some_and(|(a, b)| a != b),
             (before, after) => before != after && (before.is_data() || after.is_data()),
         };
+        let is_severed = is_severed || change.pairs[position].is_other_closure;
         change.pairs[position].is_severed = is_severed;
         if change.pairs[position].is_revival {
             return;

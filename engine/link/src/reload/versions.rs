@@ -1,7 +1,8 @@
 //! Ties the versions of a module together, and keeps what the program may still point to of the old ones.
 //!
 //! The host's handle is the number of the first version. Data of an old version, such as its strings, stays for as long
-//! as the module does. So does all of a version with a function that nothing continues and whose address was taken.
+//! as the module does. So does all of a version with something that nothing continues, if that is a variable with
+//! storage or a function whose address was taken.
 
 use std::sync::Arc;
 
@@ -10,7 +11,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::change::items;
 use super::comparison::Prints;
 use super::refusal::Inventory;
-use crate::tables::{Definition, Origin, Past, Place, SymbolId, Tables, Unit};
+use crate::tables::{Definition, Name, Origin, Past, Place, Tables, Unit};
 use crate::{Item, Routine, UnitId};
 
 /// What a unit has if a replacement has brought it or superseded it.
@@ -36,8 +37,8 @@ struct Lineage {
     latest: UnitId,
     /// The data of versions that have been freed.
     heirlooms: Vec<Place>,
-    /// The functions that no version has continued, and whose addresses are in use. A later version still may.
-    departed: Vec<SymbolId>,
+    /// The definitions that no version has continued, the last of each name. A later version still may.
+    departed: FxHashMap<Name, Definition>,
 }
 
 impl Lineages {
@@ -88,23 +89,28 @@ impl Tables {
         self.finalisable.iter_mut().filter(|unit| **unit == old).for_each(|unit| *unit = new);
     }
 
-    /// Notes a function of a superseded unit that nothing continues.
+    /// Notes a definition of a superseded unit that nothing continues.
     pub(super) fn note_departed(&mut self, at: Definition) {
-        let symbol = self.symbol_of(at).filter(|&symbol| self.symbols[symbol].past.contains(Past::EXPOSED));
-        let first = self.units.get(at.unit).and_then(|unit| unit.version()?.first);
-        if let Some((symbol, lineage)) = symbol.zip(first.and_then(|first| self.lineages.0.get_mut(&first))) {
-            lineage.departed.push(symbol);
+        let Some(unit) = self.units.get(at.unit) else { return };
+        let first = unit.version().filter(|it| it.is_superseded).and_then(|it| it.first);
+        if let Some(lineage) = first.and_then(|first| self.lineages.0.get_mut(&first)) {
+            lineage.departed.insert(Name::from_slice(&unit.source.name(at.index)), at);
         }
     }
 
-    /// The functions that earlier versions of `unit` have left behind.
-    pub(super) fn departed(&mut self, unit: UnitId) -> Vec<Definition> {
-        let first = self.units.get(unit).and_then(|unit| unit.version()?.first);
-        let Some(lineage) = first.and_then(|first| self.lineages.0.get_mut(&first)) else { return Vec::new() };
-        let definition = |symbol: &SymbolId| self.symbols.get(*symbol)?.definition();
-        let is_superseded = |it: Definition| self.units[it.unit].version().is_some_and(|it| it.is_superseded);
-        lineage.departed.retain(|symbol| definition(symbol).is_some_and(is_superseded));
-        lineage.departed.iter().filter_map(definition).collect()
+    /// What earlier versions have left behind, each with the latest version of its module.
+    pub(super) fn departed(&mut self) -> Vec<(Definition, UnitId)> {
+        let (mut lineages, mut all) = (std::mem::take(&mut self.lineages), Vec::new());
+        // An old frame may yet come to need a local that nothing has needed so far.
+        let is_unneeded = |at: Definition| {
+            self.units.get(at.unit).is_some_and(|it| it.binding(at.index).is_none() && self.item(at).linkage.is_local())
+        };
+        for lineage in lineages.0.values_mut().filter(|it| self.units.get(it.latest).is_some_and(|it| !it.removed)) {
+            lineage.departed.retain(|_, &mut at| self.symbol_of(at).is_some() || is_unneeded(at));
+            all.extend(lineage.departed.values().map(|&at| (at, lineage.latest)));
+        }
+        self.lineages = lineages;
+        all
     }
 
     /// Whether a patch has nothing left to offer but `outvoted`.
@@ -175,15 +181,22 @@ impl Tables {
         }
     }
 
-    /// Whether a superseded unit has exit handlers to run, or a function that the program may have a pointer to.
+    /// Whether a superseded unit has exit handlers to run, a function that the program may have a pointer to, or a
+    /// variable that may come back.
     pub(crate) fn is_still_reachable(&self, id: UnitId) -> bool {
         let Some(version) = self.units[id].version().filter(|version| version.is_superseded) else { return false };
         let is_there = |first| self.units.get(self.lineages.latest(first)).is_some_and(|latest| !latest.removed);
+        let may_come_back = |at: Definition| {
+            let lineage = version.first.and_then(|first| self.lineages.0.get(&first));
+            lineage.is_some_and(|it| it.departed.get(&*self.source(at).name(at.index)) == Some(&at))
+        };
         let mut own = self.units[id].used_symbols().map(|symbol| &self.symbols[symbol]);
         self.finalisable.contains(&id)
             || version.first.is_none_or(is_there)
                 && own.any(|symbol| {
-                    symbol.past.contains(Past::EXPOSED) && symbol.definition().is_some_and(|it| it.unit == id)
+                    symbol.definition().filter(|at| at.unit == id).is_some_and(|at| {
+                        symbol.past.contains(Past::EXPOSED) || symbol.place.is_data() && may_come_back(at)
+                    })
                 })
     }
 }

@@ -56,7 +56,7 @@ impl Linker {
         let spell = |signature| print::signature(signature, types);
         let transition =
             match (pair.is_severed || pair.renewal.is_some()).then(|| [pair.old, pair.new].map(declared))? {
-                [Some(Declared::Function(old)), Some(Declared::Function(new))] => {
+                [Some(Declared::Function(old)), Some(Declared::Function(new))] if !pair.is_other_closure => {
                     format!("changes its signature from `{}` to `{}`", spell(&old), spell(&new))
                 }
                 [Some(Declared::Variable(old)), Some(Declared::Variable(new))] if old != new && !pair.is_severed => {

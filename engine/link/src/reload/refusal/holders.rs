@@ -76,7 +76,7 @@ impl Linker {
         let mut search = Search { linker: self, change, pairs, suspects: FxHashMap::default() };
         edits.iter().for_each(|edit| search.suspect(edit));
         search.excuse_renewed();
-        let units = self.lock().living_units(edits);
+        let units = self.lock().living_units(change, edits);
         let mut visits: Vec<_> =
             units.iter().filter_map(|it| Some((Visit::new(&search, it.0, &*it.1)?, &it.2))).collect();
         for life in [Life::Stored, Life::HasRun, Life::Callable] {
@@ -95,9 +95,11 @@ type Living = (UnitId, Arc<dyn Source>, Vec<(u32, Life)>);
 
 impl Tables {
     /// The units near the edited ones, each with its definitions of which something exists.
-    fn living_units(&self, edits: &[Edit]) -> Vec<Living> {
+    fn living_units(&self, change: &Change, edits: &[Edit]) -> Vec<Living> {
         let libraries: FxHashSet<_> = edits.iter().filter_map(|edit| Some(self.units.get(edit.old)?.library)).collect();
         let mut units: Vec<_> = libraries.into_iter().flat_map(|library| self.neighbours(library)).collect();
+        let revived: FxHashSet<_> = change.pairs.iter().filter(|it| it.is_revival).map(|it| it.old).collect();
+        units.extend(revived.iter().map(|at| at.unit).filter(|&unit| self.units.contains_key(unit)));
         units.sort_unstable();
         units.dedup();
         let life = |at: Definition| match &self.symbols[self.symbol_of(at)?] {
@@ -108,7 +110,8 @@ impl Tables {
         };
         let living = |unit: UnitId| {
             let indices = 0..self.units[unit].bindings.len() as u32;
-            let items: Vec<_> = indices.filter_map(|index| life(Definition { unit, index })).collect();
+            let counts = |&index: &u32| !self.units[unit].removed || revived.contains(&Definition { unit, index });
+            let items: Vec<_> = indices.filter(counts).filter_map(|index| life(Definition { unit, index })).collect();
             (!items.is_empty()).then(|| (unit, Arc::clone(&self.units[unit].source), items))
         };
         units.into_iter().filter_map(living).collect()
