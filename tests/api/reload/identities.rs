@@ -106,6 +106,16 @@ fn a_stored_lambda_never_becomes_another() {
 }
 
 #[test]
+fn an_exported_lambda_passes_to_the_copy_in_another_module() {
+    let lambda = |value| returning("_ZZ5setupvENKUlvE_clEv", value).replace("define", "define linkonce_odr");
+    let program = Program::new(&[&lambda(1), &lambda(1)]);
+    let before = address(&program, "_ZZ5setupvENKUlvE_clEv");
+    program.reload(0, NOTHING);
+    program.reload(1, &lambda(2));
+    assert_eq!((run(&program, "_ZZ5setupvENKUlvE_clEv"), address(&program, "_ZZ5setupvENKUlvE_clEv")), (2, before));
+}
+
+#[test]
 fn statics_of_one_name_are_not_guessed_at() {
     for names in [["t.n", "t.n.1", "t.n.2"], ["_ZZ1tvE1n", "_ZZ1tvE1n_0", "_ZZ1tvE1n_1"]] {
         let version = |count: usize| -> String {
@@ -117,7 +127,8 @@ fn statics_of_one_name_are_not_guessed_at() {
         let program = Program::new(&[&version(1)]);
         program.reload(0, &version(2));
         assert_eq!(run(&program, "f0"), 1);
-        for count in [1, 3] {
+        for (count, is_gone) in [(1, false), (3, false), (1, true), (3, true)] {
+            is_gone.then(|| program.reload(0, NOTHING));
             assert!(
                 refusal(program.try_reload(0, &version(count)), ErrorKind::Incompatible).contains("name of its own")
             );

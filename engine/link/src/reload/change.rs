@@ -27,6 +27,8 @@ pub(crate) struct Change {
     /// Definitions that nothing continues, and those that continue nothing. Literals are in neither.
     pub(crate) dropped: Vec<Definition>,
     pub(crate) fresh: Vec<Definition>,
+    /// Those that earlier replacements dropped, and that were looked for among the fresh in vain.
+    pub(crate) absent: Vec<Definition>,
     pub(crate) comparison: Comparison,
 }
 

@@ -30,6 +30,10 @@ fn is_own(change: &Change, at: Definition, item: Item) -> bool {
         && !change.comparison.is_literal(at)
 }
 
+fn has_closure(change: &Change, at: Definition) -> bool {
+    Mention::all(&change.comparison.name(at)).next().is_some()
+}
+
 /// Splits off the `.N` with which LLVM makes a name unique.
 pub(super) fn split_number(name: &[u8]) -> (&[u8], Option<u64>) {
     let split = name.iter().rposition(|&byte| byte == b'.').map(|dot| (&name[..dot], &name[dot + 1..]));
@@ -92,7 +96,8 @@ impl Leftovers<'_> {
         let stem = |this: &Self, at| Name::from_slice(split_number(&this.name(at)).0);
         self.sift(|this, at| Some((this.module(at), stem(this, at), this.coroutine_part(at))), Self::numbered);
         let plain = |this: &Self, at| Some((this.module(at), without_static(&this.name(at)), this.coroutine_part(at)));
-        self.sift(plain, Self::alone);
+        let is_respelled = |this: &Self, &(old, new): &(Definition, Definition)| this.name(old) != this.name(new);
+        self.sift(plain, |this, group| this.alone(group).into_iter().filter(|it| is_respelled(this, it)).collect());
     }
 
     /// A C++ function with other parameters has another name, and so have its static locals.
@@ -213,7 +218,7 @@ impl Linker {
         let Leftovers { sides: [dropped, mut fresh], matched, .. } = left;
         fresh.extend(unmatchable);
         (change.dropped, change.fresh) = (dropped, fresh);
-        change.pairs.iter_mut().for_each(|pair| pair.is_other_closure = renamed.contains_key(&pair.old));
+        self.sever_other_closures(change, renamed);
         change.pairs.extend(matched.into_iter().map(|(old, new)| Pair::new(old, new)));
         self.match_departed(change);
         self.match_statics_of_patches(change);
@@ -223,6 +228,23 @@ impl Linker {
         // A variable that comes back as a thread-local is refused like one that never went.
         let is_data = |at: Definition| change.comparison.source(at.unit).item(at.index).kind.is_data();
         change.pairs.retain(|pair| !(pair.is_revival && pair.is_severed) || is_data(pair.old) && is_data(pair.new));
+    }
+
+    /// The contests have paired exported lambdas by name, whether the winner is a new version or another module's copy.
+    fn sever_other_closures(&self, change: &mut Change, in_successors: &FxHashMap<Definition, Name>) {
+        let patches: FxHashSet<_> = change.arriving.iter().filter(|it| it.role.is_patch()).map(|it| it.unit).collect();
+        let mut elsewhere = FxHashMap::default();
+        for position in 0..change.pairs.len() {
+            let Pair { old, new, .. } = change.pairs[position];
+            change.pairs[position].is_other_closure = if change.successors.get(&old.unit) == Some(&new.unit) {
+                in_successors.contains_key(&old)
+            } else if has_closure(change, old) && !patches.contains(&new.unit) && !self.lock().is_patch(old.unit) {
+                let renamed = |&units: &[UnitId; 2]| self.renamed_closures(change, [units].into_iter());
+                elsewhere.entry([old.unit, new.unit]).or_insert_with_key(renamed).contains_key(&old)
+            } else {
+                false
+            };
+        }
     }
 
     fn renamed_closures(
@@ -257,17 +279,17 @@ impl Linker {
         let new: Vec<_> = change.fresh.iter().copied().filter(|at| !old.is_empty() && is_free(at)).collect();
         libraries.extend(old.iter().chain(&new).map(|at| (at.unit, tables.units[at.unit].library)));
         drop(tables);
-        let has_closure = |at: Definition| Mention::all(&change.comparison.name(at)).next().is_some();
-        let with_closures = old.iter().filter(|&&at| has_closure(at));
+        let with_closures = old.iter().filter(|&&at| has_closure(change, at));
         let units: FxHashSet<_> = with_closures.filter_map(|at| Some([at.unit, *successors.get(&at.unit)?])).collect();
         let (renamed, successors) = (&self.renamed_closures(change, units.into_iter()), &successors);
         let (pipeline, sides) = (&self.pipeline, [old, new]);
         let mut left = Leftovers { change, pipeline, successors, renamed, sides, matched: Vec::new() };
         left.match_names();
         // An inline function's variables come back in whichever module uses it next.
-        let is_shared = |at| change.item(at).is_exported() && !has_closure(at);
+        let is_shared = |at| change.item(at).is_exported() && !has_closure(change, at);
         left.sift(|this, at| is_shared(at).then(|| (libraries[&at.unit], this.name(at))), Leftovers::alone);
-        let matched = left.matched;
+        let Leftovers { sides: [absent, _], matched, .. } = left;
+        change.absent = absent;
         change.pairs.extend(matched.into_iter().map(|(old, new)| Pair { is_revival: true, ..Pair::new(old, new) }));
     }
 

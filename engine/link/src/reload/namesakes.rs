@@ -1,6 +1,6 @@
 //! Refuses to guess which variable is which, where only their order tells them apart.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::change::{Change, Pair};
 use super::incompatible;
@@ -56,9 +56,13 @@ impl Linker {
 
 fn namesakes(change: &Change) -> FxHashMap<(UnitId, Name), Namesakes<'_>> {
     let mut groups: FxHashMap<_, Namesakes<'_>> = FxHashMap::default();
-    let revived: rustc_hash::FxHashSet<_> = change.pairs.iter().filter(|it| it.is_revival).map(|it| it.new).collect();
+    let revivals = || change.pairs.iter().filter(|it| it.is_revival);
+    let revived: FxHashSet<_> = revivals().map(|it| it.new).collect();
+    let mut successors = change.successors.clone();
+    successors.extend(revivals().map(|it| (it.old.unit, it.new.unit)));
     let paired = change.pairs.iter().map(|pair| (pair.new, Some(pair)));
-    let single = change.dropped.iter().chain(change.fresh.iter().filter(|at| !revived.contains(at)));
+    let gone = change.dropped.iter().chain(&change.absent).filter(|at| successors.contains_key(&at.unit));
+    let single = gone.chain(change.fresh.iter().filter(|at| !revived.contains(at)));
     for (at, pair) in paired.chain(single.map(|&at| (at, None))).filter(|it| change.comparison.is_writable(it.0)) {
         let name = change.comparison.name(at);
         let stem = StaticLocal::parse(&name).map_or(split_number(&name).0, |local| local.stem);
@@ -66,7 +70,7 @@ fn namesakes(change: &Change) -> FxHashMap<(UnitId, Name), Namesakes<'_>> {
         if name.starts_with(b"_ZGV") || name.is_empty() {
             continue;
         }
-        let successor = change.successors.get(&at.unit).copied();
+        let successor = successors.get(&at.unit).copied();
         let group = groups.entry((successor.unwrap_or(at.unit), Name::from_slice(stem))).or_default();
         group.has_first |= stem.len() == name.len();
         match (pair, successor) {
