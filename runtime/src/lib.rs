@@ -41,7 +41,7 @@ pub use memory::{Backing, Usage};
 pub use native::{NativeCode, Part, Purpose};
 pub use profiler::Profiled;
 pub use relocate::{Relocation, Target};
-pub use runtime::{Access, Code, Data, Function, Options, Runtime};
+pub use runtime::{Access, CallCounter, Code, Data, Function, Options, Runtime};
 pub use stubs::Stub;
 pub use thread_state::is_fault;
 pub use tls::{ThreadLocal, ThreadLocalRoute, tls_get_addr};

@@ -52,6 +52,17 @@ pub struct Function<'a> {
     pub token: u64,
 }
 
+/// What counts the calls of a function, in a few instructions that have no frame.
+#[derive(Clone, Copy, Debug)]
+pub struct CallCounter {
+    /// The address of the 32-bit count, which must be [near](Runtime::is_near).
+    pub word: usize,
+    /// A call that leaves none of these bits set in the count reaches the handler, as a first call of `stub` does.
+    pub mask: u32,
+    /// The function's stub.
+    pub stub: Stub,
+}
+
 /// A placed function.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Code(pub(crate) CodeBlock);
@@ -225,11 +236,23 @@ impl Runtime {
     /// Copies a function into executable memory, relocates it, and makes it known to the unwinder and to
     /// [`Self::locate`]. On return any thread can run it, and will see the data that was written before.
     pub fn place(&self, function: &Function) -> Result<Code> {
+        self.place_with_counter(function, None).map(|(code, _)| code)
+    }
+
+    /// The same, and gives the offset at which calls should enter: that of the code that counts them, or else 0.
+    pub fn place_with_counter(&self, function: &Function, counter: Option<CallCounter>) -> Result<(Code, u32)> {
         self.with_state(|State { memory, shared_rules, .. }| {
             let shared = shared_rules.find(function, memory)?;
             let bytes = &function.bytes[..shared.and(function.eh_frame).unwrap_or(function.bytes.len())];
             let plan = Plan::for_code(bytes, function.relocations, memory.near());
-            let (block, unwind) = memory.add_code(plan.len(), function.align, |address, bytes| {
+            let entry = counter.map_or(0, |_| plan.len().next_multiple_of(arch::COUNTING_ENTRY_ALIGN));
+            let len = counter.map_or(plan.len(), |_| entry + arch::COUNTING_ENTRY_SIZE);
+            let (block, unwind) = memory.add_code(len, function.align, |address, bytes| {
+                if let Some(CallCounter { word, mask, stub }) = counter {
+                    let counting = arch::counting_entry(address + entry, word, mask, address, stub.lazy_entry());
+                    bytes[entry..].copy_from_slice(&counting);
+                }
+                let bytes = &mut bytes[..plan.len()];
                 plan.write(address, bytes)?;
                 let own = || function.eh_frame.map(|offset| fold_fragment(bytes, address, offset));
                 shared.map(Ok).or_else(own).transpose()
@@ -237,20 +260,7 @@ impl Runtime {
             if let Some(table) = self.shared.functions.table_of(block.start) {
                 table.publish(Located { start: block.start, len: bytes.len(), token: function.token }, unwind);
             }
-            Ok(Code(block.into()))
-        })
-    }
-
-    /// Makes an entry to `code` that counts its calls in the 32-bit word at `counter`, which must be
-    /// [near](Self::is_near). A call that leaves no bit of `mask` set there reaches the handler, as a first call of
-    /// `stub` does. It has no frame, and is freed as a function is.
-    pub fn counting_entry(&self, stub: Stub, counter: usize, mask: u32, code: Code) -> Result<Code> {
-        self.with_state(|state| {
-            let (block, ()) = state.memory.add_code(arch::COUNTING_ENTRY_SIZE, 16, |at, bytes| {
-                bytes.copy_from_slice(&arch::counting_entry(at, counter, mask, code.address(), stub.lazy_entry()));
-                Ok(())
-            })?;
-            Ok(Code(block.into()))
+            Ok((Code(block.into()), entry as u32))
         })
     }
 

@@ -6,7 +6,6 @@
 
 use std::sync::atomic::Ordering::Release;
 
-use hotlink_runtime::Code;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::placed::{Cause, PlacedFunction};
@@ -165,7 +164,7 @@ impl Linker {
             Place::Code(current) => Some(current),
             other => return symbol.place = other,
         };
-        let mut counting: Option<Code> = None;
+        let mut counting = None;
         while let Some(mut version) = next {
             next = version.tiering().next.take();
             if version.tier == Tier::Optimised {
@@ -181,7 +180,7 @@ impl Linker {
         // SAFETY: a symbol's stub is live for as long as the symbol is in the tables, and so is its code.
         unsafe {
             match counting {
-                Some(code) => self.runtime.set_slot(stub, code.address()),
+                Some(code) => self.runtime.set_slot(stub, code),
                 None => self.runtime.reset_slot(stub),
             }
         }

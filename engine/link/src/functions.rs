@@ -52,7 +52,7 @@ impl Linker {
             // SAFETY: the caller's promise.
             unsafe { self.initialise()? };
         }
-        Ok(self.lock().code(symbol).and_then(|current| current.way_in()).map_or(code, Code::address))
+        Ok(self.lock().code(symbol).and_then(|current| current.way_in()).unwrap_or(code))
     }
 
     fn undefined_callee(&self, symbol: SymbolId, return_address: usize) -> Error {

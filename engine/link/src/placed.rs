@@ -69,8 +69,6 @@ pub(crate) struct Tiering {
     /// The writable memory that belongs to it.
     pub(crate) state: Option<Data>,
     pub(crate) warmth: Option<Box<Warmth>>,
-    /// What counts the calls of counting code.
-    pub(crate) counting_entry: Option<Code>,
     pub(crate) description: Option<Box<Description>>,
     /// It is read and written with the tables locked.
     pub(crate) moved_lines: Option<Box<MovedLines>>,
@@ -108,13 +106,9 @@ impl PlacedFunction {
         std::iter::successors(Some(self), |version| version.tiering.as_ref()?.next.as_deref())
     }
 
-    fn counting_entry(&self) -> Option<Code> {
-        self.tiering.as_ref()?.counting_entry
-    }
-
     /// Where calls of this version go.
-    pub(crate) fn way_in(&self) -> Option<Code> {
-        self.counting_entry().or(self.code)
+    pub(crate) fn way_in(&self) -> Option<usize> {
+        Some(self.code?.address() + self.warmth().map_or(0, |warmth| warmth.counting_entry as usize))
     }
 
     pub(crate) fn counting(&self) -> Option<&Self> {
@@ -153,7 +147,6 @@ impl PlacedFunction {
             // SAFETY: a version owns its handles, and the caller vouches for the rest.
             unsafe {
                 version.code.into_iter().for_each(|code| runtime.free_code(code));
-                version.counting_entry().into_iter().for_each(|entry| runtime.free_code(entry));
                 version.state().into_iter().for_each(|state| runtime.free_data(state));
             }
             next = version.tiering.take().and_then(|tiering| tiering.next);

@@ -66,10 +66,7 @@ impl Linker {
             if timer.time("place data", || plan.commit(&mut tables))? {
                 function.uses = uses.iter().flatten().map(|used| used.target.symbol).collect();
                 let stub = self.stub_of(&mut tables, Resolved { symbol, offset: 0 })?;
-                let place = || {
-                    let code = self.place(&mut tables, &mut function, &artefact, &uses, job.state_words)?;
-                    self.count_calls(&mut function, stub, code)
-                };
+                let place = || self.place(&mut tables, &mut function, stub, &artefact, &uses, job.state_words);
                 return match timer.time("place code", place) {
                     Ok(code) => {
                         source.placed(definition.index);
@@ -126,15 +123,16 @@ impl Linker {
         }
     }
 
-    /// Gives `function` its state and its code.
+    /// Gives `function` its state and its code, and gives the address at which calls enter that.
     fn place(
         &self,
         tables: &mut Tables,
         function: &mut PlacedFunction,
+        stub: runtime::Stub,
         artefact: &Artefact,
         uses: &[Option<Use>],
         state_words: u32,
-    ) -> Result<runtime::Code> {
+    ) -> Result<usize> {
         if state_words != 0 {
             let state = *function.tiering().state.insert(self.runtime.new_data(
                 state_words as usize * 4,
@@ -152,14 +150,18 @@ impl Linker {
             let target = self.target_of(tables, target, uses, function)?;
             relocations.push(runtime::Relocation { offset, kind, target, addend });
         }
-        let code = self.runtime.place(&runtime::Function {
+        let placed = runtime::Function {
             bytes: &artefact.bytes,
             align: artefact.align.bytes() as usize,
             relocations: &relocations,
             eh_frame: Some(artefact.eh_frame as usize).filter(|&start| start < artefact.bytes.len()),
             token: std::ptr::from_ref(function).expose_provenance() as u64,
-        })?;
-        Ok(*function.code.insert(code))
+        };
+        let (code, entry) = self.runtime.place_with_counter(&placed, self.call_counter(function, stub))?;
+        if entry != 0 {
+            function.tiering().warmth.iter_mut().for_each(|warmth| warmth.counting_entry = entry);
+        }
+        Ok(function.code.insert(code).address() + entry as usize)
     }
 
     fn target_of(

@@ -12,7 +12,7 @@ use std::sync::atomic::{AtomicBool, AtomicU32};
 use std::sync::{Arc, Weak};
 
 use hotlink_passes::tiers::{CALLS_OFFSET, Thresholds, calls_counted};
-use hotlink_runtime::{Code, Stub};
+use hotlink_runtime::{CallCounter, Stub};
 
 use crate::claims::Task;
 use crate::error::contain;
@@ -43,6 +43,8 @@ pub enum Tier {
 pub(crate) struct Warmth {
     linker: Weak<Linker>,
     symbol: SymbolId,
+    /// Where the counter of calls is, from the start of the code.
+    pub(crate) counting_entry: u32,
     /// How often the hook has been called.
     pub(crate) reports: AtomicU32,
     /// Whether the next call of the hook has something to do.
@@ -62,8 +64,17 @@ impl Warmth {
     }
 
     pub(crate) fn new(linker: Weak<Linker>, symbol: SymbolId) -> Self {
-        let (reports, unserved, served, last_loop) = Default::default();
-        Self { linker, symbol, reports, needs_attention: AtomicBool::new(true), unserved, served, last_loop }
+        let (counting_entry, reports, unserved, served, last_loop) = Default::default();
+        Self {
+            linker,
+            symbol,
+            counting_entry,
+            reports,
+            needs_attention: AtomicBool::new(true),
+            unserved,
+            served,
+            last_loop,
+        }
     }
 }
 
@@ -89,13 +100,10 @@ impl Linker {
         if self.options.tier == Tier::Counting { Tier::Optimised } else { self.options.tier }
     }
 
-    /// Puts a counter of calls in front of counting code, and gives the address at which calls enter `function`. Compiling
-    /// the counter would cost as much as a small function does.
-    pub(crate) fn count_calls(&self, function: &mut PlacedFunction, stub: Stub, code: Code) -> Result<usize> {
-        let Some(state) = function.state().filter(|_| function.warmth().is_some()) else { return Ok(code.address()) };
-        let (counter, mask) = (state.address() + CALLS_OFFSET, Thresholds::mask(self.options.thresholds.calls));
-        let entry = self.runtime.counting_entry(stub, counter, mask, code)?;
-        Ok(function.tiering().counting_entry.insert(entry).address())
+    /// What counts the calls of counting code. Compiling that would cost as much as a small function does.
+    pub(crate) fn call_counter(&self, function: &PlacedFunction, stub: Stub) -> Option<CallCounter> {
+        let word = function.warmth().and(function.state())?.address() + CALLS_OFFSET;
+        Some(CallCounter { word, mask: Thresholds::mask(self.options.thresholds.calls), stub })
     }
 
     /// If it is that counter that has sent a call to the first-call handler, takes the report and gives the code to go on

@@ -66,6 +66,7 @@ pub(crate) fn bound_call(target: usize, argument: usize) -> [u8; BOUND_CALL_SIZE
     assemble(&[&load_literal(3, 24), &NOP, &veneer(target), &argument.to_le_bytes()])
 }
 
+pub(crate) const COUNTING_ENTRY_ALIGN: usize = 8;
 pub(crate) const COUNTING_ENTRY_SIZE: usize = 72;
 
 /// Code that counts a call, and goes on to `due` if no bit of `mask` is set in the count, or else to `code`.

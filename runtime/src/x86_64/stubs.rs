@@ -58,6 +58,7 @@ pub(crate) fn bound_call(target: usize, argument: usize) -> [u8; BOUND_CALL_SIZE
     ])
 }
 
+pub(crate) const COUNTING_ENTRY_ALIGN: usize = 1;
 pub(crate) const COUNTING_ENTRY_SIZE: usize = 27;
 
 /// Code at `at` that counts a call, and goes on to `due` if no bit of `mask` is set in the count, or else to `code`.
