@@ -150,7 +150,7 @@ impl Validator<'_> {
 }
 
 fn finish(outline: Outline, source: &[u8], only_function: Option<Function>) -> Module {
-    let Outline { architecture, globals, comdats, mut entries, mut strings, mut tables, definitions, .. } = outline;
+    let Outline { architecture, mut globals, comdats, mut entries, mut strings, mut tables, definitions, .. } = outline;
     tables.metadata.keep_text(source, &mut strings);
     let is_lone_function = only_function.is_some() && tables.is_empty();
     strings.reserve_exact(definitions.iter().map(Range::len).sum());
@@ -158,6 +158,10 @@ fn finish(outline: Outline, source: &[u8], only_function: Option<Function>) -> M
         entry.start = strings.len() as u32;
         let short = is_lone_function.then(|| lexer::abbreviate(&source[definition.clone()])).flatten();
         lexer::compact(short.as_deref().unwrap_or(&source[definition]), &mut strings);
+    }
+    if is_lone_function {
+        // A host may keep a million of these, and shrinking them in place would leave a hole behind each.
+        (strings, entries, globals) = (strings.clone(), entries.clone(), globals.clone());
     }
     let index = Index {
         strings: strings.into(),
