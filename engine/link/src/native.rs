@@ -253,7 +253,7 @@ impl Source for NativeSource {
         Err(Error::new(ErrorKind::Unsupported, cause).in_file(&self.label))
     }
 
-    /// A section's contents are not in the result, but come with its [`PlannedSection`].
+    /// A section's contents are not in the result, but come with its `PlannedSection`.
     fn variable(&self, index: u32, _: &Pipeline) -> Result<Variable> {
         let (size, align, writable) = match self.meaning(index) {
             Meaning::Symbol(&Symbol { home: Home::Common(align), size, .. }) => (size, align, true),
