@@ -36,7 +36,7 @@ define void @long(ptr %at) {
 ;   ret i64 %7
 ; }
 ;
-; define void @long(ptr %0) {
+; define void @long(ptr %0) "probe-stack"="inline-asm" {
 ; entry:
 ;   %1 = alloca [8192 x i8], align 8
 ;   %2 = alloca [8192 x i8], align 8
