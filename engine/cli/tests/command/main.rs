@@ -10,7 +10,7 @@ mod debugging;
 mod inspect;
 mod native;
 mod programs;
-mod random_vectors;
+mod random_programs;
 mod repl;
 mod run;
 mod scalars;

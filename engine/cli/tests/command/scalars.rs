@@ -6,7 +6,6 @@
 
 mod floats;
 mod integers;
-mod operands;
 mod program;
 
 use std::ffi::OsString;
@@ -14,7 +13,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
-use self::operands::{BFLOAT, DOUBLE, FLOAT, HALF, QUAD, X87};
+use hotlink_generator::scalars::{BFLOAT, DOUBLE, FLOAT, HALF, QUAD, X87};
+
 use self::program::{Program, Role};
 use crate::tools::{self, ARCHITECTURE, hotlink, succeed, text};
 

@@ -6,10 +6,16 @@ use std::process::{Command, Output, Stdio};
 
 pub(crate) const ARCHITECTURE: &str = std::env::consts::ARCH;
 
-/// A command for a program of this architecture, which may need an emulator.
-pub(crate) fn program(path: impl AsRef<Path>) -> Command {
+/// The emulator that programs of this architecture need, if any, with its arguments.
+pub(crate) fn runner() -> Vec<String> {
     let runner = std::env::var(format!("CARGO_TARGET_{}_UNKNOWN_LINUX_GNU_RUNNER", ARCHITECTURE.to_uppercase()));
-    let mut words = runner.iter().flat_map(|runner| runner.split_whitespace()).map(Path::new).chain([path.as_ref()]);
+    runner.iter().flat_map(|runner| runner.split_whitespace()).map(Into::into).collect()
+}
+
+/// A command for a program of this architecture.
+pub(crate) fn program(path: impl AsRef<Path>) -> Command {
+    let runner = runner();
+    let mut words = runner.iter().map(Path::new).chain([path.as_ref()]);
     let mut command = Command::new(words.next().unwrap());
     command.args(words);
     command

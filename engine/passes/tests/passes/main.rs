@@ -2,8 +2,7 @@
 
 mod files;
 mod growth;
-mod random_flow;
-mod random_vectors;
+mod random_programs;
 mod seeds;
 mod stored;
 mod symbols;

@@ -1,8 +1,9 @@
 //! Cases for floats. Which NaN comes out is not specified, so all are stored alike.
 
+use hotlink_generator::scalars::Scalar::{self, Float, Int};
+use hotlink_generator::scalars::{BFLOAT, Format, HALF};
+
 use super::integers::WIDTHS;
-use super::operands::Scalar::{self, Float, Int};
-use super::operands::{BFLOAT, Format, HALF};
 use super::program::Program;
 
 const ARITHMETIC: &[&str] = &["fadd", "fsub", "fmul", "fdiv", "frem"];
@@ -125,7 +126,7 @@ fn mixed_functions(program: &mut Program, ty: Scalar) {
             let result = program.value(format!("extractvalue {pair} {both}, {member}"));
             match member_type {
                 Int(_) => program.finish_case(second, &result, false),
-                Float(_) => finish(program, ty, &result, false),
+                _ => finish(program, ty, &result, false),
             }
         }
     }

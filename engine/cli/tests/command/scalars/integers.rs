@@ -1,6 +1,7 @@
 //! Cases for integers. Operands are often results themselves, so that spare bits arrive in every state.
 
-use super::operands::Scalar::{self, Int};
+use hotlink_generator::scalars::Scalar::{self, Int};
+
 use super::program::Program;
 
 pub(super) const WIDTHS: &[usize] =

@@ -4,8 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 
 use fastrand::Rng;
-
-use super::operands::{Scalar, bytes};
+use hotlink_generator::scalars::{Scalar, bytes};
 
 /// How many values of each type there are. `driver.ll` runs each case on all pairs of them.
 const POOL_SIZE: usize = 32;
@@ -76,7 +75,8 @@ impl Program {
     }
 
     pub(super) fn constant(&mut self, width: usize) -> String {
-        literal(&bytes(&Scalar::Int(width).pattern(self.rng.usize(..POOL_SIZE / 2), &mut self.rng)))
+        let ty = Scalar::Int(width);
+        ty.literal(&bytes(&ty.pattern(self.rng.usize(..POOL_SIZE / 2), &mut self.rng)))
     }
 
     /// What `build` makes of `N` operands. The reference builds it for all the values that they can have, and selects.
@@ -97,7 +97,8 @@ impl Program {
         pairs.fold(String::from("poison"), |earlier, pair| {
             let indices = [pair / POOL_SIZE, pair % POOL_SIZE, third_index(pair)];
             let operands = std::array::from_fn(|operand| {
-                self.value(format!("bitcast i{} {} to {from}", from.width(), literal(&pool[indices[operand]])))
+                let integer = Scalar::Int(from.width());
+                self.value(format!("bitcast {integer} {} to {from}", integer.literal(&pool[indices[operand]])))
             });
             let (result, is_it) = (build(self, operands), self.value(format!("icmp eq i32 {key}, {pair}")));
             self.select(&is_it, to, &result, &earlier)
@@ -166,10 +167,6 @@ impl Program {
         }
         self.declarations.iter().chain(&self.cases).fold(text, |text, item| text + item + "\n")
     }
-}
-
-fn literal(bytes: &[u8]) -> String {
-    bytes.iter().rev().fold(String::from("u0x"), |text, byte| format!("{text}{byte:02X}"))
 }
 
 /// The `%k` that `driver.ll` passes with a pair.

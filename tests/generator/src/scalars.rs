@@ -4,63 +4,97 @@ use std::fmt;
 
 use fastrand::Rng;
 
+/// A type that can be a lane of a vector.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Scalar {
+pub enum Scalar {
+    /// An integer of this many bits.
     Int(usize),
+    /// A float.
     Float(Format),
+    /// A pointer that is only computed with. It never holds an address, so its bits are the same in every run.
+    Ptr,
 }
 
+/// A format of floats.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Format {
-    pub(super) width: usize,
+pub struct Format {
+    /// Its number of bits.
+    pub width: usize,
     name: &'static str,
     suffix: &'static str,
     exponent_bits: usize,
 }
 
-pub(super) const HALF: Format = Format { width: 16, name: "half", suffix: "f16", exponent_bits: 5 };
-pub(super) const BFLOAT: Format = Format { width: 16, name: "bfloat", suffix: "bf16", exponent_bits: 8 };
-pub(super) const FLOAT: Format = Format { width: 32, name: "float", suffix: "f32", exponent_bits: 8 };
-pub(super) const DOUBLE: Format = Format { width: 64, name: "double", suffix: "f64", exponent_bits: 11 };
-pub(super) const X87: Format = Format { width: 80, name: "x86_fp80", suffix: "f80", exponent_bits: 15 };
-pub(super) const QUAD: Format = Format { width: 128, name: "fp128", suffix: "f128", exponent_bits: 15 };
+/// `half`
+pub const HALF: Format = Format { width: 16, name: "half", suffix: "f16", exponent_bits: 5 };
+/// `bfloat`
+pub const BFLOAT: Format = Format { width: 16, name: "bfloat", suffix: "bf16", exponent_bits: 8 };
+/// `float`
+pub const FLOAT: Format = Format { width: 32, name: "float", suffix: "f32", exponent_bits: 8 };
+/// `double`
+pub const DOUBLE: Format = Format { width: 64, name: "double", suffix: "f64", exponent_bits: 11 };
+/// `x86_fp80`
+pub const X87: Format = Format { width: 80, name: "x86_fp80", suffix: "f80", exponent_bits: 15 };
+/// `fp128`
+pub const QUAD: Format = Format { width: 128, name: "fp128", suffix: "f128", exponent_bits: 15 };
 
 impl fmt::Display for Scalar {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Int(width) => write!(f, "i{width}"),
             Self::Float(format) => f.write_str(format.name),
+            Self::Ptr => f.write_str("ptr"),
         }
     }
 }
 
 impl Scalar {
-    pub(super) fn width(self) -> usize {
+    /// Its number of bits.
+    pub fn width(self) -> usize {
         match self {
             Self::Int(width) => width,
             Self::Float(format) => format.width,
+            Self::Ptr => 64,
         }
     }
 
     /// How the name of an intrinsic spells it.
-    pub(super) fn suffix(self) -> String {
+    pub fn suffix(self) -> String {
         match self {
             Self::Int(_) => self.to_string(),
             Self::Float(format) => format.suffix.to_owned(),
+            Self::Ptr => "p0".to_owned(),
         }
     }
 
     /// The bits of a value, lowest first. The first few indices give the values that every test needs.
-    pub(super) fn pattern(self, index: usize, rng: &mut Rng) -> Vec<bool> {
+    pub fn pattern(self, index: usize, rng: &mut Rng) -> Vec<bool> {
         match self {
-            Self::Int(width) => integer(width, index, rng),
+            Self::Int(_) | Self::Ptr => integer(self.width(), index, rng),
             Self::Float(format) => float(format, index, rng),
+        }
+    }
+
+    /// How LLVM's text spells the value with these bytes in memory.
+    pub fn literal(self, bytes: &[u8]) -> String {
+        let hex = |bytes: &[u8]| bytes.iter().rev().map(|byte| format!("{byte:02X}")).collect::<String>();
+        match (self, bytes) {
+            (Self::Int(_), _) => format!("u0x{}", hex(bytes)),
+            (Self::Ptr, _) => format!("inttoptr (i64 u0x{} to ptr)", hex(bytes)),
+            (Self::Float(HALF), _) => format!("0xH{}", hex(bytes)),
+            (Self::Float(BFLOAT), _) => format!("0xR{}", hex(bytes)),
+            (Self::Float(FLOAT), &[a, b, c, d]) => {
+                format!("0x{:016X}", f64::from(f32::from_le_bytes([a, b, c, d])).to_bits())
+            }
+            (Self::Float(X87), _) => format!("0xK{}", hex(bytes)),
+            (Self::Float(QUAD), _) => format!("0xL{}{}", hex(&bytes[..8]), hex(&bytes[8..])),
+            (Self::Float(_), _) => format!("0x{}", hex(bytes)),
         }
     }
 }
 
 /// The bytes of a pattern in memory.
-pub(super) fn bytes(bits: &[bool]) -> Vec<u8> {
+pub fn bytes(bits: &[bool]) -> Vec<u8> {
     bits.chunks(8).map(|byte| byte.iter().rev().fold(0, |byte, &bit| byte << 1 | u8::from(bit))).collect()
 }
 

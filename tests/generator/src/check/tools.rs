@@ -1,0 +1,112 @@
+//! Starts Hotlink, LLVM's tools and what they build.
+
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use super::Outcome;
+use super::files::Files;
+use super::ways::{Input, Way};
+use crate::Architecture;
+
+pub(super) const OPT: &str = "opt-22";
+/// How much of a tool's messages is shown.
+const SHOWN_CHARACTERS: usize = 300;
+
+/// What is tested, and how its programs are started.
+pub struct Tools {
+    /// The `hotlink` command.
+    pub hotlink: PathBuf,
+    /// The words that go in front of it and of LLVM's builds, such as an emulator's.
+    pub runner: Vec<OsString>,
+    /// What it was built for.
+    pub architecture: Architecture,
+    /// How long any one process may take.
+    pub seconds: u32,
+}
+
+impl Tools {
+    /// The names of Hotlink's passes.
+    pub fn passes(&self) -> Result<Vec<String>, String> {
+        let help = output("hotlink emit", self.target_program(&self.hotlink).args(["emit", "--help"]))?;
+        let list =
+            help.split_once("--pass <").and_then(|(_, rest)| rest.split_once("[possible values: ")?.1.split_once(']'));
+        Ok(list.ok_or("`hotlink emit --help` lists no passes")?.0.split(',').map(|name| name.trim().into()).collect())
+    }
+
+    pub(super) fn run(&self, files: &Files, way: &Way) -> Outcome {
+        let printed = match way {
+            Way::Llvm => self.run_natively(files, &files.joined),
+            Way::LlvmOptimised => self.run_natively(files, &self.prepare(files, &files.joined, Input::Optimised)?),
+            Way::Hotlink(setting) => {
+                let modules = files.modules.iter().map(|module| self.prepare(files, module, setting.input));
+                self.run_hotlink(files, setting.words, &modules.collect::<Result<Vec<_>, _>>()?)
+            }
+            Way::Passes(names) => {
+                let flags = names.iter().map(|name| format!("--pass={name}"));
+                self.run_hotlink(files, "run --tier=fast", &[self.emit(files, &files.joined, flags)?])
+            }
+        };
+        printed.map(|printed| printed.trim_end().into())
+    }
+
+    fn prepare(&self, files: &Files, module: &Path, input: Input) -> Result<PathBuf, String> {
+        let (tool, flags): (_, &[_]) = match input {
+            Input::Text => return Ok(module.into()),
+            Input::Stored => return self.emit(files, module, ["--as=simplified".into()]),
+            Input::Bitcode => ("llvm-as-22", &[]),
+            Input::Optimised => (OPT, &["-O2"]),
+        };
+        let bitcode = beside(files, module, "bc");
+        output(tool, self.limited(tool).args(flags).arg("-o").args([&bitcode, module])).map(|_| bitcode)
+    }
+
+    fn emit(&self, files: &Files, module: &Path, flags: impl IntoIterator<Item = String>) -> Result<PathBuf, String> {
+        let (mut command, emitted) = (self.target_program(&self.hotlink), beside(files, module, "emitted.ll"));
+        output("hotlink emit", command.arg("emit").args(flags).arg("-o").args([&emitted, module])).map(|_| emitted)
+    }
+
+    fn run_hotlink(&self, files: &Files, words: &str, modules: &[PathBuf]) -> Outcome {
+        let mut command = self.target_program(&self.hotlink);
+        command.args(words.split(' ')).arg("--no-native-code").arg(files.path("driver.ll")).args(modules);
+        output(&format!("hotlink {words}"), &mut command)
+    }
+
+    fn run_natively(&self, files: &Files, module: &Path) -> Outcome {
+        let (mut clang, executable) = (self.limited("clang++-22"), files.path("native"));
+        // GlobalISel, which aarch64 uses by default, crashes on some vectors.
+        clang.args(["-w", "-fPIC", "-fno-global-isel", "-fno-crash-diagnostics", "-fuse-ld=lld", "-latomic"]);
+        clang.arg(format!("--target={}-linux-gnu", self.architecture));
+        output("clang", clang.arg("-o").args([&executable, &files.path("driver.ll"), module]))?;
+        output("LLVM's build", &mut self.target_program(&executable))
+    }
+
+    fn limited(&self, program: impl AsRef<OsStr>) -> Command {
+        let mut command = Command::new("timeout");
+        command.args(["--foreground", "--signal=KILL"]).arg(self.seconds.to_string()).arg(program);
+        command.env("LLVM_DISABLE_SYMBOLIZATION", "1").stdin(Stdio::null());
+        command
+    }
+
+    fn target_program(&self, program: &Path) -> Command {
+        let mut words = self.runner.iter().map(OsString::as_os_str).chain([program.as_os_str()]);
+        let mut command = self.limited(words.next().unwrap_or_default());
+        command.args(words);
+        command
+    }
+}
+
+/// A temporary file for what is made of `module`.
+fn beside(files: &Files, module: &Path, extension: &str) -> PathBuf {
+    files.path(&module.file_name().unwrap_or_default().to_string_lossy()).with_extension(extension)
+}
+
+/// What a command prints. It must succeed in silence, since Hotlink says when it has had to compile something again.
+fn output(name: &str, command: &mut Command) -> Outcome {
+    let output = command.output().map_err(|error| format!("{name}: {error}"))?;
+    if output.status.success() && output.stderr.is_empty() {
+        return Ok(String::from_utf8_lossy(&output.stdout).into());
+    }
+    let messages: String = String::from_utf8_lossy(&output.stderr).chars().take(SHOWN_CHARACTERS).collect();
+    Err(format!("{name}: {}: {}", output.status, messages.trim_end().replace('\n', " | ")))
+}
