@@ -28,3 +28,4 @@ mod removal;
 mod shutdown;
 mod threads;
 mod tiers;
+mod twins;

@@ -113,6 +113,7 @@ fn counts(statistics: &Statistics) -> String {
         ("  at a second attempt", statistics.retries),
         ("functions compiled on a guess", statistics.functions_guessed),
         ("  and then called", statistics.functions_guessed_right),
+        ("functions copied from a twin", statistics.twins_found),
         ("functions from clang", statistics.functions_supplied),
         ("functions from the cache", statistics.functions_cached),
         ("  already optimised", statistics.functions_cached_optimised),

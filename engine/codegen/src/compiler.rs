@@ -6,7 +6,8 @@ use std::thread;
 use std::time::Duration;
 
 use cranelift_codegen::control::ControlPlane;
-use cranelift_codegen::{CodegenError, Context, ir as clif};
+use cranelift_codegen::isa::TargetIsa;
+use cranelift_codegen::{CodegenError, CodegenResult, CompiledCode, Context, ir as clif};
 use hotlink_ir::{Error, ErrorKind, Function, Result, Types};
 
 use crate::adopt::adopt;
@@ -54,6 +55,13 @@ pub struct Compiled {
     pub debug: Option<Box<Description>>,
 }
 
+impl From<Artefact> for Compiled {
+    /// Code that was not compiled just now.
+    fn from(artefact: Artefact) -> Self {
+        Self { artefact, retry: None, times: Vec::new(), listing: None, debug: None }
+    }
+}
+
 /// A function as text.
 ///
 /// For the symbol with index N in [`Artefact::symbols`], `u0:N` is its address and `u1:N` is its slot. `u2:N` is a
@@ -69,13 +77,15 @@ pub struct Listing {
 /// The contexts and arenas that compiling reuses. Keep one for each thread that compiles; it serves any target.
 pub struct Compiler {
     context: Context,
+    registers: regalloc2::Ctx,
     extras: Extras,
     scratch: Scratch,
 }
 
 impl Default for Compiler {
     fn default() -> Self {
-        Self { context: Context::new(), extras: Extras::default(), scratch: Scratch::default() }
+        let (registers, extras, scratch) = Default::default();
+        Self { context: Context::new(), registers, extras, scratch }
     }
 }
 
@@ -148,7 +158,7 @@ impl Compiler {
         options: Options,
         stopwatch: &Stopwatch,
     ) -> Result<Compiled> {
-        let Self { context, extras, scratch } = self;
+        let Self { context, registers, extras, scratch } = self;
         stopwatch.time("translate", || {
             context.clear();
             extras.clear();
@@ -171,9 +181,14 @@ impl Compiler {
         let isa = stopwatch.time("cranelift: set up", || target.isa(effort, options.verify))?;
         let clif = options.listing.then(|| context.func.display().to_string());
         context.set_disasm(options.listing);
-        context.compile(&**isa, &mut ControlPlane::default()).map_err(|error| describe(error.inner, input))?;
-
-        let compiled = context.compiled_code().ok_or_else(|| Error::internal("Cranelift gave no code"))?;
+        let lowered;
+        let compiled = if effort == Effort::Fast && matches!(input, Input::Ir(..)) {
+            lowered = lower_as_it_is(context, &**isa, registers).map_err(|error| describe(error, input))?;
+            &lowered
+        } else {
+            context.compile(&**isa, &mut ControlPlane::default()).map_err(|error| describe(error.inner, input))?;
+            context.compiled_code().ok_or_else(|| Error::internal("Cranelift gave no code"))?
+        };
         let mut artefact =
             stopwatch.time("assemble", || assemble(target.architecture(), &context.func, compiled, extras))?;
         let listing = clif.map(|clif| Listing { clif, assembly: compiled.vcode.clone().unwrap_or_default() });
@@ -181,6 +196,20 @@ impl Compiler {
         let debug = annotations.and_then(|it| describe_code(it, &extras.anchors, compiled, &mut artefact.sites));
         Ok(Compiled { artefact, retry: None, times: Vec::new(), listing, debug })
     }
+}
+
+/// Compiles without Cranelift's clean-ups, which find nothing in what the translator makes: no alias, no block that
+/// cannot be reached, and hardly a needless block parameter.
+fn lower_as_it_is(
+    context: &mut Context,
+    isa: &dyn TargetIsa,
+    registers: &mut regalloc2::Ctx,
+) -> CodegenResult<CompiledCode> {
+    context.verify_if(isa)?;
+    context.flowgraph();
+    let Context { func, domtree, want_disasm, .. } = context;
+    let code = isa.compile_function(func, domtree, registers, *want_disasm, &mut ControlPlane::default())?;
+    Ok(code.apply_params(&func.params))
 }
 
 fn describe(error: CodegenError, input: Input<'_>) -> Error {

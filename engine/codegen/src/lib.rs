@@ -11,6 +11,7 @@
 //! | CLIF to machine code | Cranelift, driven by `compiler` and set up by `target` |
 //! | machine code to an artefact | `assemble`, which adds `routines`, `exceptions` and `unwind` |
 //! | locations and variables to places in the code | `describe` |
+//! | one function's artefact to that of another like it | `twins` |
 
 #![forbid(unsafe_code)]
 
@@ -29,6 +30,7 @@ mod routines;
 mod target;
 mod timing;
 mod translate;
+mod twins;
 mod unwind;
 
 pub use artefact::{Artefact, Line, Reference, Relocation, Sites, StackMap, Symbol, Trap};
@@ -36,3 +38,4 @@ pub use compiler::{Compiled, Compiler, Listing, Options};
 pub use describe::{Description, SlotHome, describe_clif};
 pub use lift::lift;
 pub use target::{Cpu, Effort, Target};
+pub use twins::{Shape, Twin};

@@ -105,7 +105,7 @@ impl Linker {
         let timer = &self.pipeline.timer;
         let outcome =
             match shelf.find(&keys, |bytes| timer.time("cache: load", || shelf.load(root, &content, bytes, job))) {
-                Some(artefact) => Ok(Compiled { artefact, retry: None, times: Vec::new(), listing: None, debug: None }),
+                Some(artefact) => Ok(artefact.into()),
                 None => self.compile_or_adopt(root, source, job).inspect(|compiled| {
                     timer.time("cache: store", || shelf.store(key, root, &content, &compiled.artefact, job));
                 }),

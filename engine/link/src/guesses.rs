@@ -22,6 +22,8 @@ use crate::{ErrorKind, ItemKind, Job, Linker, LlvmSource, Result, Source, Tier};
 
 /// A program that has needed fewer functions than this may need no more, and would not repay a thread.
 const FIRST_CALLS: u64 = 8;
+/// But a function this large takes longer to compile than a thread takes to start.
+const MANY_VALUES: usize = 256;
 /// Less likely functions are left alone.
 const LEAST_CHANCE: f32 = 0.1;
 /// A call that waits for its function makes a guess meanwhile, if one is this likely.
@@ -116,7 +118,8 @@ impl Linker {
     pub(crate) fn expect_callees(&self, caller: Definition, function: &Function, chance: f32) {
         let age = self.pipeline.counters.functions_compiled_fast.get();
         let is_pure = self.options.tier != Tier::Optimised && !self.options.debug_info;
-        if age < FIRST_CALLS || !is_pure || !self.has_spare_core() {
+        let repays_thread = age >= FIRST_CALLS || function.body.values().len() >= MANY_VALUES;
+        if !is_pure || repays_thread && !self.has_spare_core() {
             return;
         }
         let callees = self.pipeline.timer.time("guess callees", || likely_callees(&function.body));
@@ -129,7 +132,7 @@ impl Linker {
                 tables.guesses.expect(callee, chance * call, age);
             }
         }
-        if !tables.guesses.waiting.is_empty() {
+        if repays_thread && !tables.guesses.waiting.is_empty() {
             self.rouse_worker(tables);
         }
     }

@@ -11,6 +11,9 @@ use crate::record::Record;
 use crate::tables::Definition;
 use crate::{Error, ErrorKind, Linker, Pipeline, Result, Source, Tier};
 
+/// A module with fewer names than this has too few functions to repay a search for twins.
+const MANY_NAMES: usize = 128;
+
 /// What the linker asks of a [`Source`](crate::Source), and what that tells it in return.
 pub struct Job<'a> {
     pub(crate) linker: &'a Linker,
@@ -105,25 +108,27 @@ impl<'a> Job<'a> {
         if self.tier == Tier::Counting && self.linker.options.thresholds == Default::default() && is_tiny(&function) {
             self.tier = Tier::Optimised;
             pipeline.simplify(module, &mut function)?;
-            return self.generate(&function, Effort::Plain);
+            return self.generate(module, &function, Effort::Plain);
         }
         if let Some(root) = self.root.filter(|_| self.tier != Tier::Optimised) {
             self.linker.expect_callees(root, &function, self.chance.unwrap_or(1.0));
         }
         pipeline.with_context(module, |context| match self.tier {
-            Tier::Fast => Ok(()),
+            Tier::Fast => tiers::FORWARD_LOCALS.run(&mut function, context),
             Tier::Counting => self.instrument(&mut function, context),
             Tier::Optimised => self.optimise(&mut function, context, inlining),
         })?;
         pipeline.simplify(module, &mut function)?;
         let effort = if self.tier == Tier::Optimised { Effort::best_for(&function) } else { Effort::Fast };
-        self.generate(&function, effort)
+        self.generate(module, &function, effort)
     }
 
-    fn generate(&self, function: &Function, effort: Effort) -> ir::Result<Compiled> {
+    fn generate(&self, module: &Module, function: &Function, effort: Effort) -> ir::Result<Compiled> {
         let pipeline = self.pipeline();
         let options = codegen::Options { listing: self.listing, ..pipeline.options(effort) };
-        let compiled = pipeline.generate(function, options)?;
+        let may_have_twins = module.globals.len() >= MANY_NAMES && effort <= Effort::Plain && !self.listing;
+        let generate = if may_have_twins { Pipeline::generate_or_reuse } else { Pipeline::generate };
+        let compiled = generate(pipeline, function, options)?;
         if self.chance.is_none() {
             pipeline.count(&compiled, effort == Effort::Fast);
         }
@@ -132,8 +137,7 @@ impl<'a> Job<'a> {
 
     fn instrument(&mut self, function: &mut Function, context: &Context<'_>) -> ir::Result<()> {
         tiers::prepare(function, context)?;
-        let thresholds = self.linker.options.thresholds;
-        self.state_words = self.pipeline().step("instrument", || tiers::instrument(function, context, thresholds))?;
+        self.state_words = self.pipeline().step("instrument", || tiers::instrument(function, context))?;
         Ok(())
     }
 

@@ -4,16 +4,20 @@ use std::sync::Arc;
 
 use std::sync::OnceLock;
 
-use hotlink_codegen::{self as codegen, Compiled, Compiler, Effort, Target};
+use hotlink_codegen::{self as codegen, Compiled, Compiler, Effort, Shape, Target, Twin};
 use hotlink_debuginfo::TypeStore;
-use hotlink_ir::{self as ir, Function, GlobalId, Initializer, Module, Types};
+use hotlink_ir::{self as ir, Digest, Function, GlobalId, Initializer, Module, Types};
 use hotlink_passes::Context;
 use hotlink_runtime::defer_fork;
 use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
 
 use crate::Options;
 use crate::cache::Cache;
 use crate::statistics::{Counters, Timer};
+
+/// Bounds the memory of the code that is kept for its twins.
+const MOST_TWINS: usize = 2048;
 
 /// What compiling needs, shared by all the threads that compile for one linker.
 pub struct Pipeline {
@@ -30,6 +34,7 @@ pub struct Pipeline {
     type_store: Arc<TypeStore>,
     /// Idle compilers, whose arenas are worth keeping.
     compilers: Mutex<Vec<Box<Compiler>>>,
+    twins: Mutex<FxHashMap<(Digest, Effort), Twin>>,
     pub(crate) cache: Option<Cache>,
     pub(crate) counters: Counters,
     pub(crate) timer: Timer,
@@ -47,6 +52,7 @@ impl Pipeline {
             debug_info: options.debug_info,
             type_store: Arc::default(),
             compilers: Mutex::default(),
+            twins: Mutex::default(),
             // Entries do not describe variables and types.
             cache: options.cache.clone().filter(|_| !options.debug_info).map(Cache::new),
             counters: Counters::default(),
@@ -137,6 +143,26 @@ impl Pipeline {
     /// Compiles a simplified function.
     pub(crate) fn generate(&self, function: &Function, options: codegen::Options) -> ir::Result<Compiled> {
         self.with_compiler(|compiler| compiler.compile(&self.target, function, &self.types, options))
+    }
+
+    /// The same, unless a function like it has been compiled.
+    pub(crate) fn generate_or_reuse(&self, function: &Function, options: codegen::Options) -> ir::Result<Compiled> {
+        let Some(shape) = self.step("find twins", || Shape::of(function, &self.types)) else {
+            return self.generate(function, options);
+        };
+        let (_fork, key) = (defer_fork(), (shape.digest(), options.effort));
+        let twin = self.twins.lock().get(&key).cloned();
+        if let Some(artefact) = twin.and_then(|twin| twin.adapt(&shape)) {
+            self.counters.twins_found.add(1);
+            return Ok(artefact.into());
+        }
+        let compiled = self.generate(function, options)?;
+        let (twin, mut twins) = (shape.with_code(&compiled.artefact), self.twins.lock());
+        if twins.len() >= MOST_TWINS {
+            twins.clear();
+        }
+        twins.insert(key, twin);
+        Ok(compiled)
     }
 
     /// Compiles a function from a Cranelift front end. If there is a `context`, it gets Cranelift's own results.

@@ -49,7 +49,7 @@ impl Linker {
             function.tiering().entry = job.entry;
         }
         if job.tier == Tier::Counting {
-            function.tiering().warmth = Some(Box::new(Warmth::new(self.this.clone(), symbol)));
+            function.tiering().warmth = Some(Box::new(Warmth::new(self.this.clone(), symbol, self.options.thresholds)));
         }
         loop {
             let mut plan = Plan::new(self);

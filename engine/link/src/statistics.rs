@@ -50,6 +50,8 @@ counters! {
     functions_guessed,
     /// Those of them that were called. Only these count as compiled.
     functions_guessed_right,
+    /// Functions, guessed ones included, that got a copy of the code of one that differs only in its symbols.
+    twins_found,
     /// Functions that Cranelift compiled only at a second attempt.
     retries,
     /// Functions that the engine cannot compile, and whose code the host has supplied.

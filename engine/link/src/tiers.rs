@@ -1,6 +1,6 @@
 //! Moves hot functions, and their running loops, to the top tier.
 //!
-//! Counting code reports each time a count passes another multiple of its threshold: a loop by calling [`hook`], and
+//! Counting code reports each time a count passes another multiple of its threshold: a loop from [`hook`], and
 //! the counter of calls by way of the first-call handler. Mostly that only notes how hot the function is. When the
 //! function needs attention, it orders a compile from the [queue](crate::queue), or answers with a continuation that is
 //! ready.
@@ -45,9 +45,11 @@ pub(crate) struct Warmth {
     symbol: SymbolId,
     /// Where the counter of calls is, from the start of the code.
     pub(crate) counting_entry: u32,
-    /// How often the hook has been called.
+    /// The bits that are clear in a loop's count when it is to report.
+    turns_mask: u32,
+    /// How often it has reported.
     pub(crate) reports: AtomicU32,
-    /// Whether the next call of the hook has something to do.
+    /// Whether the next report has something to do.
     needs_attention: AtomicBool,
     /// Reports from loops that found no continuation of their own, and from those that did.
     unserved: AtomicU32,
@@ -63,12 +65,13 @@ impl Warmth {
         self.needs_attention.load(Relaxed) && self.needs_attention.swap(false, Relaxed)
     }
 
-    pub(crate) fn new(linker: Weak<Linker>, symbol: SymbolId) -> Self {
+    pub(crate) fn new(linker: Weak<Linker>, symbol: SymbolId, thresholds: Thresholds) -> Self {
         let (counting_entry, reports, unserved, served, last_loop) = Default::default();
         Self {
             linker,
             symbol,
             counting_entry,
+            turns_mask: Thresholds::mask(thresholds.loop_turns),
             reports,
             needs_attention: AtomicBool::new(true),
             unserved,
@@ -82,10 +85,19 @@ impl Warmth {
 ///
 /// # Safety
 ///
-/// `state` must be that of counting code that has not been freed.
-pub(crate) unsafe extern "C" fn hook(state: *const *const Warmth, entry: u32) -> usize {
-    // SAFETY: the code's `Warmth` is freed together with it.
-    let warmth = unsafe { &**state };
+/// `state` must be that of counting code that has not been freed, and `word` must lie in it.
+pub(crate) unsafe extern "C" fn hook(state: *const *const Warmth, word: u32, entry: u32) -> usize {
+    // SAFETY: the caller's promise; and the code's `Warmth` is freed together with it.
+    let (warmth, counter) = unsafe { (&**state, &*state.cast::<AtomicU32>().add(word as usize)) };
+    let turns = counter.load(Relaxed).wrapping_add(1);
+    counter.store(turns, Relaxed);
+    if turns & warmth.turns_mask == 0 { report_loop(warmth, entry) } else { 0 }
+}
+
+/// It has the hook's ABI, so that the hook needs no frame.
+#[cold]
+#[inline(never)]
+extern "C" fn report_loop(warmth: &Warmth, entry: u32) -> usize {
     if !warmth.report() {
         return 0;
     }

@@ -2,7 +2,7 @@
 
 use hotlink_ir::{Function, Needs, Result};
 
-use crate::{Context, optimise, simplify};
+use crate::{Context, optimise, simplify, tiers};
 
 /// One lowering or optimisation.
 #[derive(Debug)]
@@ -17,7 +17,7 @@ pub struct Pass {
 impl Pass {
     /// Every pass: the optimisations, and then the lowerings in the order in which they run.
     pub fn all() -> impl Iterator<Item = &'static Self> {
-        optimise::PIPELINES.iter().chain(optimise::PASSES).chain(simplify::PASSES)
+        optimise::PIPELINES.iter().chain(optimise::PASSES).chain([&tiers::FORWARD_LOCALS]).chain(simplify::PASSES)
     }
 
     /// The pass with this name.

@@ -6,15 +6,21 @@ use smallvec::SmallVec;
 
 use super::counters::is_dead_end;
 
-/// Each direct callee once, with the chance that the program gets to one of its calls at some time.
+/// What passing a function to another says about its being called.
+const CALLBACK: f32 = 0.3;
+
+/// Each symbol that is called or passed, once, with the chance that the program will call it if it is a function.
 pub fn likely_callees(body: &Body) -> Vec<(GlobalId, f32)> {
     let order = cfg::reverse_postorder(body);
     let shares = shares_of_calls(body, &order);
     let mut callees = Vec::new();
     for &block in order.iter().filter(|&&block| shares[block] > 0.0) {
         for call in body[block].iter().filter_map(|&value| body.op(value).call()) {
-            if let Some(Symbol::Global(id)) = body.symbol_at(call.callee) {
-                callees.push((id, shares[block]));
+            let arguments = body[call.args].iter().map(|&argument| (argument, CALLBACK));
+            for (address, weight) in arguments.chain([(call.callee, 1.0)]) {
+                if let Some(Symbol::Global(id)) = body.symbol_at(address) {
+                    callees.push((id, shares[block] * weight));
+                }
             }
         }
     }

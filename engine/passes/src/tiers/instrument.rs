@@ -12,9 +12,10 @@ use crate::Context;
 use crate::edit::lifetime_marker;
 use crate::edit::params;
 
-/// The function that instrumented code calls: `ptr (ptr state, i32 loop)`, which does not unwind.
+/// The function that instrumented code calls at each turn of a loop: `ptr (ptr state, i32 word, i32 loop)`, which does
+/// not unwind. A call costs half as much to compile as counting and testing in line.
 ///
-/// `loop` is the number of the header block of a loop that can be resumed, and otherwise 0. The result is that loop's
+/// It counts the turn in that word of the state. `loop` is the number of the header block of a loop that can be resumed, and otherwise 0. The result is that loop's
 /// [continuation](super::continue_at), or null. The first eight bytes of the state are the engine's to fill.
 pub const HOOK: &str = "__hotlink_tier_up";
 
@@ -44,7 +45,7 @@ impl Default for Thresholds {
 }
 
 /// Instruments a [prepared](super::prepare) function, and gives the size of its state in 32-bit words.
-pub fn instrument(function: &mut Function, context: &Context<'_>, thresholds: Thresholds) -> Result<u32> {
+pub fn instrument(function: &mut Function, context: &Context<'_>) -> Result<u32> {
     let layout = Layout::of(&mut function.body);
     if layout.counts_only_calls() {
         return Ok(layout.words);
@@ -71,7 +72,7 @@ pub fn instrument(function: &mut Function, context: &Context<'_>, thresholds: Th
             if block == Block::ENTRY {
                 state = builder.push(Op::Freeze(state), Type::Ptr);
             } else {
-                probe(builder, state, block, &layout, thresholds, exits.as_mut());
+                probe(builder, state, block, &layout, exits.as_mut());
             }
         }
         if let Some(&(_, word)) = calls.next_if(|&&(site, _)| site == value) {
@@ -85,33 +86,21 @@ pub fn instrument(function: &mut Function, context: &Context<'_>, thresholds: Th
     Ok(layout.words)
 }
 
-fn probe(
-    builder: &mut Builder<'_>,
-    state: Value,
-    block: Block,
-    layout: &Layout,
-    thresholds: Thresholds,
-    exits: Option<&mut Exits>,
-) {
+fn probe(builder: &mut Builder<'_>, state: Value, block: Block, layout: &Layout, exits: Option<&mut Exits>) {
     let Some(word) = layout.counter(block) else { return };
-    let count = increment(builder, state, word);
     if !layout.is_loop_header(block) {
+        increment(builder, state, word);
         return;
     }
-    let mask = Thresholds::mask(thresholds.loop_turns);
-    let remainder = builder.binary_with(BinaryOp::And, count, mask.into());
-    let is_due = builder.icmp_with(IntPredicate::Eq, remainder, 0);
-    let (due, rest) = (cold_block(builder), builder.body.add_block());
-    builder.cond_br(is_due, due, rest);
-    builder.switch_to(due);
     let exit = exits.and_then(|exits| Some((exits.handover.buffer(builder.body, builder.types, block)?, exits)));
     let number = builder.bits(Type::I32, exit.as_ref().map_or(0, |_| block.as_u32().into()));
-    let continuation = builder.call_library(HOOK, &[state, number], Type::Ptr);
-    match exit {
-        Some((values, exits)) => exits.leave(builder, continuation, &values, rest),
-        None => drop(builder.br(rest)),
+    let word = builder.bits(Type::I32, word.into());
+    let continuation = builder.call_library(HOOK, &[state, word, number], Type::Ptr);
+    if let Some((values, exits)) = exit {
+        let rest = builder.body.add_block();
+        exits.leave(builder, continuation, &values, rest);
+        builder.switch_to(rest);
     }
-    builder.switch_to(rest);
 }
 
 fn cold_block(builder: &mut Builder<'_>) -> Block {

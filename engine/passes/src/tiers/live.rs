@@ -99,9 +99,16 @@ impl Handover {
         layout.order.iter().for_each(|&block| body[block].iter().for_each(|&value| homes[value] = Some(block)));
         self.allocas.iter().for_each(|&(alloca, _)| homes[alloca] = None);
 
+        // A value is live at a header only on the way to a use that has some header between it and the definition.
+        let mut headers_so_far = SecondaryMap::<Block, u32>::with_capacity(body.blocks().len());
+        layout.order.iter().fold(0, |before, &block| {
+            headers_so_far[block] = before + u32::from(layout.is_loop_header(block));
+            headers_so_far[block]
+        });
+        let is_beyond_header =
+            |value: Value, block| homes[value].is_some_and(|home| headers_so_far[home] != headers_so_far[block]);
         let mut uses: Vec<(Value, Block)> = Vec::new();
-        let mut note =
-            |value: Value, block| uses.extend(homes[value].filter(|&home| home != block).map(|_| (value, block)));
+        let mut note = |value: Value, block| uses.extend(is_beyond_header(value, block).then_some((value, block)));
         for &block in &layout.order {
             for &user in &body[block] {
                 match body.op(user) {
@@ -121,7 +128,7 @@ impl Handover {
             pending.push(block);
             while let Some(block) = pending.pop() {
                 steps = steps.checked_sub(1)?;
-                if homes[value] != Some(block) && visited_for[block.index()].replace(value) != Some(value) {
+                if is_beyond_header(value, block) && visited_for[block.index()].replace(value) != Some(value) {
                     if layout.is_loop_header(block) {
                         self.live[block].iter_mut().for_each(|values| values.push(value));
                     }

@@ -18,6 +18,7 @@ const ORDERS: [&[&str]; 2] = [
         "redundancies",
         "dead-stores",
         "split-allocas",
+        "forward-locals",
         "promote-allocas",
         "thread-jumps",
         "selects",
