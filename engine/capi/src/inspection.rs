@@ -31,6 +31,7 @@ const COUNTERS: [fn(&api::Statistics) -> u64; 19] = [
     |now| now.functions_guessed_right,
     |now| now.functions_supplied,
     |now| now.native_sections_placed,
+    |now| now.twins_found,
 ];
 
 #[repr(C)]

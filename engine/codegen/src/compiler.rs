@@ -182,7 +182,7 @@ impl Compiler {
         let clif = options.listing.then(|| context.func.display().to_string());
         context.set_disasm(options.listing);
         let lowered;
-        let compiled = if effort == Effort::Fast && matches!(input, Input::Ir(..)) {
+        let compiled = if effort <= Effort::Plain && matches!(input, Input::Ir(..)) {
             lowered = lower_as_it_is(context, &**isa, registers).map_err(|error| describe(error, input))?;
             &lowered
         } else {

@@ -86,6 +86,11 @@ pub(crate) fn split_normal_edges(body: &mut Body, mut wanted: impl FnMut(&Body, 
     }
 }
 
+/// The `landingpad` that a block starts with.
+pub(crate) fn landing_pad(body: &Body, block: Block) -> Option<Value> {
+    body[block].get(body.phis(block).len()).copied().filter(|&first| matches!(body[first].op, Op::LandingPad { .. }))
+}
+
 /// The operation of a phi with these entries.
 pub(crate) fn phi_op(body: &mut Body, incoming: &[(Value, Block)]) -> Op {
     let values = body.list(incoming.iter().map(|&(value, _)| value));

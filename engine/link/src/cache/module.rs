@@ -6,6 +6,7 @@ use hotlink_ir::Digest;
 use hotlink_runtime::defer_fork;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
+use xxhash_rust::xxh3::xxh3_128;
 
 use super::Session;
 use super::content::Content;
@@ -26,8 +27,9 @@ pub(crate) struct Cached {
 }
 
 impl Cached {
-    /// For a module whose file has this hash.
-    pub(crate) fn new(file: Digest) -> Self {
+    /// For the module in `file`. Every start hashes all of that, and modules are trusted, so the hash is a quick one.
+    pub(crate) fn new(file: &[u8]) -> Self {
+        let file = Digest::of(&(xxh3_128(file), file.len()));
         let (pack, relatives, contents, unwritten) = Default::default();
         Self { file, pack, relatives, contents, unwritten }
     }

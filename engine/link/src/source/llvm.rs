@@ -78,7 +78,7 @@ impl LlvmSource {
     /// Lets the pipeline's cache, if it has one, keep the code of a module that was read from `file`.
     #[must_use]
     pub fn read_from(self, file: &[u8], pipeline: &Pipeline) -> Self {
-        let hash = |_| pipeline.timer.time("cache: hash file", || Box::new(Cached::new(ir::Digest::of_bytes(file))));
+        let hash = |_| pipeline.timer.time("cache: hash file", || Box::new(Cached::new(file)));
         Self { cached: pipeline.cache.as_ref().map(hash), ..self }
     }
 

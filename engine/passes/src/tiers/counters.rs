@@ -147,7 +147,7 @@ fn after_detour(body: &Body, block: Block) -> Block {
     }
 }
 
-pub(super) fn is_dead_end(body: &Body, block: Block) -> bool {
+fn is_dead_end(body: &Body, block: Block) -> bool {
     body.terminator(block).is_some_and(|last| matches!(body[last].op, Op::Unreachable))
 }
 

@@ -1,11 +1,13 @@
 //! Guesses, from the shape of a function alone, which functions it will call.
 
 use cranelift_entity::SecondaryMap;
-use hotlink_ir::{Block, Body, GlobalId, Symbol, cfg};
+use hotlink_ir::{Block, Body, GlobalId, Op, Symbol, cfg};
 use smallvec::SmallVec;
 
-use super::counters::is_dead_end;
+use crate::edit::landing_pad;
 
+/// The share of a way that fails.
+const FAILURE: f32 = 1e-4;
 /// What passing a function to another says about its being called.
 const CALLBACK: f32 = 0.3;
 
@@ -14,7 +16,7 @@ pub fn likely_callees(body: &Body) -> Vec<(GlobalId, f32)> {
     let order = cfg::reverse_postorder(body);
     let shares = shares_of_calls(body, &order);
     let mut callees = Vec::new();
-    for &block in order.iter().filter(|&&block| shares[block] > 0.0) {
+    for &block in order.iter().filter(|&&block| shares[block] > FAILURE) {
         for call in body[block].iter().filter_map(|&value| body.op(value).call()) {
             let arguments = body[call.args].iter().map(|&argument| (argument, CALLBACK));
             for (address, weight) in arguments.chain([(call.callee, 1.0)]) {
@@ -30,26 +32,43 @@ pub fn likely_callees(body: &Body) -> Vec<(GlobalId, f32)> {
     callees.chunk_by(|a, b| a.0 == b.0).map(|calls| (calls[0].0, chance(calls))).collect()
 }
 
-/// The share of the function's calls that reach each block, if branches are fair, loops turn and end, and nothing fails.
+/// The share of the function's calls that reach each block, if branches are fair, loops turn and end, and little fails.
 fn shares_of_calls(body: &Body, order: &[Block]) -> SecondaryMap<Block, f32> {
-    let mut positions = SecondaryMap::<Block, usize>::with_capacity(body.blocks().len());
-    order.iter().enumerate().for_each(|(position, &block)| positions[block] = position);
-    let mut is_loop_header = SecondaryMap::<Block, bool>::with_capacity(body.blocks().len());
-    for &block in order {
-        body.for_each_successor(block, |to| is_loop_header[to] |= positions[to] <= positions[block]);
+    let mut facts = SecondaryMap::<Block, Facts>::with_capacity(body.blocks().len());
+    order.iter().enumerate().for_each(|(position, &block)| facts[block].position = position as u32);
+    for &block in order.iter().rev() {
+        let mut can_succeed = body.terminator(block).is_some_and(|last| matches!(body[last].op, Op::Ret(_)));
+        body.for_each_successor(block, |to| {
+            facts[to].is_loop_header |= facts[to].position <= facts[block].position;
+            can_succeed |= !facts[to].is_failure;
+        });
+        facts[block].is_failure = !can_succeed || body.is_cold(block) || landing_pad(body, block).is_some();
     }
     let mut shares = SecondaryMap::<Block, f32>::with_capacity(body.blocks().len());
     shares[Block::ENTRY] = 1.0;
     for &block in order {
-        let mut onward = SmallVec::<[Block; 4]>::new();
-        body.for_each_successor(block, |to| onward.extend((positions[to] > positions[block]).then_some(to)));
-        if onward.len() > 1 {
-            onward.retain(|&mut to| !is_dead_end(body, to));
-        }
-        let ways = if is_loop_header[block] && onward.len() == 2 { 1 } else { onward.len() };
+        let (mut onward, mut has_choice) = (SmallVec::<[Block; 4]>::new(), false);
+        body.for_each_successor(block, |to| {
+            has_choice |= !facts[to].is_failure;
+            onward.extend((facts[to].position > facts[block].position).then_some(to));
+        });
+        let is_avoided = |to: Block| facts[to].is_failure && (has_choice || landing_pad(body, to).is_some());
+        let ways = match onward.iter().filter(|&&to| !is_avoided(to)).count() {
+            2 if facts[block].is_loop_header => 1,
+            ways => ways.max(1),
+        };
         for to in onward {
-            shares[to] = (shares[to] + shares[block] / ways as f32).min(1.0);
+            let share = shares[block] * if is_avoided(to) { FAILURE } else { 1.0 / ways as f32 };
+            shares[to] = (shares[to] + share).min(1.0);
         }
     }
     shares
+}
+
+#[derive(Clone, Copy, Default)]
+struct Facts {
+    position: u32,
+    is_loop_header: bool,
+    /// Whether it is cold, handles an exception, or only leads to such blocks and to dead ends.
+    is_failure: bool,
 }

@@ -6,7 +6,7 @@ use hotlink_ir::{Align, Block, Body, Flags, Function, Intrinsic, Op, Type, Types
 
 use super::counters::Layout;
 use super::instrument::continuation_signature;
-use crate::edit::params;
+use crate::edit::{landing_pad, params};
 
 /// Liveness can be quadratic. A function that takes more steps than this for each value keeps its loops.
 const STEPS_PER_VALUE: usize = 64;
@@ -34,7 +34,7 @@ impl Handover {
     /// `None` if no loop of the function can be resumed.
     pub(super) fn of(function: &Function, layout: &Layout, types: &Types) -> Option<Self> {
         let body = &function.body;
-        let is_pad = |block: Block| matches!(body[body[block][body.phis(block).len()]].op, Op::LandingPad { .. });
+        let is_pad = |block: Block| landing_pad(body, block).is_some();
         let headers: Vec<Block> =
             layout.order.iter().copied().filter(|&block| layout.is_loop_header(block) && !is_pad(block)).collect();
         // Such a call leaves the counting frame behind, but only until the whole function is optimised.

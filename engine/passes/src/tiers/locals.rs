@@ -56,7 +56,8 @@ pub(super) fn forward(function: &mut Function, _: &Context<'_>) -> Result<()> {
     let body = &mut function.body;
     // A debugger may change a variable, and after `longjmp` or a suspension it is memory that counts.
     let leaves_midway = Needs::RETURNS_TWICE | Needs::BUILTIN_SETJMP | Needs::COROUTINES;
-    if body.debug.is_some() || body.needs.intersects(leaves_midway) {
+    let is_debugged = body.debug.as_ref().is_some_and(|debug| !debug.is_optimised || !debug.bindings.is_empty());
+    if is_debugged || body.needs.intersects(leaves_midway) {
         return Ok(());
     }
     let Some(mut locals) = survey(body) else { return Ok(()) };
