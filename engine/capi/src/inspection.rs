@@ -11,7 +11,7 @@ type StackMap = api::StackMap;
 type Counter = u32;
 type ExplanationVisitor = extern "C" fn(Context, &Explanation);
 
-const COUNTERS: [fn(&api::Statistics) -> u64; 19] = [
+const COUNTERS: [fn(&api::Statistics) -> u64; 20] = [
     |now| now.modules_added,
     |now| now.functions_defined,
     |now| now.functions_decoded,
