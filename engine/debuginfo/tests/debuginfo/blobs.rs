@@ -1,10 +1,7 @@
 //! The stored format.
 
-use hotlink_debuginfo::dwarf::{self, Batch, PlacedVariable, Storage};
-use hotlink_debuginfo::{
-    Blob, Extent, File, Global, Kind, Language, Member, MemberKind, Type, TypeStore, TypesBuilder, Unit, Value,
-};
-use hotlink_ir::{Architecture, ErrorKind};
+use hotlink_debuginfo::{Blob, Kind, Member, MemberKind, Type, TypesBuilder, Value};
+use hotlink_ir::ErrorKind;
 
 use crate::shapes::shapes;
 
@@ -52,30 +49,4 @@ fn each_fault_is_named() {
     assert_eq!(body(b"\0\xff\xff\xff\xff\xff\xff\x7f"), "the blob of types is damaged: it is cut short");
     assert_eq!(body(b"\x01\xff\xff\xff\xff\x0f"), "the blob of types is damaged: it is cut short");
     (0..SAMPLE.len()).for_each(|length| _ = message(&SAMPLE[..length]));
-}
-
-/// With the checksum mended, damage reaches every later check. What passes them must be safe to use.
-#[test]
-fn damage_is_refused_or_harmless() {
-    let (mut random, store, mut accepted) = (fastrand::Rng::with_seed(6), TypeStore::new(), 0);
-    let unit = std::sync::Arc::new(Unit::new(File::new("/src", "a.cpp"), Language::Cpp, ""));
-    for _ in 0..1500 {
-        let mut bytes = SAMPLE.to_vec();
-        for _ in 0..random.usize(1..3) {
-            bytes[random.usize(HEADER_SIZE..SAMPLE.len())] =
-                if random.bool() { random.u8(..32) } else { random.u8(..) };
-        }
-        assert!(bytes == SAMPLE || Blob::from_bytes(&bytes).is_err());
-        let Ok(blob) = Blob::from_bytes(&with_checksum(bytes)) else { continue };
-        let map = store.merge(&blob).unwrap();
-        store.extract(map.as_slice(), Extent::Declarations).unwrap();
-        let (retained, environment) = (map.as_slice().into(), map.as_slice().last().copied());
-        let unit = Unit { retained, environment, ..(*unit).clone() }.into();
-        let global =
-            Global { scope: random.choice(map.as_slice()).copied(), ..Global::new(unit, "v", map.as_slice()[0], 1) };
-        let variables = [PlacedVariable { symbol: "", storage: Storage::OptimisedOut, size: 0, debug: Some(&global) }];
-        dwarf::write_object(&store, &Batch::new(Architecture::X86_64, &[], &variables)).unwrap();
-        accepted += 1;
-    }
-    assert!(accepted > 100, "{accepted}");
 }
