@@ -106,6 +106,19 @@ enum {
   HOTLINK_BACKING_PRIVATE = 1 /* A debugger can set breakpoints. */
 };
 
+/* The bounds on input, with their defaults. What is past one fails with HOTLINK_ERROR_LIMIT. See docs/limits.md. */
+typedef uint32_t hotlink_limit;
+enum {
+  HOTLINK_LIMIT_FILE_BYTES = 0,    /* 4 GiB. */
+  HOTLINK_LIMIT_SYMBOLS = 1,       /* 16,777,216 in one module. */
+  HOTLINK_LIMIT_NESTING = 2,       /* 256 levels of a type or a constant. */
+  HOTLINK_LIMIT_INTEGER_BITS = 3,  /* 131,072. */
+  HOTLINK_LIMIT_VECTOR_LANES = 4,  /* 16,384. */
+  HOTLINK_LIMIT_FUNCTION_SIZE = 5, /* 8,388,608 instructions, parameters and constants. */
+  HOTLINK_LIMIT_EXPANSION = 6,     /* 400,000 instructions added to a function, besides 32 for each of its own. */
+  HOTLINK_LIMIT_DATA_EXPANSION = 7 /* 256 MiB of a variable's initial value that its module does not spell out. */
+};
+
 typedef uint32_t hotlink_recovery;
 enum {
   HOTLINK_RECOVERY_ABORT = 0,       /* Print the error and abort the process. */
@@ -137,6 +150,8 @@ void hotlink_options_set_thresholds(hotlink_options *options, uint32_t calls, ui
 void hotlink_options_set_worker_threads(hotlink_options *options, size_t count);
 /* The address space to reserve for code and data, from 1 MiB up to the default of nearly 2 GiB. */
 void hotlink_options_set_address_space(hotlink_options *options, size_t bytes);
+/* Sets a limit to the value, or to the most that it can be. */
+hotlink_error *hotlink_options_set_limit(hotlink_options *options, hotlink_limit limit, uint64_t value);
 /* Whether the main library starts with hotlink_link_process. Default: true. */
 void hotlink_options_set_process_symbols(hotlink_options *options, bool enabled);
 /* Promises that nothing will be removed, and no function overridden once called. Default: false. */

@@ -11,7 +11,7 @@ use target_lexicon::Triple;
 
 use crate::clif::TextSource;
 use crate::debug::{Blob, FunctionInfo, SlotHome, TypeMap};
-use crate::{Error, ErrorKind, Library, Result};
+use crate::{Error, ErrorKind, Library, Limit, Result};
 
 /// The index of a module or an archive. It can be listed, checked and printed without being
 /// [added](Library::add) to a library of the engine that read it.
@@ -63,6 +63,8 @@ impl Library {
     /// Reads the index of a file that [`Self::add_file`] would take, and adds nothing.
     pub fn read_file(&self, path: impl AsRef<Path>) -> Result<ModuleFile> {
         let (path, name) = (path.as_ref(), path.as_ref().to_string_lossy());
+        let within = |size| self.linker.pipeline().types.limits().check(Limit::FileBytes, size);
+        within(path.metadata().map_or(0, |it| it.len())).map_err(|error| Error::from(error).in_file(&name))?;
         let bytes = self.linker.pipeline().step("read file", || std::fs::read(path));
         let bytes = bytes.map_err(|error| Error::new(ErrorKind::Io, error).in_file(&name))?;
         self.read(&name, self.linker.keep(bytes, path), Some(path))

@@ -50,7 +50,7 @@ pub use engine::Engine;
 pub use file::{ModuleFile, SymbolInfo, SymbolKind};
 pub use function::{Function, FunctionType, Scalar};
 pub use hotlink_codegen::{Cpu, StackMap};
-pub use hotlink_ir::Digest;
+pub use hotlink_ir::{Digest, Limit};
 pub use hotlink_link::{
     CacheFolder, CacheStore, Cause, Error, ErrorKind, Explanation, Location, NativeRequest, PassTime, Pin, Preparation,
     Recovery, Result, SourceFrame, Statistics, Supplied, SuppliedCode, Tier, demangle,

@@ -7,7 +7,7 @@ use hotlink_ir::Architecture;
 use hotlink_passes::tiers::Thresholds;
 use target_lexicon::Triple;
 
-use crate::{Backing, CacheFolder, CacheStore, Cpu, Error, NativeRequest, Recovery, Result, Statistics, Tier};
+use crate::{Backing, CacheFolder, CacheStore, Cpu, Error, Limit, NativeRequest, Recovery, Result, Statistics, Tier};
 
 pub(crate) type Report = Box<dyn FnOnce(&Statistics) + Send + Sync>;
 
@@ -152,6 +152,13 @@ impl Options {
     /// The bytes of address space to reserve for code and ordinary data, from 1 MiB up to the default of nearly 2 GiB.
     pub fn address_space(mut self, bytes: usize) -> Self {
         self.linker.runtime.address_space = bytes;
+        self
+    }
+
+    /// Sets a bound on input to `value`, or to the most that it can be. The defaults are well above what real programs
+    /// need, and keep a small file from taking much memory.
+    pub fn limit(mut self, limit: Limit, value: u64) -> Self {
+        self.linker.limits.set(limit, value);
         self
     }
 

@@ -21,7 +21,7 @@ use super::description::Description;
 use super::source::settle_effort;
 use super::{lifting, signature};
 use crate::debug::{FunctionInfo, SlotHome};
-use crate::{Error, ErrorKind, Form, Result, demangle};
+use crate::{Error, ErrorKind, Form, Limit, Result, demangle};
 
 pub(crate) struct TextSource {
     label: Box<str>,
@@ -50,6 +50,7 @@ impl TextSource {
     }
 
     fn parse(label: &str, bytes: &[u8], pipeline: &Pipeline) -> Result<Self> {
+        pipeline.types.limits().check(Limit::FileBytes, bytes.len() as u64)?;
         let Prepared { text, flags } = Prepared::new(bytes)?;
         let options = ParseOptions { default_calling_convention: CallConv::SystemV, ..ParseOptions::default() };
         let file = parse_test(&text, options).map_err(|it| error_at(&text, it.location.line_number, it.message))?;

@@ -12,6 +12,7 @@ pub(crate) type Options = api::Options;
 pub(crate) type Tier = u32;
 type Cpu = u32;
 type Backing = u32;
+type Limit = u32;
 type Recovery = u32;
 type FailureHandler = extern "C" fn(Context, &Error, &mut *mut c_void) -> Recovery;
 type NoticeHandler = extern "C" fn(Context, &Error);
@@ -88,6 +89,12 @@ extern "C" fn hotlink_options_set_worker_threads(options: &mut Options, count: u
 #[unsafe(no_mangle)]
 extern "C" fn hotlink_options_set_address_space(options: &mut Options, bytes: usize) {
     set(options, |options| options.address_space(bytes));
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn hotlink_options_set_limit(options: Option<&mut Options>, limit: Limit, value: u64) -> Outcome {
+    let limit = decode(api::Limit::ALL, limit, "hotlink_limit");
+    set_valid(options, limit.map(|limit| (limit, value)), |options, (limit, value)| options.limit(limit, value))
 }
 
 #[unsafe(no_mangle)]

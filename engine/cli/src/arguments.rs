@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use clap::builder::PossibleValuesParser;
 use clap::{Args, Parser, Subcommand, ValueEnum};
-use hotlink::{CacheFolder, Form, Options, Thresholds, Tier, Triple};
+use hotlink::{CacheFolder, Form, Limit, Options, Thresholds, Tier, Triple};
 
 /// Runs LLVM bitcode and text, compiling each function when it is first called.
 #[derive(Parser)]
@@ -157,8 +157,24 @@ pub(crate) struct Building {
     /// Refuse assembly and other code that Hotlink cannot compile, rather than have clang compile it
     #[arg(long)]
     pub(crate) no_native_code: bool,
+    /// Change a bound on input, such as `vector-lanes=65535`; an error names the one that was passed
+    #[arg(long = "limit", value_name = "NAME=N", value_parser = parse_limit)]
+    limits: Vec<(Limit, u64)>,
     #[command(flatten)]
     pub(crate) choice: Choice,
+}
+
+impl Building {
+    pub(crate) fn apply_limits(&self, options: Options) -> Options {
+        self.limits.iter().fold(options, |options, &(limit, value)| options.limit(limit, value))
+    }
+}
+
+fn parse_limit(text: &str) -> Result<(Limit, u64), String> {
+    let (name, value) = text.split_once('=').unwrap_or((text, ""));
+    let names = || Limit::ALL.iter().map(|limit| limit.name()).collect::<Vec<_>>().join(", ");
+    let limit = Limit::ALL.iter().find(|limit| limit.name() == name);
+    Ok((*limit.ok_or_else(|| format!("the limits are {}", names()))?, parse_size(value)?))
 }
 
 #[derive(Args, Clone)]

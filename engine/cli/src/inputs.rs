@@ -124,7 +124,7 @@ impl Input {
     fn new(path: &Path, settings: &Settings) -> Self {
         if path.ends_with("Cargo.toml") {
             Self::Package(Package::new(path))
-        } else if path.extension().is_some_and(|extension| extension == "json") {
+        } else if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json")) {
             Self::Database(Database::new(path))
         } else if Language::of(path).is_some() {
             Self::Source(Unit::new(path.to_string_lossy().into(), path, Path::new(""), Vec::new(), settings))

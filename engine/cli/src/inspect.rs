@@ -63,7 +63,7 @@ fn read(
     let built = building.build(paths, &first_choice)?;
     let read_for = |triple: &Triple| {
         let options = Options::new().verify(true).time_passes(reports.time_passes).target(triple)?;
-        let engine = Engine::with_options(building.supply_native_code(options, None));
+        let engine = Engine::with_options(building.supply_native_code(building.apply_limits(options), None));
         let files = built.own_modules().map(|module| module.read(&engine)).collect::<Result<Vec<_>>>()?;
         Ok((engine, files))
     };

@@ -34,7 +34,7 @@ struct Prompt {
 }
 
 pub(crate) fn repl(arguments: &Repl) -> Result<c_int> {
-    let options = arguments.tiers.apply(Options::new().reloadable(true));
+    let options = arguments.tiers.apply(arguments.building.apply_limits(Options::new().reloadable(true)));
     let options = arguments.building.supply_native_code(options, arguments.cache.folder.as_deref());
     let engine = run::lasting_engine(options, &arguments.cache, arguments.reports);
     let mut files = Files::new(engine, arguments.building.clone());
@@ -61,7 +61,10 @@ fn follow_script(mut prompt: Prompt) -> Result<()> {
         if line.starts_with(b"\xff\xfe") || line.starts_with(b"\xfe\xff") {
             return Err(mistake("the text is in UTF-16; save it as UTF-8").in_file(INPUT));
         }
-        entries.push(&line, |entry| prompt.take(entry));
+        // A carriage return alone ends a line too.
+        for line in line.chunk_by(|&byte, &next| byte != b'\r' || next == b'\n') {
+            entries.push(line, |entry| prompt.take(entry));
+        }
     }
     entries.finish(|entry| prompt.take(entry));
     Ok(())

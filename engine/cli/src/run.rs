@@ -41,6 +41,7 @@ pub(crate) fn run(arguments: Run) -> Result<c_int> {
 }
 
 pub(crate) fn engine(arguments: &Run, options: Options) -> &'static Engine {
+    let options = arguments.building.apply_limits(options);
     let options = arguments.building.supply_native_code(options, arguments.cache.folder.as_deref());
     lasting_engine(arguments.tiers.apply(arguments.tools.apply(options)), &arguments.cache, arguments.reports)
 }

@@ -10,13 +10,16 @@ mod x86_64;
 
 use cranelift_codegen::ir::{self as clif, types};
 use hotlink_ir::subset::Class;
-use hotlink_ir::{Architecture, CallConv, Error, Param, Passing, Result, Signature, Type, Types};
+use hotlink_ir::{Architecture, CallConv, Error, Limit, Param, Passing, Result, Signature, Type, Types};
 use smallvec::SmallVec;
 
 use crate::pieces::{Leaf, clif_type, for_each_leaf};
 
 /// The most bytes of stack arguments that a call can have.
 const MAX_STACK_SIZE: u64 = 1 << 27;
+/// The units of a signature beyond these few count towards [`Limit::Expansion`], each as several values.
+const FREE_UNITS: usize = 1024;
+const VALUES_PER_UNIT: u64 = 4;
 /// The most bytes of stack arguments that Cranelift is given one word at a time.
 const MAX_PLAIN_STACK_SIZE: u32 = 256;
 /// An image starts with room for the address of an indirect call's target.
@@ -298,6 +301,9 @@ impl Abi {
         }
         let first = plan.params.units.len();
         self.split(types, &mut plan.params, value, param)?;
+        types
+            .limits()
+            .check(Limit::Expansion, VALUES_PER_UNIT * plan.params.units.len().saturating_sub(FREE_UNITS) as u64)?;
         match self.architecture {
             Architecture::X86_64 => x86_64::assign_param(plan, first, param, signature.fixed.is_some()),
             Architecture::Aarch64 => aarch64::assign_param(types, plan, first, param),

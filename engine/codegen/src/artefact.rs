@@ -26,6 +26,19 @@ pub struct Artefact {
 }
 
 impl Artefact {
+    /// Whether its offsets and indices are in range, as they need not be in one that was read from a store.
+    pub fn is_consistent(&self) -> bool {
+        let is_known = |relocation: &Relocation| match relocation.target {
+            Reference::Slot(index) | Reference::Address(index) | Reference::ThreadLocal(index) => {
+                (index as usize) < self.symbols.len()
+            }
+            Reference::TlsGetAddr | Reference::Own => true,
+        };
+        let is_within = |relocation: &Relocation| (relocation.offset as usize) < self.bytes.len();
+        [1, self.code_len as usize, self.eh_frame as usize, self.bytes.len()].is_sorted()
+            && self.relocations.iter().all(|relocation| is_known(relocation) && is_within(relocation))
+    }
+
     /// Drops the symbols that no relocation refers to, as when only dead code did. The rest are renumbered.
     pub fn drop_unused_symbols(&mut self) {
         let (declared, kept) = (std::mem::take(&mut self.symbols), &mut self.symbols);

@@ -27,7 +27,13 @@ impl Effort {
     pub fn best_for(function: &Function) -> Self {
         const MANY_INSTRUCTIONS: usize = 2000;
         const MANY_CASES: usize = 16;
+        /// The backtracking allocator takes time by the square of the inputs of a phi.
+        const MOST_PHI_INPUTS: usize = 8192;
         let body = &function.body;
+        let is_huge_phi = |&phi| matches!(body.op(phi), Op::Phi { values, .. } if values.len() > MOST_PHI_INPUTS);
+        if body.blocks().filter_map(|block| body[block].first()).any(is_huge_phi) {
+            return Self::Fast;
+        }
         let dispatches = |last| matches!(body.op(last), Op::Switch { cases, .. } if cases.len() >= MANY_CASES);
         let is_large = body.blocks().map(|block| body[block].len()).sum::<usize>() >= MANY_INSTRUCTIONS;
         if is_large || body.blocks().filter_map(|block| body.terminator(block)).any(dispatches) {

@@ -28,7 +28,7 @@ use cranelift_codegen::cursor::{Cursor, FuncCursor};
 use cranelift_codegen::ir::{self as clif, InstBuilder, SourceLoc};
 use cranelift_entity::EntityRef;
 use hotlink_ir::{
-    Architecture, Block, Body, Error, Flags, Function, FunctionFlags, Op, Result, Types, Value, print, subset,
+    Architecture, Block, Body, Error, Flags, Function, FunctionFlags, Limit, Op, Result, Types, Value, print, subset,
 };
 use smallvec::SmallVec;
 
@@ -39,6 +39,10 @@ use self::values::{Address, Held};
 use crate::Effort;
 use crate::abi::{Abi, Plan};
 use crate::assemble::Extras;
+
+/// A large value is passed in thousands of pieces. CLIF values or instructions beyond this many for each of the body's
+/// values count towards [`Limit::Expansion`].
+const VALUES_PER_NODE: usize = 4;
 
 /// A few CLIF values: the pieces or the words of one IR value.
 type Values = SmallVec<[clif::Value; 4]>;
@@ -163,7 +167,7 @@ impl Translator<'_> {
 
     /// Translates a block, and those that can share its CLIF block.
     fn chain(&mut self, mut block: Block) -> Result<()> {
-        let body = self.body;
+        let (body, most_values) = (self.body, self.body.values_allowed() + VALUES_PER_NODE * self.body.values().len());
         loop {
             let mut rest = &body[block][..];
             block = loop {
@@ -171,6 +175,9 @@ impl Translator<'_> {
                     return Err(Error::invalid("a block has no terminator"));
                 };
                 rest = following;
+                if self.cursor.func.dfg.num_insts().max(self.cursor.func.dfg.num_values()) > most_values {
+                    return Err(self.types.limits().exceeded(Limit::Expansion));
+                }
                 match self.instruction(block, value, rest)? {
                     Flow::Next => {}
                     Flow::Into(next) => break next,

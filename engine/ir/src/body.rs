@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 
 use crate::debug::Annotations;
 use crate::heat::Usage;
+use crate::limits::Allowance;
 use crate::list::Pools;
 use crate::{Constant, Element, Flags, GlobalId, List, Needs, Op, Type};
 
@@ -80,6 +81,7 @@ pub struct Body {
     pub(crate) has_aliases: bool,
     pub(crate) usage: SecondaryMap<Block, Usage>,
     pub(crate) temporaries: Vec<Value>,
+    pub(crate) allowance: Allowance,
     /// The lowerings that some value may need. Adding a node sets flags, and a pass clears its own.
     pub needs: Needs,
     /// Its debug information, if that is wanted and its module has some.

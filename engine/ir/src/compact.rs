@@ -33,6 +33,7 @@ impl Function {
         }
         // A lowering that has run would be asked for again by the nodes that it leaves.
         body.needs = old.needs;
+        body.allowance = old.allowance;
         body.debug = old.debug.clone();
         body.debug.iter_mut().for_each(|debug| debug.map_values(|value| numbers[old.resolve(value)]));
         self.personality = self.personality.map(renamed);

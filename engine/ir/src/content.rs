@@ -88,8 +88,19 @@ impl<'a> Walk<'a> {
     fn finish(mut self, own: GlobalId) -> Fingerprint {
         // Lists are hashed where they are used, and `symbol_ids` is the inverse of `symbols`. Debug information
         // does not change what a function does.
-        let Body { nodes, blocks, pools: _, symbols, symbol_ids: _, has_aliases, usage, temporaries, needs, debug: _ } =
-            self.body;
+        let Body {
+            nodes,
+            blocks,
+            pools: _,
+            symbols,
+            symbol_ids: _,
+            has_aliases,
+            usage,
+            temporaries,
+            needs,
+            debug: _,
+            allowance: _,
+        } = self.body;
         let walk = &mut self;
         feed!(walk: nodes.len(), blocks.len(), symbols.len(), has_aliases, temporaries[..], needs.bits());
         for Node { op, ty, flags, line } in nodes.values() {

@@ -1,9 +1,15 @@
 //! A constant as it lies in memory: its bytes, and the places that depend on where symbols are.
 
-use crate::{BinaryOp, Body, CastOp, Constant, Error, Op, Result, SymbolId, Type, Types, Value};
+use crate::{BinaryOp, Body, CastOp, Constant, Error, Limit, Op, Result, SymbolId, Type, Types, Value};
 
 /// Evaluation recurses. Real constant expressions are a handful of operations.
 const MAX_EXPRESSION_STEPS: u32 = 1000;
+/// Members can be shared, so a short constant can have exponentially many. Each that is written, each step of an
+/// expression and each fixup counts as this many bytes towards [`Limit::DataExpansion`].
+const STEP_COST: u64 = 16;
+const FIXUP_COST: u64 = 64;
+/// How many bytes are free of that limit for each value that is spelled out.
+const FREE_PER_VALUE: u64 = 1024;
 
 /// A field that holds `plus - minus + addend`, and is left zero in the bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,7 +39,7 @@ pub fn is_zero(body: &Body, constant: Value) -> bool {
 }
 
 /// How many bytes of a constant come before those that are plainly all zero.
-pub fn extent(body: &Body, types: &Types, constant: Value) -> u64 {
+fn extent(body: &Body, types: &Types, constant: Value) -> u64 {
     let ty = body.ty(constant);
     match (body.op(constant), ty) {
         _ if is_zero(body, constant) => 0,
@@ -46,14 +52,16 @@ pub fn extent(body: &Body, types: &Types, constant: Value) -> u64 {
     }
 }
 
-/// Writes `constant` to `bytes`, which must be zero and cover its [`extent`]. Returns the fields left to the linker.
-pub fn write(body: &Body, types: &Types, constant: Value, bytes: &mut [u8]) -> Result<Vec<Fixup>> {
-    if (bytes.len() as u64) < extent(body, types, constant) {
-        return Err(Error::invalid("an initialiser is larger than its variable"));
+/// The bytes of `constant` without the zeroes at its end, and the fields that are left to the linker.
+pub fn write(body: &Body, types: &Types, constant: Value) -> Result<(Vec<u8>, Vec<Fixup>)> {
+    let allowance = types.limits().get(Limit::DataExpansion) + FREE_PER_VALUE * body.size().in_values() as u64;
+    let extent = extent(body, types, constant);
+    if extent > allowance {
+        return Err(types.limits().exceeded(Limit::DataExpansion));
     }
-    let mut writer = Writer { body, types, bytes, fixups: Vec::new() };
+    let mut writer = Writer { body, types, bytes: vec![0; extent as usize], fixups: Vec::new(), allowance };
     writer.write(constant, 0)?;
-    Ok(writer.fixups)
+    Ok((writer.bytes, writer.fixups))
 }
 
 /// Evaluates a constant of at most 64 bits as far as that is possible without addresses.
@@ -64,12 +72,20 @@ pub fn evaluate(body: &Body, constant: Value) -> Result<Sum> {
 struct Writer<'a> {
     body: &'a Body,
     types: &'a Types,
-    bytes: &'a mut [u8],
+    bytes: Vec<u8>,
     fixups: Vec<Fixup>,
+    allowance: u64,
 }
 
 impl Writer<'_> {
+    fn spend(&mut self, cost: u64) -> Result<()> {
+        let left = self.allowance.checked_sub(cost);
+        self.allowance = left.ok_or_else(|| self.types.limits().exceeded(Limit::DataExpansion))?;
+        Ok(())
+    }
+
     fn write(&mut self, constant: Value, offset: u64) -> Result<()> {
+        self.spend(STEP_COST)?;
         let (body, ty) = (self.body, self.body.ty(constant));
         let size = self.types.store_size(ty) as usize;
         match body.op(constant) {
@@ -86,10 +102,14 @@ impl Writer<'_> {
                     self.write(member, offset + start)?;
                 }
             }
-            _ => match evaluate(body, constant)? {
-                Sum { plus: None, minus: None, addend } => self.put(offset, size, addend.to_le_bytes()),
-                sum => self.fixups.push(Fixup { offset, size: size as u8, sum }),
-            },
+            _ => {
+                let mut evaluator = Evaluator { body, steps: 0 };
+                match evaluator.sum(constant)? {
+                    Sum { plus: None, minus: None, addend } => self.put(offset, size, addend.to_le_bytes()),
+                    sum => self.fixups.push(Fixup { offset, size: size as u8, sum }),
+                }
+                self.spend(FIXUP_COST + STEP_COST * u64::from(evaluator.steps))?;
+            }
         }
         Ok(())
     }
@@ -104,10 +124,13 @@ impl Writer<'_> {
         if width % 8 == 0 {
             return (0..).zip(lanes).try_for_each(|(index, &lane)| self.write(lane, offset + index * width / 8));
         }
-        let mut lane_bytes = vec![0; width.div_ceil(8) as usize];
         for (index, &lane) in (0..).zip(lanes) {
-            lane_bytes.fill(0);
-            if !write(self.body, self.types, lane, &mut lane_bytes)?.is_empty() {
+            let mut writer = Writer { bytes: vec![0; width.div_ceil(8) as usize], fixups: Vec::new(), ..*self };
+            writer.spend(width)?;
+            writer.write(lane, 0)?;
+            let Writer { bytes: lane_bytes, fixups, allowance, .. } = writer;
+            self.allowance = allowance;
+            if !fixups.is_empty() {
                 return Err(Error::unsupported("an address in a vector lane of odd width"));
             }
             for bit in 0..width {

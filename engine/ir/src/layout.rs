@@ -1,9 +1,7 @@
 //! Sizes, alignments and offsets. x86-64 and aarch64 Linux agree on all of them, so there is one data layout.
 
-use crate::{Aggregate, Error, Result, Shape, Type, Types};
+use crate::{Aggregate, Error, Limit, Result, Shape, Type, Types};
 
-/// Code that walks a type recurses, so its depth is bounded here, once.
-const MAX_DEPTH: u32 = 256;
 /// Keeps offsets within `i64`, with room to add two of them.
 const MAX_SIZE: u64 = 1 << 61;
 
@@ -124,9 +122,8 @@ impl Types {
                 depth = depth.max(self[id].depth + 1);
             }
         }
-        if depth > MAX_DEPTH {
-            return Err(Error::limit(format_args!("types can nest at most {MAX_DEPTH} deep")));
-        }
+        // Code that walks a type recurses, so its depth is bounded here, once.
+        self.limits().check(Limit::Nesting, depth.into())?;
         let size = bounded(size.next_multiple_of(align.bytes()).checked_mul(repeats))?;
         Ok(Aggregate { shape, offsets: offsets.into(), size, align, depth })
     }
@@ -164,6 +161,6 @@ mod tests {
     fn huge_and_deep_types_are_refused() {
         let types = Types::default();
         assert!(types.array(Type::I64, u64::MAX / 4).is_err());
-        assert!((0..=MAX_DEPTH).try_fold(Type::I8, |inner, _| types.array(inner, 1)).is_err());
+        assert!((0..=types.limits().get(Limit::Nesting)).try_fold(Type::I8, |inner, _| types.array(inner, 1)).is_err());
     }
 }

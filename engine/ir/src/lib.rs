@@ -30,6 +30,7 @@ mod heat;
 pub mod image;
 mod intrinsics;
 mod layout;
+mod limits;
 mod list;
 mod module;
 mod needs;
@@ -51,6 +52,7 @@ pub use error::{Error, ErrorKind, Position, Result};
 pub use function::{Attributes, Function, FunctionFlags, Initializer};
 pub use intrinsics::Intrinsic;
 pub use layout::Align;
+pub use limits::{Limit, Limits, Size};
 pub use list::{Element, List};
 pub use module::{
     Architecture, Comdat, ComdatId, Contents, Global, GlobalId, GlobalKind, Linkage, Module, Span, Visibility,

@@ -69,6 +69,14 @@ pub struct Pools {
     words: Vec<u64>,
 }
 
+impl Pools {
+    #[inline]
+    pub(crate) fn bytes_in_all(&self) -> usize {
+        let Self { values, blocks, bytes, indices, words } = self;
+        bytes.len() + 4 * (values.len() + blocks.len() + indices.len()) + 8 * words.len()
+    }
+}
+
 /// What a [`List`] can hold.
 pub trait Element: Copy {
     #[doc(hidden)]

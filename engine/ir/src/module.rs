@@ -230,12 +230,14 @@ impl Module {
 
     /// See [`Contents::function`].
     pub fn function(&self, types: &Types, id: GlobalId) -> Result<Function> {
-        self.contents.function(self, types, id)
+        let mut function = self.contents.function(self, types, id)?;
+        function.body.bound(types.limits()).map(|()| function)
     }
 
     /// See [`Contents::function_with_hints`].
     pub fn function_with_hints(&self, types: &Types, id: GlobalId) -> Result<Function> {
-        self.contents.function_with_hints(self, types, id)
+        let mut function = self.contents.function_with_hints(self, types, id)?;
+        function.body.bound(types.limits()).map(|()| function)
     }
 
     /// See [`Contents::initializer`].

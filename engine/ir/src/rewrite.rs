@@ -22,6 +22,8 @@ pub enum Rewritten {
 /// blocks, also those that `lower` adds there, go on naming the old predecessors and are corrected at the end; phis in
 /// new blocks name their real predecessors. Two phis must not share a list. A new block whose
 /// [heat](Body::heat) `lower` does not set gets that of the block it was made for.
+///
+/// What `lower` builds counts towards [`Limit::Expansion`](crate::Limit::Expansion), and past that the walk fails.
 pub fn rewrite(
     body: &mut Body,
     types: &Types,
@@ -30,6 +32,7 @@ pub fn rewrite(
     let order = cfg::reverse_postorder(body);
     cfg::clear_unreachable(body, &order);
     let mut exits: Vec<Block> = body.blocks().collect();
+    let mut charged = body.size();
     let mut builder = Builder::new(body, types);
     let mut instructions = Vec::new();
     for &block in &order {
@@ -43,6 +46,10 @@ pub fn rewrite(
                 Rewritten::Keep => keep(&mut builder, block, value),
                 Rewritten::Replace(replacement) => builder.body.replace(value, replacement),
                 Rewritten::Remove => {}
+            }
+            if builder.body.nodes.len() != charged.values {
+                builder.body.charge_since(charged, types.limits())?;
+                charged = builder.body.size();
             }
         }
         for new in first_new..builder.body.blocks().len() {

@@ -7,7 +7,7 @@ use hashbrown::HashTable;
 use parking_lot::Mutex;
 use rustc_hash::FxBuildHasher;
 
-use crate::{Align, Error, Result, Signature, SignatureId};
+use crate::{Align, Error, Limits, Result, Signature, SignatureId};
 
 /// The type of a value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -216,9 +216,21 @@ pub struct Aggregate {
 pub struct Types {
     aggregates: Interner<Aggregate>,
     signatures: Interner<Signature>,
+    limits: Limits,
 }
 
 impl Types {
+    /// An empty table for an engine with these limits.
+    pub fn with_limits(limits: Limits) -> Self {
+        Self { limits, ..Self::default() }
+    }
+
+    /// The engine's limits. They are kept here because every stage has the types.
+    #[inline]
+    pub fn limits(&self) -> &Limits {
+        &self.limits
+    }
+
     /// The type `[length x element]`.
     pub fn array(&self, element: Type, length: u64) -> Result<Type> {
         self.aggregate(Shape::Array { element, length })

@@ -16,10 +16,14 @@ use std::cell::Cell;
 
 use cranelift_entity::EntityRef;
 
-use crate::{Block, Body, Constant, Error, Function, Initializer, Module, Node, Op, Result, Type, Types, Value, print};
+use crate::{
+    Block, Body, Constant, Error, Function, Initializer, Limit, Module, Node, Op, Result, Type, Types, Value, print,
+};
 
 /// How deeply constants and constant expressions can nest in what the verifier accepts.
-pub const MAX_CONSTANT_DEPTH: u32 = 320;
+pub const MAX_CONSTANT_DEPTH: u32 = 256 + UNFOLDED_DEPTH;
+/// A constant may be this much deeper than [`Limit::Nesting`], since one `getelementptr` is read as several operations.
+const UNFOLDED_DEPTH: u32 = 64;
 
 /// Checks the structure and the types of a function.
 ///
@@ -64,6 +68,8 @@ type Check<T = ()> = std::result::Result<T, Box<Fault>>;
 
 /// A rule that is broken, and where.
 struct Fault {
+    /// The limit that it is past, if that is all that is wrong.
+    limit: Option<Limit>,
     rule: Cow<'static, str>,
     value: Option<Value>,
     block: Option<Block>,
@@ -71,7 +77,7 @@ struct Fault {
 
 #[cold]
 fn fault(rule: impl Into<Cow<'static, str>>) -> Box<Fault> {
-    Box::new(Fault { rule: rule.into(), value: None, block: None })
+    Box::new(Fault { limit: None, rule: rule.into(), value: None, block: None })
 }
 
 #[inline]
@@ -95,6 +101,9 @@ impl Fault {
 
     #[cold]
     fn explain(&self, body: &Body, module: Option<&Module>, types: &Types) -> Error {
+        if let Some(limit) = self.limit {
+            return types.limits().exceeded(limit);
+        }
         let mut message = self.rule.to_string();
         if let Some(value) = self.value {
             message += &format!(": `{}`", print::value(body, value, module, types));

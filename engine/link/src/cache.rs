@@ -170,6 +170,7 @@ impl Linker {
             thresholds,
             sealed,
             reloadable,
+            limits,
             debug_info: _,
             debugger: _,
             perf_map: _,
@@ -184,7 +185,7 @@ impl Linker {
             native_code: _,
         } = &self.options;
         let features = self.pipeline.target.isa(Effort::Fast, *verify)?.isa_flags_hash_key();
-        Ok(Digest::of(&(build, architecture, cpu, features, verify, thresholds, sealed, reloadable)))
+        Ok(Digest::of(&(build, architecture, cpu, features, verify, thresholds, sealed, reloadable, limits)))
     }
 }
 

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use hotlink_codegen::Cpu;
-use hotlink_ir::Architecture;
+use hotlink_ir::{Architecture, Limits};
 use hotlink_passes::tiers::Thresholds;
 
 use crate::{CacheStore, Error, NativeHook, Tier};
@@ -58,6 +58,8 @@ pub struct Options {
     pub jitdump: Option<PathBuf>,
     /// Where compiled code is kept from one process to the next.
     pub cache: Option<Arc<dyn CacheStore>>,
+    /// The bounds on input.
+    pub limits: Limits,
     /// Memory and stacks.
     pub runtime: hotlink_runtime::Options,
     /// See [`NativeHook`].
@@ -85,6 +87,7 @@ impl Default for Options {
             perf_map: false,
             jitdump: None,
             cache: None,
+            limits: Limits::default(),
             runtime: hotlink_runtime::Options::default(),
             native_code: None,
             on_failure: Box::new(|_| Recovery::Abort),

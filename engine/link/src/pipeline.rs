@@ -43,7 +43,7 @@ pub struct Pipeline {
 impl Pipeline {
     pub(crate) fn new(options: &Options) -> Self {
         Self {
-            types: Types::default(),
+            types: Types::with_limits(options.limits),
             target: Target::new(options.architecture, options.cpu),
             verify: options.verify,
             reloadable: options.reloadable,

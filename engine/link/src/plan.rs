@@ -296,8 +296,15 @@ impl Linker {
             self.apply_fixup(tables, fixup, targets, bytes)?;
         }
         match &tables.symbols[planned.symbol].place {
-            // SAFETY: the variable is new, and nothing can run that knows its address.
-            Place::Data(data) => unsafe { self.runtime.write_data(**data, 0, bytes, &[])? },
+            Place::Data(data) => {
+                // It is all zeroes so far, and pages that are left alone take no memory.
+                const STRETCH: usize = 1 << 16;
+                let stretches = (0..).step_by(STRETCH).zip(bytes.chunks(STRETCH));
+                for (offset, stretch) in stretches.filter(|(_, stretch)| stretch.iter().any(|&byte| byte != 0)) {
+                    // SAFETY: the variable is new, and nothing can run that knows its address.
+                    unsafe { self.runtime.write_data(**data, offset, stretch, &[])? };
+                }
+            }
             // SAFETY: as above.
             Place::ThreadLocal(variable) => unsafe { self.runtime.set_thread_local_image(**variable, bytes, &[])? },
             _ => {}

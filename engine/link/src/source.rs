@@ -1,5 +1,6 @@
 //! What the linker needs to know about anything that it links, whatever language that is written in.
 
+mod aliases;
 pub(crate) mod host;
 pub(crate) mod llvm;
 

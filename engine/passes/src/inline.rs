@@ -47,7 +47,7 @@ impl Callee {
 
     /// How many values inlining it adds to a function.
     pub(crate) fn size(&self) -> usize {
-        self.function.body.values().len()
+        self.function.body.size().in_values()
     }
 }
 

@@ -102,6 +102,10 @@ impl Member {
     fn bytes(&self) -> Result<Bytes> {
         match &self.source {
             Source::Within(bytes) => Ok(bytes.clone()),
+            // A device or a pipe might never end.
+            Source::File(path) if path.metadata().is_ok_and(|metadata| !metadata.is_file()) => {
+                Err(Error::invalid(format_args!("{}, which a thin archive lists, is not a file", path.display())))
+            }
             Source::File(path) => std::fs::read(path).map(Bytes::from).map_err(|error| {
                 Error::invalid(format_args!("cannot read {}, which a thin archive lists: {error}", path.display()))
             }),

@@ -11,6 +11,7 @@ mod bitcode;
 mod bytes;
 mod calls;
 mod coroutines;
+mod data_layout;
 pub mod debug;
 mod elf;
 mod features;
@@ -20,7 +21,7 @@ pub mod text;
 
 use std::path::Path;
 
-use hotlink_ir::{Architecture, Error, Module, Result, Types};
+use hotlink_ir::{Architecture, Error, Limit, Module, Result, Types};
 
 pub use archive::Archive;
 pub use bitcode::shed::without_local_metadata;
@@ -56,6 +57,7 @@ pub fn ir_in(file: &Bytes) -> Result<Bytes> {
 }
 
 fn open_input(bytes: Bytes, directory: Option<&Path>, types: &Types) -> Result<Input> {
+    types.limits().check(Limit::FileBytes, bytes.len() as u64)?;
     match Format::of(&bytes) {
         Format::Archive => Archive::new(bytes, directory).map(Input::Archive),
         _ => open_single(bytes, types),
@@ -63,6 +65,27 @@ fn open_input(bytes: Bytes, directory: Option<&Path>, types: &Types) -> Result<I
 }
 
 fn open_single(bytes: Bytes, types: &Types) -> Result<Input> {
+    let file_len = bytes.len();
+    let input = read_index(bytes, types)?;
+    let (symbols, name_bytes) = match &input {
+        Input::Module(module) => (module.globals.len(), module.globals.values().map(|it| it.name.len as usize).sum()),
+        Input::Native(object) => (object.symbols.len(), object.name_bytes()),
+        Input::Archive(_) => (0, 0),
+    };
+    types.limits().check(Limit::Symbols, symbols as u64)?;
+    check_names(name_bytes, file_len).map(|()| input)
+}
+
+/// Names are ranges of a table and may overlap, but the linker copies each of them.
+fn check_names(name_bytes: usize, file_len: usize) -> Result<()> {
+    const MOST_OVERLAP: usize = 16;
+    if name_bytes > MOST_OVERLAP * file_len {
+        return Err(Error::limit("the names of the symbols are many times longer than the file"));
+    }
+    Ok(())
+}
+
+fn read_index(bytes: Bytes, types: &Types) -> Result<Input> {
     let open_bitcode = |bytes| coroutines::complete_bitcode(bitcode::open(bytes)?, types).map(Input::Module);
     match Format::of(&bytes) {
         Format::Bitcode => open_bitcode(bytes),
@@ -73,6 +96,7 @@ fn open_single(bytes: Bytes, types: &Types) -> Result<Input> {
         Format::Text => text::parse(&bytes, types).map(Input::Module),
         Format::Archive => Err(Error::unsupported("an archive inside an archive")),
         Format::Empty => Err(Error::invalid("the file is empty")),
+        Format::Utf16 => Err(Error::invalid("the text is in UTF-16; save it as UTF-8")),
         Format::Unknown => Err(Error::invalid("the file is not LLVM bitcode, LLVM text, an ELF object or an archive")),
     }
 }
@@ -83,6 +107,7 @@ enum Format {
     Elf,
     Archive,
     Text,
+    Utf16,
     Empty,
     Unknown,
 }
@@ -93,6 +118,7 @@ impl Format {
         match bytes {
             [] => Self::Empty,
             [b'B', b'C', 0xc0, ..] | [0xde, 0xc0, 0x17, 0x0b, ..] => Self::Bitcode,
+            [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => Self::Utf16,
             [0x7f, b'E', b'L', b'F', ..] => Self::Elf,
             _ if bytes.starts_with(b"!<arch>\n") || bytes.starts_with(b"!<thin>\n") => Self::Archive,
             _ if bytes.iter().take(256).any(is_binary) => Self::Unknown,

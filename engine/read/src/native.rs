@@ -138,6 +138,10 @@ impl Object {
         Ok(Self { bytes, architecture, sections, symbols, frames: OnceLock::new() })
     }
 
+    pub(crate) fn name_bytes(&self) -> usize {
+        self.symbols.iter().map(|symbol| symbol.name.len()).sum()
+    }
+
     /// The name that a symbol links by, without a version. That of a section's symbol is the section's.
     pub fn symbol_name(&self, symbol: u32) -> &[u8] {
         &self.bytes[self.symbols[symbol as usize].name.clone()]

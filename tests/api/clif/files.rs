@@ -33,7 +33,8 @@ block0(v0: i64):
 
 #[test]
 fn names_link_to_llvm_and_libc() {
-    for text in [PROGRAM.to_owned(), format!("\u{feff}{}", PROGRAM.replace('\n', "\r\n"))] {
+    for text in [PROGRAM.to_owned(), PROGRAM.replace('\n', "\r"), format!("\u{feff}{}", PROGRAM.replace('\n', "\r\n"))]
+    {
         let engine = Engine::new();
         let handle = engine.add_text("program", &text).unwrap();
         engine.add_text("bias", "@bias = global i64 40").unwrap();

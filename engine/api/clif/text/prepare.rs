@@ -19,7 +19,7 @@ const FREE_ENTRIES: u64 = 1 << 20;
 const ENTRIES_PER_BYTE: u64 = 4;
 
 pub(super) fn is_clif(bytes: &[u8]) -> bool {
-    let lines = without_mark(bytes).split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii);
+    let lines = without_mark(bytes).split(|byte| b"\r\n".contains(byte)).map(<[u8]>::trim_ascii);
     let Some(first) = lines.into_iter().find(|line| !line.is_empty() && !line.starts_with(b";")) else { return false };
     let mut words = first.split(|byte| byte.is_ascii_whitespace() || b"%=".contains(byte)).filter(|it| !it.is_empty());
     match words.next().map(str::from_utf8) {
@@ -42,7 +42,7 @@ pub(super) struct Prepared {
 impl Prepared {
     /// The header is left out, because the reader would refuse the targets that this build of Cranelift lacks.
     pub(super) fn new(bytes: &[u8]) -> Result<Self> {
-        let original = String::from_utf8_lossy(without_mark(bytes));
+        let original = String::from_utf8_lossy(without_mark(bytes)).replace("\r\n", "\n").replace('\r', "\n");
         let mut flags = settings::builder();
         set(&mut flags, "opt_level=speed");
         let (mut text, mut in_header) = (String::with_capacity(original.len()), true);

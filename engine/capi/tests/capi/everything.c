@@ -58,6 +58,8 @@ static void options_and_statistics(void) {
   OK(hotlink_options_set_tier(options, HOTLINK_TIER_FAST));
   OK(hotlink_options_set_cpu(options, HOTLINK_CPU_BASELINE));
   OK(hotlink_options_set_backing(options, HOTLINK_BACKING_PRIVATE));
+  OK(hotlink_options_set_limit(options, HOTLINK_LIMIT_NESTING, 64));
+  FAILS(hotlink_options_set_limit(options, 99, 1), INVALID);
   hotlink_options_set_thresholds(options, 16, 16);
   hotlink_options_set_worker_threads(options, 0);
   hotlink_options_set_address_space(options, 16 << 20);

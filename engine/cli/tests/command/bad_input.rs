@@ -20,6 +20,9 @@ const CASES: &[(&str, &[&str])] = &[
     ("run .", &[".: ", "directory"]),
     ("run empty.ll", &["empty.ll: ", "empty"]),
     ("run cut.bc", &["cut.bc: ", "truncated"]),
+    ("run wide.ll", &["wide.ll: ", "UTF-16"]),
+    ("run f.ll --limit symbols=0", &["f.ll: ", "the limit `symbols` is 0"]),
+    ("check f.ll --limit integer-bits=31", &["f.ll:1:8: ", "the limit `integer-bits` is 31"]),
     ("run riscv.ll", &["riscv.ll:", "riscv64"]),
     ("run other.ll", &["other.ll: ", "x86_64", "aarch64"]),
     ("check f.ll other.ll --target HOST", &["other.ll: ", "x86_64", "aarch64"]),
@@ -44,6 +47,7 @@ fn each_gets_one_message() {
     let folder = Folder::with(&[FILES, &[("other.ll", &format!("target triple = \"{other}-linux-gnu\""))]].concat());
     let bitcode = include_bytes!("../../../read/tests/read/samples/lines.bc");
     std::fs::write(folder.path().join("cut.bc"), &bitcode[..bitcode.len() / 2]).unwrap();
+    std::fs::write(folder.path().join("wide.ll"), b"\xff\xfe;\0\n\0").unwrap();
     for (command, parts) in CASES {
         let output = folder.hotlink(&command.replace("HOST", &format!("{ARCHITECTURE}-linux-gnu"))).output().unwrap();
         let message = text(&output.stderr);

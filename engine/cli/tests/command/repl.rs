@@ -12,7 +12,11 @@ use crate::tools::{ARCHITECTURE, feed, hotlink, text};
 
 fn check(session: &str) {
     let expected = |key: &str, prefix: &str| -> String {
-        session.lines().filter_map(|line| line.strip_prefix(key)).map(|line| format!("{prefix}{line}\n")).collect()
+        session
+            .split(['\r', '\n'])
+            .filter_map(|line| line.strip_prefix(key))
+            .map(|line| format!("{prefix}{line}\n"))
+            .collect()
     };
     let output = feed(hotlink().arg("repl"), session.as_bytes());
     assert_eq!(text(&output.stderr), expected("; fails: ", "hotlink: "));
@@ -21,11 +25,12 @@ fn check(session: &str) {
 }
 
 #[test]
-fn sessions_with_either_line_end() {
+fn sessions_with_any_line_end() {
     for file in std::fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/sessions")).unwrap() {
         let session = std::fs::read_to_string(file.unwrap().path()).unwrap();
         check(&session);
         check(&format!("\u{feff}{}", session.replace('\n', "\r\n")));
+        check(&session.replace('\n', "\r"));
     }
 }
 

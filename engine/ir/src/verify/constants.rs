@@ -2,22 +2,25 @@
 
 use cranelift_entity::EntityRef;
 
-use super::{Check, Facts, MAX_CONSTANT_DEPTH, Origin, Verifier, fault, require};
-use crate::{Constant, Op, Shape, Type, Value};
+use super::{Check, Facts, Fault, Origin, UNFOLDED_DEPTH, Verifier, fault, require};
+use crate::{Constant, Limit, Op, Shape, Type, Value};
 
 impl Verifier<'_> {
     /// Checks that `value`, which is `above` levels down in a constant, is one too. Gives its own depth.
     pub(super) fn constant(&mut self, value: Value, above: u32) -> Check<u32> {
+        let deepest = self.types.limits().get(Limit::Nesting) as u32 + UNFOLDED_DEPTH;
         let depth = match self.origin(value) {
             Origin::Constant(depth) => depth,
-            Origin::Unknown if above < MAX_CONSTANT_DEPTH => self.first_visit(value, above)?,
+            Origin::Unknown if above < deepest => self.first_visit(value, above)?,
             Origin::Unknown => 1,
             Origin::Visiting => return Err(fault("a constant is part of itself")),
             Origin::Computed => {
                 return Err(fault("an operand is in no block, but is not made of constants"));
             }
         };
-        require(above + depth <= MAX_CONSTANT_DEPTH, "a constant is nested too deeply")?;
+        if above + depth > deepest {
+            return Err(Box::new(Fault { limit: Some(Limit::Nesting), ..*fault("") }));
+        }
         Ok(depth)
     }
 

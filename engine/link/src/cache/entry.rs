@@ -98,12 +98,14 @@ impl Shelf<'_> {
         for run in lines.iter_mut().filter(|run| run.line != 0) {
             run.line = *content.lines.get(run.line as usize - 1)?;
         }
+        let sites = Sites { lines: lines.into(), traps: traps.into(), stack_maps: Box::default() };
+        let artefact = Artefact { bytes, align, code_len, eh_frame, symbols, relocations, sites };
+        artefact.is_consistent().then_some(())?;
         (job.tier, job.state_words, job.record, job.is_cached) = (tier, state_words, record, true);
         let counters = &self.session.linker.pipeline.counters;
         counters.functions_cached.add(1);
         counters.functions_cached_optimised.add((tier == Tier::Optimised).into());
-        let sites = Sites { lines: lines.into(), traps: traps.into(), stack_maps: Box::default() };
-        Some(Artefact { bytes, align, code_len, eh_frame, symbols, relocations, sites })
+        Some(artefact)
     }
 
     fn resolve(self, root: Definition, content: &Content, header: Header) -> Option<(Vec<Symbol>, Record)> {

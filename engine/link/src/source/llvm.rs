@@ -11,9 +11,11 @@ use hotlink_ir::{
     Visibility, image,
 };
 use hotlink_read::{Bytes, debug};
+use hotlink_runtime::defer_fork;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
+use super::aliases;
 use crate::cache::Cached;
 use crate::native::Original;
 use crate::sections::{DEFAULT_PRIORITY, RoutineSection};
@@ -23,9 +25,6 @@ use crate::{
     first_tier,
 };
 
-/// Bytes that are spelled out must fit in memory twice; trailing zeros do not count.
-const MAX_INITIALISED_BYTES: u64 = 4 << 30;
-
 /// A module that was read from bitcode or text.
 #[derive(Debug)]
 pub struct LlvmSource {
@@ -33,12 +32,16 @@ pub struct LlvmSource {
     module: Module,
     cached: Option<Box<Cached>>,
     pub(crate) original: Option<Box<Original>>,
-    /// Those that have been needed so far.
-    summaries: Mutex<Option<Box<Summaries>>>,
+    learnt: Mutex<Option<Box<Learnt>>>,
     declares_is_constant: bool,
 }
 
-type Summaries = FxHashMap<GlobalId, Arc<Summary>>;
+/// What has been needed so far, and is worth keeping.
+#[derive(Debug, Default)]
+struct Learnt {
+    summaries: FxHashMap<GlobalId, Arc<Summary>>,
+    alias_ends: aliases::Ends,
+}
 
 /// A short one takes no allocation, which counts when each module is one small function.
 #[derive(Debug)]
@@ -71,7 +74,7 @@ impl LlvmSource {
             module,
             cached: None,
             original: None,
-            summaries: Mutex::default(),
+            learnt: Mutex::default(),
         }
     }
 
@@ -99,12 +102,22 @@ impl LlvmSource {
 
     /// The summary of a function: the module's own if it has one, and else what `compute` gives the first time.
     pub(crate) fn summary(&self, id: GlobalId, compute: impl FnOnce() -> Option<Summary>) -> Option<Arc<Summary>> {
-        if let Some(known) = self.summaries.lock().as_ref().and_then(|known| known.get(&id)) {
+        if let Some(known) = self.learnt.lock().as_ref().and_then(|known| known.summaries.get(&id)) {
             return Some(Arc::clone(known));
         }
         let summary = Arc::new(self.module.contents.summary(id).cloned().or_else(compute)?);
-        self.summaries.lock().get_or_insert_default().insert(id, Arc::clone(&summary));
+        self.learnt.lock().get_or_insert_default().summaries.insert(id, Arc::clone(&summary));
         Some(summary)
+    }
+
+    /// What an alias or an ifunc itself names.
+    fn named_by(&self, index: u32, pipeline: &Pipeline) -> Result<aliases::Target> {
+        let Initializer { body, root } = pipeline.read_initializer(&self.module, GlobalId::from_u32(index))?;
+        let sum = image::evaluate(&body, root)?;
+        match (item_of(&body, sum.plus), sum.minus) {
+            (Some(item), None) => Ok((item, sum.addend)),
+            _ => Err(Error::new(ErrorKind::Invalid, "an alias or an ifunc must name a global")),
+        }
     }
 
     fn routine_list(&self, id: GlobalId) -> Option<RoutineList> {
@@ -232,31 +245,30 @@ impl Source for LlvmSource {
     fn variable(&self, index: u32, pipeline: &Pipeline) -> Result<Variable> {
         let (id, types) = (GlobalId::from_u32(index), &pipeline.types);
         let Initializer { body, root } = pipeline.read_initializer(&self.module, id)?;
-        let extent = image::extent(&body, types, root);
-        if extent > MAX_INITIALISED_BYTES {
-            return Err(Error::new(ErrorKind::Limit, "an initialiser can spell out at most 4 GiB"));
-        }
-        let mut bytes = vec![0; extent as usize];
-        let fixups =
-            image::write(&body, types, root, &mut bytes)?.into_iter().map(|image::Fixup { offset, size, sum }| Fixup {
-                offset,
-                size,
-                plus: item_of(&body, sum.plus),
-                minus: item_of(&body, sum.minus),
-                addend: sum.addend,
-            });
+        let (bytes, fixups) = image::write(&body, types, root)?;
+        let fixups = fixups.into_iter().map(|image::Fixup { offset, size, sum }| Fixup {
+            offset,
+            size,
+            plus: item_of(&body, sum.plus),
+            minus: item_of(&body, sum.minus),
+            addend: sum.addend,
+        });
         let (global, ty) = (&self.module.globals[id], body.ty(root));
         let align = global.align.unwrap_or_default().max(types.align_of(ty));
         Ok(Variable { size: types.size_of(ty), align, writable: !global.constant, fixups: fixups.collect(), bytes })
     }
 
     fn forward(&self, index: u32, pipeline: &Pipeline) -> Result<Forward> {
-        let Initializer { body, root } = pipeline.read_initializer(&self.module, GlobalId::from_u32(index))?;
-        let sum = image::evaluate(&body, root)?;
-        match (item_of(&body, sum.plus), sum.minus) {
-            (Some(item), None) => Ok(Forward::Item(item, sum.addend)),
-            _ => Err(Error::new(ErrorKind::Invalid, "an alias or an ifunc must name a global")),
+        let (first, offset) = self.named_by(index, pipeline)?;
+        if !aliases::is_link(&self.module, first) {
+            return Ok(Forward::Item(first, offset));
         }
+        let _fork = defer_fork();
+        let known = |alias| self.learnt.lock().as_ref()?.alias_ends.get(alias);
+        let step = |alias| known(alias).map_or_else(|| self.named_by(alias, pipeline), Ok);
+        let (chain, end) = aliases::walk(&self.module, first, step)?;
+        self.learnt.lock().get_or_insert_default().alias_ends.record(&chain, end);
+        Ok(Forward::Item(end, chain.iter().fold(offset, |sum, &(_, step)| sum.wrapping_add(step))))
     }
 
     fn type_members(&self, index: u32, pipeline: &Pipeline) -> Result<Vec<TypeMember<'_>>> {

@@ -16,13 +16,10 @@ use crate::inline::{Callee, Plan};
 
 /// Preparing a callee recurses.
 const MAX_DEPTH: u32 = 48;
-/// Functions that each call the next twice grow exponentially, so the values that may be copied are counted: this
-/// many, and [`GROWTH_PER_VALUE`] for each that the function has.
-const BASE_GROWTH: usize = 200_000;
-const GROWTH_PER_VALUE: usize = 16;
 
 pub(super) fn lower(function: &mut Function, context: &Context<'_>) -> Result<()> {
-    let budget = BASE_GROWTH + GROWTH_PER_VALUE * function.body.values().len();
+    // Functions that each call the next twice grow exponentially. The other half is for lowering what is inlined.
+    let budget = function.body.values_allowed() / 2;
     Inliner { context, callees: FxHashMap::default(), budget }.inline_into(function, 0)
 }
 
@@ -45,14 +42,15 @@ struct Inliner<'a> {
 
 impl Inliner<'_> {
     fn inline_into(&mut self, caller: &mut Function, depth: u32) -> Result<()> {
-        let mut plan = Plan::new(caller);
+        let (mut plan, mut room) = (Plan::new(caller), caller.body.values_allowed() / 2);
         for site in instructions(&caller.body) {
             if let Some(id) = requested_callee(&caller.body, site)
                 && let Some(callee) = self.callee(id, depth)?
-                && callee.size() <= self.budget
+                && callee.size() <= self.budget.min(room)
                 && plan.add(&caller.body, self.context.types, site, &callee)
             {
                 self.budget -= callee.size();
+                room -= callee.size();
             }
         }
         plan.apply(caller, self.context.types)

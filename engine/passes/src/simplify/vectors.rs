@@ -18,15 +18,12 @@ mod shuffles;
 mod sweep;
 
 use hotlink_ir::subset::{self, Class};
-use hotlink_ir::{Block, Builder, CastOp, Error, Function, Node, Op, Result, Rewritten, Type, Value, rewrite};
+use hotlink_ir::{Block, Builder, CastOp, Function, Limit, Node, Op, Result, Rewritten, Type, Value, rewrite};
 use rustc_hash::FxHashMap;
 
 use self::parts::Parts;
 use crate::Context;
 
-/// One instruction on the widest vector becomes 65,535, so a small file could fill the memory. A function may grow to
-/// this many values, and as many more for each that it had.
-const BUDGET: (usize, usize) = (1 << 21, 64);
 /// How many parts take the room of one value.
 const PARTS_PER_VALUE: usize = 8;
 
@@ -34,7 +31,7 @@ pub(super) fn lower(function: &mut Function, context: &Context<'_>) -> Result<()
     let old_values = function.body.values().len();
     let mut state = State {
         fuses: super::intrinsics::fuses_multiply_add(context.architecture, &function.attributes),
-        budget: BUDGET.0 + BUDGET.1 * old_values,
+        budget: old_values + function.body.values_allowed(),
         ..State::default()
     };
     let body = &mut function.body;
@@ -111,7 +108,7 @@ impl Lowering<'_, '_> {
 
     fn check_budget(&self) -> Result<()> {
         if self.builder.body.values().len() + self.state.copied / PARTS_PER_VALUE > self.state.budget {
-            return Err(Error::limit("the function has too many operations on very wide vectors"));
+            return Err(self.builder.types.limits().exceeded(Limit::Expansion));
         }
         Ok(())
     }

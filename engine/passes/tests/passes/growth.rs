@@ -96,7 +96,7 @@ fn inlined_invokes_that_share_a_landing_pad_stay_linear() -> hotlink_ir::Result<
 
 #[test]
 fn a_few_operations_on_the_widest_vectors_meet_a_limit() {
-    let (ty, mask) = ("<65535 x i64>", "<65535 x i1>");
+    let (ty, mask) = ("<16384 x i64>", "<16384 x i1>");
     let source = format!(
         "define void @test(ptr %at) {{
            %mask = load {mask}, ptr %at

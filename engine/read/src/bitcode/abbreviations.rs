@@ -5,13 +5,16 @@
 
 use std::hint::select_unpredictable;
 
-use hotlink_ir::Result;
+use hotlink_ir::{Error, Result};
 
 use super::bits::Bits;
 use super::damaged;
 
-/// Literal fields take no room in a record, so this bounds the work that a few bits can ask for.
 const MAX_FIELDS: u64 = 128;
+/// Literal fields take no room in a record. So that a few bits cannot ask for much memory, a record has at most this
+/// many fields, and some more for each bit that the others take.
+const FREE_FIELDS: usize = 12;
+const FIELDS_PER_BIT: usize = 2;
 const CHAR6: &[u8; 64] = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._";
 
 /// How one field is encoded.
@@ -164,6 +167,9 @@ impl Abbreviation {
         }
         if fields.is_empty() {
             return Err(malformed());
+        }
+        if fields.len() > FREE_FIELDS + FIELDS_PER_BIT * fields.iter().map(Encoding::width).sum::<usize>() {
+            return Err(Error::limit("an abbreviation has too many fields that take no room"));
         }
         Ok(Self { code: fields.remove(0), fields, tail })
     }

@@ -105,7 +105,7 @@ impl TypeTable {
 fn convert(types: &Types, code: u64, mut fields: Fields<'_>, member: &dyn Fn(u64) -> Result<Type>) -> Result<Type> {
     match code {
         code::VOID => Ok(Type::Void),
-        code::INTEGER => Type::int(fields.next()?),
+        code::INTEGER => types.limits().int(fields.next()?),
         code::HALF => Ok(Type::Float(FloatKind::Half)),
         code::BFLOAT => Ok(Type::Float(FloatKind::BFloat)),
         code::FLOAT => Ok(Type::F32),
@@ -123,7 +123,7 @@ fn convert(types: &Types, code: u64, mut fields: Fields<'_>, member: &dyn Fn(u64
             types.array(member(element)?, length)
         }
         code::VECTOR => match fields.padded() {
-            [lanes, element, 0] => Type::vector(member(element)?, lanes),
+            [lanes, element, 0] => types.limits().vector(member(element)?, lanes),
             _ => Err(Error::unsupported("a scalable vector")),
         },
         code::LITERAL_STRUCT | code::NAMED_STRUCT => {

@@ -125,7 +125,8 @@ impl Unit {
                 FORMAT_VERSION => {}
                 version => return Err(unknown("version of the format", version)),
             },
-            module::DATA_LAYOUT | module::GC_NAME | module::SOURCE_FILENAME | module::HASH => {}
+            module::DATA_LAYOUT => crate::data_layout::check(&fields.bytes())?,
+            module::GC_NAME | module::SOURCE_FILENAME | module::HASH => {}
             _ => return Err(unknown("kind of module record", code)),
         }
         Ok(())

@@ -3,7 +3,7 @@
 //! Numbers run through the unit's globals and constants, then a function's parameters, constants and instructions.
 //! A global or a constant joins the body when it is first used, so the cost does not depend on the unit's size.
 
-use hotlink_ir::{Body, Builder, Constant, Error, List, Op, Result, Type, Value};
+use hotlink_ir::{Body, Builder, Constant, Error, Limit, List, Op, Result, Type, Value};
 use rustc_hash::FxHashMap;
 
 use super::constants::ConstantTable;
@@ -11,9 +11,9 @@ use super::record::{Fields, Record};
 use super::stream::Reader;
 use super::{Scope, damaged};
 
-/// A few bits can stand for a vector of 65,535 equal lanes, or for another copy of a long string. One body gets only
-/// this many such lanes and bytes.
-const MAX_REPEATED: usize = 1 << 24;
+/// A few bits can stand for a vector of 65,535 equal lanes, or for another copy of a long string. Such lanes and bytes
+/// count towards [`Limit::Expansion`], except this many for each entry that the body has room for.
+const REPEATS_PER_ENTRY: usize = 64;
 
 #[derive(Clone, Copy)]
 pub(super) enum Slot {
@@ -42,7 +42,7 @@ pub(super) struct Values<'a> {
     phis: Vec<List<Value>>,
     pub(super) local_constants: ConstantTable,
     pub(super) constant_record: Record,
-    repeated: usize,
+    repeats_left: usize,
 }
 
 impl<'a> Values<'a> {
@@ -65,7 +65,7 @@ impl<'a> Values<'a> {
             phis: Vec::new(),
             local_constants: ConstantTable::default(),
             constant_record: Record::default(),
-            repeated: 0,
+            repeats_left: scope.types.limits().get(Limit::Expansion) as usize + REPEATS_PER_ENTRY * max_values,
         }
     }
 
@@ -205,10 +205,8 @@ impl<'a> Values<'a> {
     /// Accounts for lanes or bytes that the file does not spell out.
     #[inline]
     pub(super) fn repeat(&mut self, count: usize) -> Result<()> {
-        self.repeated += count;
-        if self.repeated > MAX_REPEATED {
-            return Err(Error::limit("a function's vector constants and strings are too large"));
-        }
+        let left = self.repeats_left.checked_sub(count);
+        self.repeats_left = left.ok_or_else(|| self.scope.types.limits().exceeded(Limit::Expansion))?;
         Ok(())
     }
 

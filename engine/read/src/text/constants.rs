@@ -80,7 +80,7 @@ impl Parser<'_> {
             (b"undef", _) => Some(self.builder.constant(Constant::Undef, ty)),
             (b"poison", _) => Some(self.builder.poison(ty)),
             (_, Type::Int(width)) if let Some(words) = numbers::wide_integer(&token, width)? => {
-                self.expand(8 * words.len() as u32)?;
+                self.expand(words.len() as u32)?;
                 Some(self.builder.words(ty, &words))
             }
             (_, Type::Float(kind)) => {
@@ -234,7 +234,7 @@ impl Parser<'_> {
         self.tokens.advance();
         let scalar = self.bracketed(Self::typed_value)?;
         let lanes = ty.lanes().unwrap_or(1);
-        self.expand(4 * lanes)?;
+        self.expand(lanes)?;
         let actual = Type::vector(self.builder.ty(scalar), lanes.into())?;
         Ok(self.builder.splat_constant(scalar, actual))
     }

@@ -5,7 +5,7 @@
 use std::ops::Range;
 
 use cranelift_entity::PrimaryMap;
-use hotlink_ir::{Architecture, Comdat, ComdatId, Global, GlobalId, Result, Span};
+use hotlink_ir::{Architecture, Comdat, ComdatId, Error, Global, GlobalId, Result, Span};
 
 use super::index::{Entry, Scope, Tables};
 use super::lexer::{Kind, Name, Token};
@@ -25,6 +25,8 @@ pub(super) struct Outline {
     pub(super) definitions: Vec<Range<usize>>,
     /// What follows the `type` of each named type.
     pub(super) type_definitions: Vec<Range<usize>>,
+    /// What is wrong with the data layout. It is told last, since a foreign triple after it says more.
+    layout_fault: Option<Error>,
 }
 
 pub(super) fn read(text: &Text<'_>) -> Result<Outline> {
@@ -32,7 +34,7 @@ pub(super) fn read(text: &Text<'_>) -> Result<Outline> {
     let tokens = &mut Tokens::new(text, 0..text.bytes.len());
     loop {
         match (tokens.token.kind, tokens.token.text) {
-            (Kind::End, _) => return Ok(outline),
+            (Kind::End, _) => return outline.layout_fault.take().map_or(Ok(outline), Err),
             (Kind::Global, _) | (Kind::Word, b"define" | b"declare") => outline.global(tokens)?,
             (Kind::Local, _) => outline.named_type(tokens)?,
             (Kind::Comdat, _) => outline.comdat(tokens)?,
@@ -160,6 +162,8 @@ impl Outline {
         let (start, value) = (tokens.token.start, tokens.string()?);
         if is_triple {
             self.architecture = crate::architecture(&value).map_err(|error| tokens.locate(start, error))?;
+        } else {
+            self.layout_fault = crate::data_layout::check(&value).err().map(|error| tokens.locate(start, error));
         }
         Ok(())
     }

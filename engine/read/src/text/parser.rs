@@ -1,6 +1,6 @@
 //! The state of reading one definition. The grammar is in the modules that add methods to [`Parser`].
 
-use hotlink_ir::{Body, Builder, Error, GlobalId, Result, Types};
+use hotlink_ir::{Body, Builder, GlobalId, Limit, Result, Types};
 
 use super::functions::Locals;
 use super::index::Scope;
@@ -11,13 +11,9 @@ use super::tokens::Tokens;
 use crate::calls::Calls;
 use crate::debug::survey::Survey;
 
-/// Types and constants are read by recursion.
-const MAX_DEPTH: u32 = 256;
-
-/// How many bytes of short constants that stand for long ones, such as `splat`, a definition may have: a fixed
-/// allowance, and some more for each byte of its text.
-const EXPANSION_ALLOWANCE: usize = 4 << 20;
-const EXPANSION_PER_BYTE: usize = 64;
+/// Short constants can stand for long ones, as `splat` does. Their lanes and words count towards [`Limit::Expansion`],
+/// except this many for each byte of the definition's text.
+const EXPANSION_PER_BYTE: usize = 16;
 
 /// A `blockaddress`.
 pub(super) struct LabelUse {
@@ -40,14 +36,14 @@ pub(super) struct Parser<'a> {
     pub(super) survey: Option<Box<Survey>>,
     /// There is one if a reload asks which types the function works on.
     pub(super) accesses: Option<Box<Accesses>>,
-    depth: u32,
+    depth: u64,
     expansion_left: usize,
 }
 
 impl<'a> Parser<'a> {
     pub(super) fn new(tokens: Tokens<'a>, scope: Scope<'a>, body: &'a mut Body, types: &'a Types) -> Self {
         let (builder, locals, calls) = (Builder::new(body, types), Locals::default(), Calls::default());
-        let expansion_left = EXPANSION_ALLOWANCE + EXPANSION_PER_BYTE * tokens.remaining();
+        let expansion_left = types.limits().get(Limit::Expansion) as usize + EXPANSION_PER_BYTE * tokens.remaining();
         Self {
             tokens,
             scope,
@@ -65,20 +61,18 @@ impl<'a> Parser<'a> {
 
     /// Reads a part of a type or of a constant.
     pub(super) fn nested<T>(&mut self, read: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
-        if self.depth == MAX_DEPTH {
-            let error = Error::limit(format_args!("types and constants can nest at most {MAX_DEPTH} deep"));
-            return Err(self.tokens.locate(self.tokens.token.start, error));
-        }
+        let within = self.builder.types.limits().check(Limit::Nesting, self.depth + 1);
+        within.map_err(|error| self.tokens.locate(self.tokens.token.start, error))?;
         self.depth += 1;
         let result = read(self);
         self.depth -= 1;
         result
     }
 
-    /// Accounts for a constant that takes `bytes` however short its text is.
-    pub(super) fn expand(&mut self, bytes: u32) -> Result<()> {
-        let left = self.expansion_left.checked_sub(bytes as usize);
-        self.expansion_left = left.ok_or_else(|| Error::limit("a definition has too many huge constants"))?;
+    /// Accounts for a constant that has this many lanes or words, however short its text is.
+    pub(super) fn expand(&mut self, parts: u32) -> Result<()> {
+        let left = self.expansion_left.checked_sub(parts as usize);
+        self.expansion_left = left.ok_or_else(|| self.builder.types.limits().exceeded(Limit::Expansion))?;
         Ok(())
     }
 

@@ -29,9 +29,10 @@ impl<'a> Text<'a> {
     #[cold]
     pub(super) fn position(&self, offset: usize) -> Position {
         let (from, mut position) = Some(self.located.get()).filter(|&(from, _)| from <= offset).unwrap_or(Self::START);
-        for &byte in &self.bytes[from..offset] {
-            match byte {
-                b'\n' => position = Position { line: position.line + 1, column: 1 },
+        for at in from..offset {
+            match self.bytes[at] {
+                b'\r' if self.bytes.get(at + 1) == Some(&b'\n') => position.column += 1,
+                b'\n' | b'\r' => position = Position { line: position.line + 1, column: 1 },
                 0x80..0xc0 => {}
                 _ => position.column += 1,
             }

@@ -122,7 +122,7 @@ impl Parser<'_> {
         let ty = match self.tokens.word() {
             b"ptr" => Type::Ptr,
             [b'i', digits @ ..] if let Some(bits) = (Token { text: digits, ..token }).number() => {
-                Type::int(bits).map_err(|error| self.tokens.locate(token.start, error))?
+                self.builder.types.limits().int(bits).map_err(|error| self.tokens.locate(token.start, error))?
             }
             b"void" => Type::Void,
             b"double" => Type::F64,
@@ -187,7 +187,7 @@ impl Parser<'_> {
         self.tokens.expect(close)?;
         Ok(match element {
             _ if scalable => Written::unsupported("a scalable vector"),
-            Written::Value(element) if close == b'>' => Type::vector(element, length).into(),
+            Written::Value(element) if close == b'>' => self.builder.types.limits().vector(element, length).into(),
             Written::Value(element) => self.builder.types.array(element, length).into(),
             other => other.into_member(),
         })

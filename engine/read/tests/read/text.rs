@@ -155,7 +155,7 @@ fn what_is_too_deep_or_too_large_is_refused() {
         format!("@g = global {} null", nested("void (", "", ")*")),
         format!("@g = global i64 {}", nested("add (i64 ", "1", ", i64 1)")),
         format!("define void @f() {{ call void @llvm.x({} 0) ret void }}", nested("metadata ", "i8", "")),
-        format!("@g = global [100 x i8000000] [{}i8000000 0]", "i8000000 -1, ".repeat(99)),
+        format!("@g = global [300 x i131072] [{}i131072 0]", "i131072 -1, ".repeat(299)),
         chain(""),
     ] {
         assert_eq!(reprint(source).unwrap_err().kind(), ErrorKind::Limit);
