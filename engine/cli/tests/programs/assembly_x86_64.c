@@ -19,6 +19,11 @@ static void identity(void) {
     printf("%x\n", b & KNOWN);
     asm("pushq %%rbx; cpuid; movq %%rbx, %%rax; popq %%rbx" : "=a"(b), "=c"(c) : "a"(7), "c"(0) : "rdx");
     printf("%x\n", b & KNOWN);
+#define KEEPING_EBX ".ifnc %%ebx, %1; mov %%ebx, %1; .endif; cpuid; .ifc %%ebx, %1; nop; .else; xchg %%ebx, %1; .endif"
+    asm(KEEPING_EBX : "=a"(a), "=b"(b), "=c"(c), "=d"(d) : "a"(7), "c"(0));
+    printf("%x\n", b & KNOWN);
+    asm(KEEPING_EBX : "=a"(a), "=D"(b), "=c"(c), "=d"(d) : "a"(7), "c"(0));
+    printf("%x\n", b & KNOWN);
     __cpuid(1, a, b, c, d);
     if (c & bit_OSXSAVE) {
         asm("xgetbv" : "=a"(a), "=d"(d) : "c"(0));

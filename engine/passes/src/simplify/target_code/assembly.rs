@@ -4,6 +4,7 @@
 //! standing for a value of the program. So moves between registers cost nothing, an empty template passes inputs to
 //! the outputs that they are tied to, and only an instruction that does real work is run as machine code.
 
+mod conditions;
 mod constraints;
 mod machine;
 mod system_call;
@@ -11,6 +12,7 @@ mod template;
 
 use hotlink_ir::{Architecture, Builder, Error, Flags, Op, Ordering, Result, Type, Value};
 
+use self::conditions::Conditions;
 pub(super) use self::machine::{Machine, Operand, Register};
 pub(super) use self::system_call::SystemCall;
 pub(super) use self::template::{Statement, number};
@@ -52,9 +54,13 @@ pub(super) fn lower(builder: &mut Builder<'_>, architecture: Architecture, value
             machine.builder.push_with(Op::Fence(Ordering::SeqCst), Type::Void, Flags::SINGLE_THREAD);
         }
         let cleaned = template::clean(&text, language, is_intel);
+        let mut conditions = Conditions::default();
         for statement in template::statements(&cleaned, is_intel) {
-            (language.follow)(&mut machine, &statement)?;
+            if conditions.admit(&statement, &machine)? {
+                (language.follow)(&mut machine, &statement)?;
+            }
         }
+        conditions.are_closed().then_some(())?;
         machine.results(cleaned.is_empty())
     };
     let results = follow().ok_or_else(|| {
