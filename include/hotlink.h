@@ -299,6 +299,9 @@ char *hotlink_library_name(const hotlink_library *library);
 /* Sets the libraries that are searched after this one. They do not show it their hidden symbols. */
 hotlink_error *hotlink_set_search_order(const hotlink_library *library, const hotlink_library *const *order,
                                         size_t count);
+/* As a native linker's --wrap: in modules that are added later, undefined references to `name` mean __wrap_NAME, and
+ * those to __real_NAME mean `name`. */
+hotlink_error *hotlink_wrap(const hotlink_library *library, const char *name);
 
 /* Adds bitcode, LLVM or CLIF text, an object with embedded bitcode, or an archive. Its content tells which. Messages
  * call it `name`. */

@@ -53,7 +53,7 @@ pub use hotlink_codegen::{Cpu, StackMap};
 pub use hotlink_ir::{Digest, Limit};
 pub use hotlink_link::{
     CacheFolder, CacheStore, Cause, Error, ErrorKind, Explanation, Location, NativeRequest, PassTime, Pin, Preparation,
-    Recovery, Result, SourceFrame, Statistics, Supplied, SuppliedCode, Tier, demangle,
+    Recovery, Result, SourceFrame, Statistics, Supplied, SuppliedCode, Tier, demangle, wrapped_name,
 };
 pub use hotlink_passes::tiers::Thresholds;
 pub use hotlink_read::Bytes;

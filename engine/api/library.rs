@@ -42,6 +42,13 @@ impl Library {
         Ok(())
     }
 
+    /// Does what a native linker's `--wrap` does. In this library's modules, references to `name` that the module itself
+    /// does not define mean `__wrap_NAME`, and those to `__real_NAME` mean `name`. Call it before adding them: references
+    /// that are resolved already keep their meaning.
+    pub fn wrap(&self, name: impl AsRef<[u8]>) {
+        self.linker.wrap(self.id, name.as_ref());
+    }
+
     fn sibling(&self, other: &Library) -> Result<LibraryId> {
         self.require_own(&other.linker).map(|()| other.id)
     }

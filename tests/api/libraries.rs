@@ -21,6 +21,20 @@ fn libraries_are_found_by_their_unique_names() {
 }
 
 #[test]
+fn wrapping_redirects_only_undefined_references() {
+    let engine = engine(&[]);
+    engine.wrap("f");
+    let own_call = "define i32 @inside() {\n  %result = call i32 @f()\n  ret i32 %result\n}\n";
+    let modules =
+        [returning("f", 1) + own_call, returning("__wrap_f", 2), calling("outside", "f"), calling("real", "__real_f")];
+    modules.iter().for_each(|text| drop(engine.add_text("module", text).unwrap()));
+    assert_eq!(["f", "inside", "outside", "real"].map(|name| run(&engine, name)), [1, 1, 2, 1]);
+    let other = library(&engine, "other", &calling("apart", "f"));
+    other.set_search_order(&[&engine]).unwrap();
+    assert_eq!(run(&other, "apart"), 1);
+}
+
+#[test]
 fn a_new_library_sees_nothing_else() {
     let engine = engine(&[&returning("f", 1)]);
     let empty = engine.new_library("empty").unwrap();

@@ -37,6 +37,11 @@ extern "C" fn hotlink_contains(library: Option<&Library>, name: Text<'_>, found:
 }
 
 #[unsafe(no_mangle)]
+extern "C" fn hotlink_wrap(library: Option<&Library>, name: Text<'_>) -> Outcome {
+    attempt(|| required(library).and_then(|library| name.bytes().map(|name| library.wrap(name))))
+}
+
+#[unsafe(no_mangle)]
 unsafe extern "C" fn hotlink_lookup(
     library: Option<&Library>,
     name: Text<'_>,

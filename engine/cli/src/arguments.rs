@@ -185,6 +185,9 @@ pub(crate) struct Choice {
     /// Also link this target or source of a compile_commands.json, whether or not the program refers to it
     #[arg(long, value_name = "NAME", help_heading = "Projects")]
     pub(crate) with: Vec<String>,
+    /// Send references to NAME to __wrap_NAME, and those to __real_NAME to NAME, as the linker's option does
+    #[arg(long, value_name = "NAME", help_heading = "Projects")]
+    pub(crate) wrap: Vec<String>,
     #[command(flatten)]
     pub(crate) cargo: CargoChoice,
 }
@@ -194,6 +197,12 @@ pub(crate) struct CargoChoice {
     /// Take this example of a Cargo package
     #[arg(long, value_name = "NAME", conflicts_with = "bin", help_heading = "Projects")]
     pub(crate) example: Option<String>,
+    /// Take this integration test of a Cargo package
+    #[arg(long, value_name = "NAME", conflicts_with_all = ["bin", "example"], help_heading = "Projects")]
+    pub(crate) test: Option<String>,
+    /// Take the unit tests of a Cargo package's library, or of the program that --bin or --example names
+    #[arg(long, conflicts_with = "test", help_heading = "Projects")]
+    pub(crate) unit_tests: bool,
     /// Take the program from this package of a Cargo workspace
     #[arg(short, long, value_name = "NAME", help_heading = "Projects")]
     pub(crate) package: Option<String>,

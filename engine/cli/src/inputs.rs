@@ -69,6 +69,8 @@ pub(crate) struct Built {
     likely_libraries: Vec<Libraries>,
     /// Symbols that are linked although nothing refers to them.
     roots: Vec<Vec<u8>>,
+    /// The names that `--wrap` gives, here or in a link command.
+    wrapped: Vec<String>,
 }
 
 impl Built {
@@ -76,7 +78,13 @@ impl Built {
         self.modules.iter().filter(|module| !self.dependencies.contains(&module.name))
     }
 
+    /// Does what must come before the modules are added.
+    pub(crate) fn prepare(&self, library: &Library) {
+        self.wrapped.iter().for_each(|name| library.wrap(name));
+    }
+
     pub(crate) fn add_to(&self, library: &Library) -> Result<()> {
+        self.prepare(library);
         self.modules.iter().try_for_each(|module| library.add(module.read(library)?).map(drop))?;
         self.link(library)
     }
@@ -199,7 +207,8 @@ impl Project {
 
     /// What the compilers print is added to `messages`.
     pub(crate) fn build(&mut self, messages: &mut String) -> Result<Built> {
-        let (mut built, mut outcome) = (Built::default(), self.compile_sources(messages));
+        let mut built = Built { wrapped: self.settings.choice.wrap.clone(), ..Built::default() };
+        let mut outcome = self.compile_sources(messages);
         // Those after one that fails are built too, so that all stamps are of this build.
         for input in &mut self.inputs {
             outcome = outcome.and(match input {

@@ -74,7 +74,7 @@ impl Linker {
         let mut wanted = Vec::new();
         for &unit in units {
             let source = Arc::clone(&self.lock().unit(unit)?.source);
-            wanted.extend(undefined_names(&*source));
+            wanted.extend(self.undefined_names(library, &*source));
         }
         self.load_members(library, wanted)
     }
@@ -90,7 +90,7 @@ impl Linker {
             match self.load_member(library, &archive, member) {
                 Ok((unit, source)) => {
                     added.push(unit);
-                    wanted.extend(undefined_names(&*source));
+                    wanted.extend(self.undefined_names(library, &*source));
                 }
                 Err(error) => {
                     added.into_iter().rev().for_each(|unit| self.undo_add(&mut self.lock(), unit));
@@ -99,6 +99,18 @@ impl Linker {
             }
         }
         Ok(())
+    }
+
+    /// Weak references load nothing, as in a native link.
+    fn undefined_names(&self, library: LibraryId, source: &dyn Source) -> Vec<Name> {
+        let is_wanted = |item: Item| match item.linkage {
+            Linkage::AvailableExternally => true,
+            Linkage::External => !item.defined,
+            _ => false,
+        };
+        let wanted: Vec<_> = (0..source.item_count()).filter(|&index| is_wanted(source.item(index))).collect();
+        let tables = self.lock();
+        wanted.into_iter().map(|index| Name::from_slice(&tables.referent(library, &source.name(index)))).collect()
     }
 
     fn member_for(&self, library: LibraryId, name: &[u8]) -> Option<(Arc<ArchiveSource>, usize)> {
@@ -140,15 +152,4 @@ pub fn open_member(label: &str, archive: &Archive, member: usize, pipeline: &Pip
         (Input::Native(object), _) => Ok(Arc::new(NativeSource::new(&label, object)?)),
         (Input::Archive(_), _) => Err(crate::source::wrong_kind("module")),
     }
-}
-
-/// Weak references load nothing, as in a native link.
-fn undefined_names(source: &dyn Source) -> impl Iterator<Item = Name> {
-    let is_wanted = |item: Item| match item.linkage {
-        Linkage::AvailableExternally => true,
-        Linkage::External => !item.defined,
-        _ => false,
-    };
-    let wanted = (0..source.item_count()).filter(move |&index| is_wanted(source.item(index)));
-    wanted.map(|index| Name::from_slice(&source.name(index)))
 }

@@ -54,6 +54,7 @@ mod tables;
 mod tiers;
 mod type_members;
 mod workers;
+mod wrapping;
 
 pub use archives::open_member;
 pub use cache::{CacheFolder, CacheStore};
@@ -81,3 +82,4 @@ pub use source_frames::SourceFrame;
 pub use statistics::{PassTime, Statistics};
 pub use tables::{LibraryId, UnitId};
 pub use tiers::Tier;
+pub use wrapping::wrapped_name;

@@ -3,6 +3,7 @@
 //! A name is sought among the definitions of each library in the search order, and only then in their archives and
 //! fallbacks. So nothing of the host's hides a module's definition.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use hotlink_ir::Linkage;
@@ -146,6 +147,7 @@ impl Linker {
         }
         let (source, own) = (Arc::clone(&owner.source), Origin::Defined(Definition { unit, index }));
         let (item, name) = (source.item(index), source.name(index));
+        let name = if item.is_exported() { Cow::Borrowed(&*name) } else { tables.referent(library, &name) };
         let found = if item.linkage.is_local() {
             // A definition is bound to an undefined symbol if it shared that with a unit which has been freed.
             bound

@@ -84,6 +84,8 @@ pub(crate) struct Library {
     pub(crate) search_order: Vec<LibraryId>,
     pub(crate) archives: Vec<(UnitId, Arc<ArchiveSource>)>,
     pub(crate) fallbacks: Arc<[Arc<Fallback>]>,
+    /// See [`Linker::wrap`](crate::Linker::wrap).
+    pub(crate) wrapped: FxHashSet<Name>,
 }
 
 pub(crate) struct Unit {

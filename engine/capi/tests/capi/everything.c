@@ -170,6 +170,10 @@ static void definitions(hotlink_engine *engine, const hotlink_library *first) {
   OK(hotlink_add_generator(second, generate, "define i32 @generated() { ret i32 8 }", NULL));
   OK(hotlink_set_search_order(first, &second, 1));
   assert(run(first, "supplied") == 7 && run(first, "generated") == 8);
+  OK(hotlink_wrap(first, "supplied"));
+  OK(hotlink_add_text(first, "real.ll", "declare i32 @__real_supplied()\n"
+                      "define i32 @real() { %n = call i32 @__real_supplied() ret i32 %n }", NULL));
+  assert(run(first, "real") == 7);
 
   OK(hotlink_add_bytes(first, "caller.ll", CALLER, strlen(CALLER), NULL));
   FAILS(hotlink_add_text(first, "again.ll", CALLER, NULL), DUPLICATE);

@@ -33,6 +33,8 @@ struct Artefacts {
     /// The crates and manifests of the packages that are given by a path.
     local_crates: HashSet<String>,
     local_manifests: BTreeSet<PathBuf>,
+    /// The files in which rustc lists the sources of those crates.
+    local_rules: Vec<PathBuf>,
 }
 
 impl Package {
@@ -81,7 +83,7 @@ impl Package {
     ) -> Result<(PathBuf, Artefacts)> {
         let folder = &workspace.target_folder;
         stand_ins::install(folder).map_err(|error| io_error(error, folder))?;
-        let mut cargo = self.cargo("build")?;
+        let mut cargo = self.cargo(if workspace.is_tested { "test" } else { "build" })?;
         cargo.args(&workspace.arguments).args(settings.jobs.map(|jobs| format!("--jobs={jobs}")));
         cargo.arg(format!("--target={}-unknown-linux-gnu", settings.target.architecture));
         cargo.arg("--message-format=json-render-diagnostics").arg("--target-dir").arg(folder);
@@ -92,7 +94,7 @@ impl Package {
         } else {
             cargo.arg("--quiet");
         }
-        let mut artefacts = Artefacts::parse(&run(&mut cargo, "build", messages)?);
+        let mut artefacts = Artefacts::parse(&run(&mut cargo, "build", messages)?, workspace.is_tested);
         let no_program = || Error::new(ErrorKind::Invalid, "Cargo built no program; that example is a library");
         Ok((artefacts.executable.take().ok_or_else(no_program)?, artefacts))
     }
@@ -106,25 +108,37 @@ fn run(cargo: &mut Command, verb: &str, messages: &mut String) -> Result<Vec<u8>
 }
 
 impl Artefacts {
-    /// A procedural macro may print lines of its own among Cargo's.
-    fn parse(lines: &[u8]) -> Self {
+    /// A procedural macro may print lines of its own among Cargo's. For an integration test, Cargo also builds the
+    /// package's programs.
+    fn parse(lines: &[u8], is_tested: bool) -> Self {
         let mut artefacts = Self::default();
         let reports = lines.split(|&byte| byte == b'\n').filter_map(|line| serde_json::from_slice::<Value>(line).ok());
         for report in reports.filter(|report| report["reason"] == "compiler-artifact") {
-            artefacts.executable = report["executable"].as_str().map(PathBuf::from).or(artefacts.executable);
+            let executable = report["executable"].as_str().filter(|_| !is_tested || report["profile"]["test"] == true);
+            artefacts.executable = executable.map(PathBuf::from).or(artefacts.executable);
             if report["package_id"].as_str().is_some_and(|id| id.contains("path+file:")) {
                 artefacts.local_crates.extend(report["target"]["name"].as_str().map(|name| name.replace('-', "_")));
                 artefacts.local_manifests.extend(report["manifest_path"].as_str().map(PathBuf::from));
+                artefacts.local_rules.extend(report["filenames"][0].as_str().and_then(rules_of_library));
             }
         }
         artefacts
     }
 }
 
+/// `NAME-HASH.d` beside `libNAME-HASH.rlib`.
+fn rules_of_library(path: &str) -> Option<PathBuf> {
+    let path = Path::new(path);
+    Some(path.with_file_name(path.file_name()?.to_str()?.strip_prefix("lib")?).with_extension("d"))
+}
+
 /// The manifests, and the sources that Cargo lists beside the executable. A build script may name a whole folder.
+/// Beside a test there is only rustc's list for that one crate.
 fn files_read(executable: &Path, artefacts: &Artefacts, workspace: &Workspace) -> BTreeSet<PathBuf> {
-    let rules = std::fs::read(executable.with_added_extension("d")).unwrap_or_default();
-    let mut pending: Vec<_> = prerequisites(&rules).iter().map(|path| workspace.root.join(path)).collect();
+    let of_libraries = artefacts.local_rules.iter().filter(|_| workspace.is_tested).cloned();
+    let rules = of_libraries.chain([executable.with_added_extension("d")]).filter_map(|path| std::fs::read(path).ok());
+    let sources = rules.flat_map(|rules| prerequisites(&rules));
+    let mut pending: Vec<_> = sources.map(|path| workspace.root.join(path)).collect();
     pending.extend(artefacts.local_manifests.iter().cloned().chain([workspace.root.join("Cargo.toml")]));
     let (targets, mut files) = (workspace.target_folder.parent().unwrap_or(&workspace.target_folder), BTreeSet::new());
     while let Some(path) = pending.pop() {

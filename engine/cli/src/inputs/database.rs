@@ -64,7 +64,7 @@ impl Database {
         let compiled = self.compile(settings, &engine).map_err(|error| error.in_file(&name))?;
         let mut choice = settings.choice.clone();
         choice.bin = choice.bin.or(self.program.clone());
-        let selection = selection::select(&self.members, &choice, &self.linked);
+        let selection = selection::select(&self.members, &choice, &self.linked, &self.home);
         self.require_compiled(selection.as_ref().ok().filter(|_| choice.bin.is_some()), &engine, messages)?;
         let selection = selection.map_err(|error| error.in_file(&name))?;
         for &index in &selection.members {
@@ -74,7 +74,8 @@ impl Database {
             self.linked.insert(unit.name.clone());
         }
         if self.program.is_none() {
-            built.likely_libraries.extend(link_line::libraries(&self.members[selection.first], &self.home));
+            built.likely_libraries.extend(selection.link_line.libraries());
+            built.wrapped.extend(selection.link_line.wrapped());
         }
         self.program = Some(selection.program);
         Ok(())

@@ -118,6 +118,7 @@ impl Files {
             }
         }
         for (mut input, built, files) in new {
+            built.prepare(self.engine);
             let add = |(module, file)| self.add(module, file, on_duplicate).map(|it| input.modules.push(it));
             if let Err(error) = built.modules.iter().zip(files).try_for_each(add).and_then(|()| built.link(self.engine))
             {

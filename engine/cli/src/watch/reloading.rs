@@ -16,6 +16,7 @@ pub(super) struct Loaded {
 
 impl Loaded {
     pub(super) fn new(engine: &'static Engine, built: Built) -> Result<Self> {
+        built.prepare(engine);
         let mut handles = HashMap::new();
         for module in &built.modules {
             handles.insert(module.name.clone(), engine.add(module.read(engine)?)?);

@@ -72,6 +72,23 @@ fn programs_examples_features_and_profiles_are_chosen_as_in_cargo() {
     assert_eq!(printed(&mut run("--example first")), "one 0\n");
 }
 
+#[test]
+#[ignore = "slow: runs Cargo"]
+fn unit_and_integration_tests_run_in_their_harness() {
+    let folder = workspace();
+    let run = |options| hotlink(&folder, &format!("run Cargo.toml {options}"));
+    folder.write("logic/src/lib.rs", &format!("{LOGIC} #[test] #[should_panic] fn in_library() {{ panic!() }}"));
+    folder.write("game/src/main.rs", &format!("{GAME} #[test] fn in_program() {{}}"));
+    folder.write("game/tests/outside.rs", r#"#[test] fn good() { logic::step(); } #[test] fn bad() { panic!() }"#);
+    assert!(printed(&mut run("--unit-tests -p logic")).contains("test in_library - should panic ... ok"));
+    assert!(printed(&mut run("--unit-tests -p game")).contains("test in_program ... ok"));
+    assert!(printed(&mut run("--test outside -- good")).contains("1 passed; 0 failed"));
+    let failed = feed(&mut run("--test outside"), b"");
+    assert!(failed.status.code() == Some(101) && text(&failed.stdout).contains("1 passed; 1 failed"), "{failed:?}");
+    expect_failure(&mut run("--unit-tests"), &["`-p`", "game", "logic"]);
+    assert!(expect_failure(&mut run("--test absent"), &["Cargo could not build it"]).contains("`absent`"));
+}
+
 const BUILD_SCRIPT: &str = r#"
 use std::process::Command;
 

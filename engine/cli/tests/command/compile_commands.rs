@@ -86,6 +86,21 @@ fn outside_libraries_come_from_the_link_command() {
 
 #[test]
 #[ignore = "needs clang"]
+fn references_are_wrapped_as_the_link_command_says() {
+    let [game, mock, word] = ["play", "mocks", "core"].map(|target| format!("CMakeFiles/{target}.dir/a.o"));
+    let folder = project(&[("game.c", &game), ("mock.c", &mock), ("other_word.c", &word)]);
+    folder
+        .write("mock.c", "const char *__real_word(void);\nconst char *__wrap_word(void) { return __real_word() + 2; }");
+    assert_eq!(printed(&mut folder.hotlink(RUN)), "other\n");
+    assert_eq!(printed(&mut folder.hotlink(&format!("{RUN} --wrap word"))), "her\n");
+    for flags in ["-Wl,--wrap=word", "-Wl,-z,now,--wrap,absent,-wrap,word", "-Xlinker --wrap -Xlinker word"] {
+        folder.write("build/build.ninja", &format!("build play: C_LINKER {game}\n  LINK_FLAGS = {flags}\n"));
+        assert_eq!(printed(&mut folder.hotlink(RUN)), "her\n", "{flags}");
+    }
+}
+
+#[test]
+#[ignore = "needs clang"]
 fn a_choice_between_two_definitions_is_the_user_s() {
     let folder = project(&[("game.c", "a.o"), ("tool.cpp", "b.o"), ("word.c", "c.o"), ("other_word.c", "d.o")]);
     let run = |options| folder.hotlink(&format!("{RUN} {options}"));

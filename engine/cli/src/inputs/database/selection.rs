@@ -1,12 +1,14 @@
 //! Decides which sources make up one program. Compile commands do not say how their objects are linked, so this goes by
 //! their targets and their symbols.
 
+use std::borrow::Cow;
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::Path;
 
-use hotlink::{Error, ErrorKind, Result, demangle};
+use hotlink::{Error, ErrorKind, Result, demangle, wrapped_name};
 
 use super::Member;
+use super::link_line::LinkLine;
 use crate::arguments::Choice;
 use crate::report;
 
@@ -15,8 +17,7 @@ const MAIN: &[u8] = b"main";
 pub(super) struct Selection {
     /// The program, as `--bin` would name it.
     pub(super) program: String,
-    /// One of its own members.
-    pub(super) first: usize,
+    pub(super) link_line: LinkLine,
     pub(super) members: BTreeSet<usize>,
     /// What those need and no other source defines.
     pub(super) unresolved: Vec<Vec<u8>>,
@@ -37,14 +38,14 @@ impl Member {
     }
 }
 
-/// `linked` are the names of members that must stay, because a running program has them.
-pub(super) fn select(members: &[Member], choice: &Choice, linked: &HashSet<String>) -> Result<Selection> {
+/// `linked` are the names of members that must stay, because a running program has them. `home` is the top of the build.
+pub(super) fn select(members: &[Member], choice: &Choice, linked: &HashSet<String>, home: &Path) -> Result<Selection> {
     let program = match &choice.bin {
         Some(name) => name.clone(),
         None => only_program(members)?,
     };
     let mut chosen = own_members(members, &program)?;
-    let first = chosen.first().copied().unwrap_or_default();
+    let link_line = chosen.first().map(|&first| LinkLine::of(&members[first], home)).unwrap_or_default();
     for name in &choice.with {
         let named = named(members, name, |_| true);
         if named.is_empty() {
@@ -53,8 +54,9 @@ pub(super) fn select(members: &[Member], choice: &Choice, linked: &HashSet<Strin
         chosen.extend(named);
     }
     chosen.extend(indices(members, |member| linked.contains(&member.unit.name)));
-    let unresolved = Closure::new(members).extend(&mut chosen)?;
-    Ok(Selection { program, first, members: chosen, unresolved })
+    let wrapped = link_line.wrapped().chain(choice.wrap.iter().cloned()).map(String::into_bytes).collect();
+    let unresolved = Closure::new(members, wrapped).extend(&mut chosen)?;
+    Ok(Selection { program, link_line, members: chosen, unresolved })
 }
 
 fn indices(members: &[Member], test: impl Fn(&Member) -> bool) -> BTreeSet<usize> {
@@ -103,12 +105,13 @@ struct Closure<'a> {
     /// For each name, the members that define it, and whether weakly.
     providers: HashMap<&'a [u8], Vec<(usize, bool)>>,
     defined: HashSet<&'a [u8]>,
-    needed: Vec<&'a [u8]>,
+    needed: Vec<Cow<'a, [u8]>>,
+    wrapped: HashSet<Vec<u8>>,
     labels_in_use: HashSet<&'a str>,
 }
 
 impl<'a> Closure<'a> {
-    fn new(members: &'a [Member]) -> Self {
+    fn new(members: &'a [Member], wrapped: HashSet<Vec<u8>>) -> Self {
         let (programs, mut providers) = (programs(members), HashMap::<_, Vec<_>>::new());
         for (index, member) in members.iter().enumerate() {
             // Another program can lend nothing but its `main`, as the library of a test framework does.
@@ -117,7 +120,14 @@ impl<'a> Closure<'a> {
                 providers.entry(&symbol.name[..]).or_default().push((index, symbol.weak));
             }
         }
-        Self { members, providers, defined: HashSet::new(), needed: vec![MAIN], labels_in_use: HashSet::new() }
+        Self {
+            members,
+            providers,
+            defined: HashSet::new(),
+            needed: vec![MAIN.into()],
+            wrapped,
+            labels_in_use: HashSet::new(),
+        }
     }
 
     /// Gives the names that stay undefined.
@@ -125,10 +135,10 @@ impl<'a> Closure<'a> {
         chosen.iter().for_each(|&index| self.take(index));
         let (mut unresolved, mut ambiguous) = (Vec::new(), Vec::new());
         while let Some(name) = self.needed.pop() {
-            if self.defined.contains(name) {
+            if self.defined.contains(&*name) {
                 continue;
             }
-            match self.best_providers(name)[..] {
+            match self.best_providers(&name)[..] {
                 [] => unresolved.push(name.to_vec()),
                 [only] => {
                     chosen.insert(only);
@@ -149,7 +159,7 @@ impl<'a> Closure<'a> {
             if symbol.defined {
                 self.defined.insert(&symbol.name);
             } else if !symbol.weak {
-                self.needed.push(&symbol.name);
+                self.needed.push(wrapped_name(&symbol.name, |name| self.wrapped.contains(name)));
             }
         }
     }
