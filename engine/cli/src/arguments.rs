@@ -28,6 +28,14 @@ pub(crate) enum Command {
     Emit(Emit),
     /// Define, call, inspect and replace functions at a prompt, or from piped input
     Repl(Repl),
+    /// Print the script that completes this command's arguments in a shell
+    Completions { shell: clap_complete::Shell },
+    /// Write the manual pages, one for each command
+    Manual {
+        /// The folder to write them to, such as ~/.local/share/man/man1
+        #[arg(value_name = "DIR")]
+        folder: PathBuf,
+    },
 }
 
 #[derive(Args)]

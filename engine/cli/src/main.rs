@@ -8,6 +8,7 @@
 mod arguments;
 mod crash;
 mod frames;
+mod help;
 mod inputs;
 mod inspect;
 mod libraries;
@@ -46,6 +47,8 @@ unsafe extern "C-unwind" fn main(argc: c_int, argv: *const *const c_char) -> c_i
         Command::Run(arguments) => run::run(arguments),
         Command::Watch(arguments) => watch::watch(arguments, words.map(OsStr::to_owned).collect()),
         Command::Repl(arguments) => repl::repl(&arguments),
+        Command::Completions { shell } => help::completions(shell),
+        Command::Manual { folder } => help::manual(&folder),
         Command::Check(arguments) => inspect::check(&arguments),
         Command::Emit(arguments) => inspect::emit(&arguments),
     };

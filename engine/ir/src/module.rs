@@ -197,6 +197,11 @@ pub struct Module {
 }
 
 impl Module {
+    /// A module that defines and declares nothing.
+    pub fn empty() -> Self {
+        Self { architecture: None, globals: PrimaryMap::new(), comdats: PrimaryMap::new(), contents: Box::new(Nothing) }
+    }
+
     /// The bytes of a name.
     pub fn text(&self, span: Span) -> &[u8] {
         self.contents.text(span)
@@ -254,5 +259,52 @@ impl Module {
 impl fmt::Debug for Module {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Module").field("globals", &self.globals.len()).finish_non_exhaustive()
+    }
+}
+
+/// The contents of an [empty](Module::empty) module.
+struct Nothing;
+
+impl Nothing {
+    fn missing<T>() -> Result<T> {
+        Err(crate::Error::internal("an empty module has no global"))
+    }
+}
+
+impl Contents for Nothing {
+    fn strings(&self) -> &[u8] {
+        &[]
+    }
+
+    fn declaration(&self, _: &Module, _: &Types, _: GlobalId) -> Result<(SignatureId, Attributes)> {
+        Self::missing()
+    }
+
+    fn function(&self, _: &Module, _: &Types, _: GlobalId) -> Result<Function> {
+        Self::missing()
+    }
+
+    fn function_with_hints(&self, _: &Module, _: &Types, _: GlobalId) -> Result<Function> {
+        Self::missing()
+    }
+
+    fn initializer(&self, _: &Module, _: &Types, _: GlobalId) -> Result<Initializer> {
+        Self::missing()
+    }
+
+    fn variable_type(&self, _: &Module, _: &Types, _: GlobalId) -> Result<Option<Type>> {
+        Self::missing()
+    }
+
+    fn type_members(&self, _: &Module, _: &Types, _: GlobalId) -> Result<Vec<TypeMember<'_>>> {
+        Self::missing()
+    }
+
+    fn section(&self, _: GlobalId) -> Option<&[u8]> {
+        None
+    }
+
+    fn assembly(&self) -> &[u8] {
+        &[]
     }
 }

@@ -90,7 +90,7 @@ impl<'a> Job<'a> {
         };
         // It was marked too late if it has counted.
         function.attributes.flags.remove(FunctionFlags::OPT_NONE);
-        match self.finish(pipeline.no_module()?, function, Inlining::Allowed) {
+        match self.finish(&pipeline.no_module, function, Inlining::Allowed) {
             Err(error) if !has_counted => {
                 tracing::debug!(%error, "a lifted function is compiled as it was given");
                 (self.state_words, self.record) = Default::default();

@@ -2,8 +2,6 @@
 
 use std::sync::Arc;
 
-use std::sync::OnceLock;
-
 use hotlink_codegen::{self as codegen, Compiled, Compiler, Effort, Shape, Target, Twin};
 use hotlink_debuginfo::TypeStore;
 use hotlink_ir::{self as ir, Digest, Function, GlobalId, Initializer, Module, Types};
@@ -29,7 +27,8 @@ pub struct Pipeline {
     reloadable: bool,
     /// Whether modules keep their files, for the hook that supplies native code.
     pub(crate) keeps_files: bool,
-    no_module: OnceLock<ir::Result<Module>>,
+    /// The surroundings of a [lifted](crate::Source::lift) function.
+    pub(crate) no_module: Module,
     debug_info: bool,
     type_store: Arc<TypeStore>,
     /// Idle compilers, whose arenas are worth keeping.
@@ -48,7 +47,7 @@ impl Pipeline {
             verify: options.verify,
             reloadable: options.reloadable,
             keeps_files: options.native_code.is_some(),
-            no_module: OnceLock::new(),
+            no_module: Module::empty(),
             debug_info: options.debug_info,
             type_store: Arc::default(),
             compilers: Mutex::default(),
@@ -109,11 +108,6 @@ impl Pipeline {
             ir::verify_initializer(&initializer, &self.types)?;
             Ok(initializer)
         })
-    }
-
-    /// An empty module, as the surroundings of a [lifted](crate::Source::lift) function.
-    pub(crate) fn no_module(&self) -> ir::Result<&Module> {
-        self.no_module.get_or_init(|| hotlink_read::text::parse(b"", &self.types)).as_ref().map_err(Clone::clone)
     }
 
     /// Runs passes on a function of `module`.

@@ -53,6 +53,7 @@ use values::Values;
 
 /// Reads the index of a bitcode file. Several modules in one file, as in a split LTO unit, become one.
 pub(crate) fn open(bytes: Bytes) -> Result<Module> {
+    crate::require_reader(cfg!(feature = "bitcode"), "bitcode")?;
     let bytes = container::unwrap(bytes)?;
     let (mut symbols, mut units, mut assembly) = (Symbols::default(), Vec::new(), Vec::new());
     for part in container::parts(&bytes)? {

@@ -127,6 +127,13 @@ impl Format {
     }
 }
 
+/// Refuses input for a reader that this build leaves out. Nothing then calls that reader, so the linker drops it.
+#[inline(always)]
+fn require_reader(is_built: bool, form: &str) -> Result<()> {
+    let cause = || format!("LLVM {form}, in a build without the Cargo feature `{form}`,");
+    if is_built { Ok(()) } else { Err(Error::unsupported(cause())) }
+}
+
 /// The architecture that a module's triple names; `None` if the triple is empty.
 fn architecture(triple: &[u8]) -> Result<Option<Architecture>> {
     if triple.is_empty() {

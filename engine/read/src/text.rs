@@ -38,6 +38,7 @@ pub use prompt::{Completed, Displaced, Prelude, Progress};
 /// If the text breaks LLVM's grammar, uses a name that it does not define, or is for another target. What is valid
 /// but cannot be run, such as a scalable vector, fails only the global that holds it, when that is asked for.
 pub fn parse(source: &[u8], types: &Types) -> Result<Module> {
+    crate::require_reader(cfg!(feature = "text"), "text")?;
     if source.len() > i32::MAX as usize {
         return Err(Error::limit("a text file can be at most 2 GiB"));
     }

@@ -7,6 +7,7 @@ mod cfi;
 mod compile_commands;
 mod coroutines;
 mod debugging;
+mod help;
 mod inspect;
 mod native;
 mod programs;

@@ -74,7 +74,7 @@ impl View<'_> {
         if self.callers().count() > MAX_DEPTH || self.allowance.get() == 0 {
             return None;
         }
-        let module = llvm.map(LlvmSource::module).or_else(|| pipeline.no_module().ok())?;
+        let module = llvm.map_or(&pipeline.no_module, LlvmSource::module);
         // A faulty body is reported, under its own name, if it is called.
         let (mut decoded, read) = (None, || pipeline.read_with_hints(module, id).ok());
         let summary = match llvm {

@@ -53,7 +53,7 @@ struct Block {
 
 /// Keeps what was read from `path`, less the metadata of its functions if it is bitcode that has much.
 pub fn without_local_metadata(mut bytes: Vec<u8>, path: &Path) -> Bytes {
-    let is_large = (MIN_FILE..=u32::MAX as usize).contains(&bytes.len());
+    let is_large = cfg!(feature = "bitcode") && (MIN_FILE..=u32::MAX as usize).contains(&bytes.len());
     let plan = is_large.then(|| Plan::of(&bytes).ok().flatten()).flatten().filter(|_| path.is_file());
     let Some((plan, path)) = plan.and_then(|plan| Some((plan, std::path::absolute(path).ok()?))) else {
         return bytes.into();
