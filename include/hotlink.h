@@ -441,6 +441,83 @@ hotlink_error *hotlink_file_emit_after(const hotlink_file *file, const char *fun
 char *hotlink_pass_name(size_t index);
 void hotlink_file_free(hotlink_file *file);
 
+/* ---- Link-time optimisation to object files ----
+ *
+ * Modules are optimised together, and compiled to ELF objects that need no part of Hotlink. Whatever is not kept is
+ * internalised, and dropped if it is dead. docs/building.md is the guide. A link serves one thread at a time.
+ *
+ * Each function that takes a file frees it, also after a failure. */
+
+typedef struct hotlink_lto hotlink_lto;
+/* The result: the partitions, and the native objects and archive members among the inputs. */
+typedef struct hotlink_objects hotlink_objects;
+
+/* Frees the options, which may be NULL. The code is for HOTLINK_CPU_BASELINE unless they say otherwise. */
+hotlink_lto *hotlink_lto_new(hotlink_options *options);
+/* Reads the index of a file for this link. hotlink_file_symbols lists its symbols. */
+hotlink_error *hotlink_lto_read_file(const hotlink_lto *lto, const char *path, hotlink_file **file);
+hotlink_error *hotlink_lto_read_bytes(const hotlink_lto *lto, const char *name, const void *bytes, size_t size,
+                                      hotlink_file **file);
+/* Adds a module, a native object or an archive, under a linker's usual rules. */
+hotlink_error *hotlink_lto_add(hotlink_lto *lto, hotlink_file *file);
+
+typedef struct hotlink_resolution {
+  bool prevails; /* This definition is the one that counts. Otherwise it is left out. */
+  bool visible;  /* Something outside the modules uses or defines the name. */
+} hotlink_resolution;
+/* Fills in the resolution, whose fields are false at first. */
+typedef void hotlink_resolver(void *context, const hotlink_symbol_info *symbol, hotlink_resolution *resolution);
+/* Adds a module, and asks the resolver about each of its symbols that is not local. */
+hotlink_error *hotlink_lto_add_resolved(hotlink_lto *lto, hotlink_file *file, hotlink_resolver *resolver,
+                                        void *context);
+
+typedef uint32_t hotlink_keep;
+enum {
+  HOTLINK_KEEP_NAMED = 0,    /* Only what is named: the default. */
+  HOTLINK_KEEP_EXPORTED = 1, /* Also all that is neither local nor hidden. */
+  HOTLINK_KEEP_ALL = 2       /* Also all that is not local. */
+};
+
+/* Says that something outside the modules uses or defines the name, so that its definition stays visible. */
+hotlink_error *hotlink_lto_keep(hotlink_lto *lto, const char *name);
+/* The same, and takes the member that defines it from the archives added so far. */
+hotlink_error *hotlink_lto_require(hotlink_lto *lto, const char *name, bool *defined);
+hotlink_error *hotlink_lto_keep_all(hotlink_lto *lto, hotlink_keep keep);
+/* Compiles all that is live into this many objects, writes no file, and frees the link. With `stages`, the result also
+ * has each partition's text at each stage, for hotlink_work_folder_write. */
+hotlink_error *hotlink_lto_compile(hotlink_lto *lto, size_t partitions, bool stages, hotlink_objects **objects);
+void hotlink_lto_free(hotlink_lto *lto);
+
+/* The name and contents of each object in link order, and then NULL. They last as long as `objects`. */
+const char *hotlink_objects_file(const hotlink_objects *objects, size_t index, const void **bytes, size_t *size);
+/* Each name that the objects need from elsewhere, and then NULL. */
+const char *hotlink_objects_undefined(const hotlink_objects *objects, size_t index);
+hotlink_statistics *hotlink_objects_statistics(const hotlink_objects *objects);
+void hotlink_objects_free(hotlink_objects *objects);
+
+/* A folder for intermediate files. It never overwrites or removes what it has not made. */
+typedef struct hotlink_work_folder hotlink_work_folder;
+/* Borrows an absolute path. Where one is asked for, it may be NULL. */
+typedef void hotlink_path_visitor(void *context, const char *path);
+
+/* The folder at `path`, which is made if need be; with NULL, a new temporary one. */
+hotlink_error *hotlink_work_folder_new(const char *path, hotlink_work_folder **folder);
+char *hotlink_work_folder_path(const hotlink_work_folder *folder);
+/* Writes the objects and their stages. The visitor gets the objects' paths, in link order. */
+hotlink_error *hotlink_work_folder_write(const hotlink_work_folder *folder, const hotlink_objects *objects,
+                                         hotlink_path_visitor *visitor, void *context);
+/* Lists the files and folders that it has made, in an order in which they can be removed. */
+hotlink_error *hotlink_work_folder_files(const hotlink_work_folder *folder, hotlink_path_visitor *visitor,
+                                         void *context);
+/* The same, and leaves them for the caller to keep or remove. It takes no more files. */
+hotlink_error *hotlink_work_folder_release(const hotlink_work_folder *folder, hotlink_path_visitor *visitor,
+                                           void *context);
+/* Removes what it has made, unless that was released. Another thread may be writing, but a signal handler must not call
+ * this. */
+void hotlink_work_folder_clean(const hotlink_work_folder *folder);
+/* Cleans it too. */
+void hotlink_work_folder_free(hotlink_work_folder *folder);
+
 /* ---- Hot reload ----
  *
  * A replacement collects changes, which its commit makes together or not at all. docs/reloading.md says what survives,

@@ -160,6 +160,11 @@ impl ModuleFile {
         }
     }
 
+    /// The file's source, if it is one LLVM or CLIF module.
+    pub(crate) fn only_module(&self) -> Option<Arc<dyn Source>> {
+        matches!(self.contents, Contents::Module(_) | Contents::Clif(_)).then(|| self.sources().next()?.ok())?
+    }
+
     /// Those of [`Self::sources`] that are LLVM modules.
     pub(crate) fn modules(&self) -> impl Iterator<Item = Result<Arc<LlvmSource>>> {
         let llvm = |source: Arc<dyn Source>| (source as Arc<dyn Any + Send + Sync>).downcast().ok();

@@ -32,6 +32,10 @@ struct EmbeddingGuide;
 #[doc = include_str!("../../docs/reloading.md")]
 struct ReloadingGuide;
 
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/building.md")]
+struct BuildingGuide;
+
 pub mod clif;
 pub mod debug;
 mod definition;
@@ -42,10 +46,12 @@ mod file;
 mod function;
 mod library;
 mod lookup;
+mod lto;
 mod options;
 mod replacement;
 mod session;
 mod signature;
+mod work_folder;
 
 pub use definition::Definition;
 pub use dynamic::Value;
@@ -59,14 +65,17 @@ pub use hotlink_link::{
     CacheFolder, CacheStore, Cause, Error, ErrorKind, Explanation, Location, NativeRequest, PassTime, Pin, Preparation,
     Recovery, Result, SourceFrame, Statistics, Supplied, SuppliedCode, Tier, demangle, wrapped_name,
 };
+pub use hotlink_link::{Keep, ObjectFile, Objects, Output, Stage};
 pub use hotlink_passes::tiers::Thresholds;
 pub use hotlink_read::Bytes;
 pub use hotlink_read::text::Progress;
 pub use hotlink_runtime::{Backing, is_debugger_listening};
 pub use library::{Library, ModuleHandle};
 pub use lookup::Symbol;
+pub use lto::{Lto, Resolution};
 pub use options::Options;
 pub use replacement::{Reloaded, Replacement};
 pub use session::Session;
 pub use signature::{Signature, ValueType};
 pub use target_lexicon::Triple;
+pub use work_folder::WorkFolder;

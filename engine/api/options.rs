@@ -21,12 +21,13 @@ pub(crate) type Report = Box<dyn FnOnce(&Statistics) + Send + Sync>;
 pub struct Options {
     pub(crate) linker: hotlink_link::Options,
     pub(crate) process_symbols: bool,
+    pub(crate) is_cpu_chosen: bool,
     pub(crate) report: Option<Report>,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { linker: hotlink_link::Options::default(), process_symbols: true, report: None }
+        Self { linker: hotlink_link::Options::default(), process_symbols: true, is_cpu_chosen: false, report: None }
     }
 }
 
@@ -43,9 +44,9 @@ impl Options {
         Ok(self)
     }
 
-    /// Which instructions to use. The default is all that this processor has.
+    /// Which instructions to use. The default is all that this processor has, and for [`Lto`](crate::Lto) the baseline.
     pub fn cpu(mut self, cpu: Cpu) -> Self {
-        self.linker.cpu = cpu;
+        (self.linker.cpu, self.is_cpu_chosen) = (cpu, true);
         self
     }
 

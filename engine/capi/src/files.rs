@@ -19,13 +19,19 @@ type SymbolVisitor = extern "C" fn(Context, &SymbolInfo);
 const FORMS: [api::Form<'_>; 4] = [api::Form::Read, api::Form::Simplified, api::Form::Clif, api::Form::Assembly];
 
 #[repr(C)]
-struct SymbolInfo {
+pub(crate) struct SymbolInfo {
     name: *const c_char,
     kind: SymbolKind,
     defined: bool,
     local: bool,
     weak: bool,
     hidden: bool,
+}
+
+pub(crate) fn lend_symbol(symbol: &api::SymbolInfo, borrower: impl FnOnce(&SymbolInfo)) {
+    let &api::SymbolInfo { ref name, kind, defined, local, weak, hidden, .. } = symbol;
+    let (name, kind) = (c_string(name), encode(&[Function, Variable, ThreadLocal, Alias], kind));
+    borrower(&SymbolInfo { name: name.as_ptr(), kind, defined, local, weak, hidden });
 }
 
 #[unsafe(no_mangle)]
@@ -54,10 +60,7 @@ extern "C" fn hotlink_file_target(file: &File) -> *mut c_char {
 extern "C" fn hotlink_file_symbols(file: Option<&File>, visitor: Option<SymbolVisitor>, context: Context) -> Outcome {
     attempt(|| {
         let visitor = required(visitor)?;
-        for api::SymbolInfo { name, kind, defined, local, weak, hidden, .. } in required(file)?.symbols()? {
-            let (name, kind) = (c_string(name), encode(&[Function, Variable, ThreadLocal, Alias], kind));
-            visitor(context, &SymbolInfo { name: name.as_ptr(), kind, defined, local, weak, hidden });
-        }
+        required(file)?.symbols()?.iter().for_each(|symbol| lend_symbol(symbol, |symbol| visitor(context, symbol)));
         Ok(())
     })
 }

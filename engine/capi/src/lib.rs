@@ -14,6 +14,7 @@ mod error;
 mod files;
 mod frames;
 mod inspection;
+mod lto;
 mod native_code;
 mod options;
 mod replacement;

@@ -22,6 +22,8 @@ pub(crate) enum Command {
     Run(Run),
     /// Run a program, and reload it whenever one of its files is saved
     Watch(Watch),
+    /// Optimise modules together into an executable, a shared library or objects that need no part of Hotlink
+    Build(crate::build::Build),
     /// Read, verify, link and compile every body, and run nothing
     Check(Check),
     /// Print a function or a module at one stage of compilation

@@ -66,11 +66,11 @@ pub(crate) struct Built {
     /// The shared libraries that a project's own build asks for.
     pub(crate) libraries: Libraries,
     /// Those of a link command that was meant for another linker. If one cannot be opened, its names stay undefined.
-    likely_libraries: Vec<Libraries>,
+    pub(crate) likely_libraries: Vec<Libraries>,
     /// Symbols that are linked although nothing refers to them.
-    roots: Vec<Vec<u8>>,
+    pub(crate) roots: Vec<Vec<u8>>,
     /// The names that `--wrap` gives, here or in a link command.
-    wrapped: Vec<String>,
+    pub(crate) wrapped: Vec<String>,
 }
 
 impl Built {
@@ -255,6 +255,6 @@ fn shown(path: &Path) -> String {
     path.strip_prefix(here).or(path.strip_prefix(".")).unwrap_or(path).to_string_lossy().into_owned()
 }
 
-fn io_error(error: std::io::Error, path: impl AsRef<Path>) -> Error {
+pub(crate) fn io_error(error: std::io::Error, path: impl AsRef<Path>) -> Error {
     Error::new(ErrorKind::Io, error).in_file(&path.as_ref().to_string_lossy())
 }

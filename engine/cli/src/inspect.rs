@@ -15,7 +15,7 @@ pub(crate) fn check(arguments: &Check) -> Result<c_int> {
         engine.add(file)?;
     }
     if !arguments.reports.stats {
-        crate::report::write(&crate::native_code::listing(&engine));
+        crate::report::write(&crate::native_code::listing(&engine.supplied_code()));
     }
     arguments.reports.print(&engine);
     Ok(0)

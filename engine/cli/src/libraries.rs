@@ -11,7 +11,7 @@ use crate::arguments::Libraries;
 use crate::toolchain;
 
 /// Libraries that the engine reaches by itself. Their `.so` files are linker scripts or missing, so `dlopen` fails.
-const BUILT_IN: [&str; 10] = ["c", "m", "dl", "rt", "util", "pthread", "gcc", "gcc_s", "stdc++", "atomic"];
+pub(crate) const BUILT_IN: [&str; 10] = ["c", "m", "dl", "rt", "util", "pthread", "gcc", "gcc_s", "stdc++", "atomic"];
 
 impl Libraries {
     pub(crate) fn link(&self, library: &Library) -> Result<()> {
@@ -19,17 +19,12 @@ impl Libraries {
     }
 
     fn link_one(&self, library: &Library, name: &OsStr) -> Result<()> {
-        let file_names = match name.as_bytes().strip_prefix(b":") {
-            Some(file) => vec![OsStr::from_bytes(file).to_owned()],
-            None => [".so", ".a"].map(|end| OsString::from_iter([OsStr::new("lib"), name, OsStr::new(end)])).into(),
-        };
-        let in_folder = |folder: &PathBuf| file_names.iter().map(|file| folder.join(file)).find(|path| path.is_file());
         let is_built_in = BUILT_IN.iter().any(|built_in| name == *built_in);
-        let path = match self.folders.iter().find_map(in_folder) {
+        let path = match find_in(&self.folders, name) {
             Some(path) if path.extension() == Some(OsStr::new("a")) => return library.add_file(path).map(drop),
             Some(path) => Path::new(".").join(path),
             None if is_built_in => return Ok(()),
-            None => PathBuf::from(&file_names[0]),
+            None => PathBuf::from(&file_names(name)[0]),
         };
         // SAFETY: the user asked for this library.
         let linked = unsafe { library.link_shared(path) };
@@ -37,6 +32,20 @@ impl Libraries {
             Error::new(ErrorKind::Io, format_args!("-l{}: {error}; -L names a folder to search", name.display()))
         })
     }
+}
+
+/// The files that `-l NAME` may mean, the preferred one first.
+fn file_names(name: &OsStr) -> Vec<OsString> {
+    match name.as_bytes().strip_prefix(b":") {
+        Some(file) => vec![OsStr::from_bytes(file).to_owned()],
+        None => [".so", ".a"].map(|end| OsString::from_iter([OsStr::new("lib"), name, OsStr::new(end)])).into(),
+    }
+}
+
+/// The file for `-l NAME` in the first of `folders` that has one.
+pub(crate) fn find_in(folders: &[PathBuf], name: &OsStr) -> Option<PathBuf> {
+    let file_names = file_names(name);
+    folders.iter().find_map(|folder| file_names.iter().map(|file| folder.join(file)).find(|path| path.is_file()))
 }
 
 /// Adds the compiler's `libstdc++.a` to a program that replaces the allocator. If there is none, the engine refuses

@@ -6,6 +6,7 @@
 #![no_main]
 
 mod arguments;
+mod build;
 mod crash;
 mod frames;
 mod help;
@@ -49,6 +50,7 @@ unsafe extern "C-unwind" fn main(argc: c_int, argv: *const *const c_char) -> c_i
         Command::Repl(arguments) => repl::repl(&arguments),
         Command::Completions { shell } => help::completions(shell),
         Command::Manual { folder } => help::manual(&folder),
+        Command::Build(arguments) => build::build(&arguments),
         Command::Check(arguments) => inspect::check(&arguments),
         Command::Emit(arguments) => inspect::emit(&arguments),
     };

@@ -5,7 +5,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use hotlink::{CacheFolder, CacheStore, Digest, Engine, Error, ErrorKind, NativeRequest, Options, Result, demangle};
+use hotlink::{CacheFolder, CacheStore, Digest, Error, ErrorKind, NativeRequest, Options, Result, demangle};
 
 use crate::arguments::Building;
 use crate::toolchain;
@@ -82,10 +82,10 @@ fn messages_of(command: &mut Command) -> std::io::Result<String> {
 }
 
 /// A line for each function, and each module's assembly, that clang has compiled.
-pub(crate) fn listing(engine: &Engine) -> String {
+pub(crate) fn listing(supplied: &[hotlink::SuppliedCode]) -> String {
     let line = |code: &hotlink::SuppliedCode| match &code.function {
         Some(name) => format!("{}: `{}` is compiled by clang, as {}\n", code.module, demangle(name), code.cause),
         None => format!("{}: its `module asm` is assembled by clang\n", code.module),
     };
-    engine.supplied_code().iter().map(line).collect()
+    supplied.iter().map(line).collect()
 }

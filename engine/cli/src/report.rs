@@ -5,7 +5,7 @@ use std::io::Write as _;
 use std::panic::PanicHookInfo;
 use std::time::Duration;
 
-use hotlink::{Engine, Explanation, Statistics, demangle};
+use hotlink::{Engine, Explanation, Objects, Statistics, SuppliedCode, demangle};
 
 use crate::arguments::Reports;
 
@@ -59,13 +59,22 @@ impl Reports {
     }
 
     pub(crate) fn print(self, engine: &Engine) {
-        let statistics = &engine.statistics();
+        if self.any() {
+            self.print_tables(&engine.statistics(), &engine.explain(), &engine.supplied_code());
+        }
+    }
+
+    pub(crate) fn print_link(self, objects: &Objects) {
+        self.print_tables(&objects.statistics, &[], &objects.supplied_code);
+    }
+
+    fn print_tables(self, statistics: &Statistics, explanations: &[Explanation], supplied: &[SuppliedCode]) {
         if self.time_passes {
             write(&times(statistics));
         }
         if self.stats {
-            write(&functions(&engine.explain()));
-            write(&crate::native_code::listing(engine));
+            write(&functions(explanations));
+            write(&crate::native_code::listing(supplied));
             write(&counts(statistics));
         }
     }

@@ -39,3 +39,4 @@ pub use describe::{Description, SlotHome, describe_clif};
 pub use lift::lift;
 pub use target::{Cpu, Effort, Target};
 pub use twins::{Shape, Twin};
+pub use unwind::FramePointers;

@@ -9,6 +9,7 @@ use gimli::constants::*;
 use hotlink_ir::{Error, Result};
 use smallvec::SmallVec;
 
+use crate::Artefact;
 use crate::abi::Register;
 use crate::blob::Blob;
 
@@ -200,6 +201,31 @@ impl FrameRules {
             blob.put(&[0]);
         }
     }
+}
+
+impl Artefact {
+    /// The pointers in its `.eh_frame` fragment, for a linker that moves the parts of an artefact apart.
+    pub fn frame_pointers(&self) -> Option<FramePointers> {
+        /// After a length, an identifier, `\x01zPLR\0`, three factors, another length and an encoding.
+        const PERSONALITY: u32 = 19;
+        const AUGMENTATION: u32 = 9;
+        let word = |at: u32| self.bytes.get(at as usize..)?.first_chunk().copied().map(u32::from_le_bytes);
+        let pointer = |at: u32| Some((at, at.wrapping_add(word(at)?)));
+        let code = self.eh_frame.checked_add(word(self.eh_frame)?)?.checked_add(12)?;
+        let has_handler = self.bytes.get((self.eh_frame + AUGMENTATION) as usize..)?.starts_with(b"zP");
+        let handler = || Some([pointer(self.eh_frame + PERSONALITY)?, pointer(code + 9)?]);
+        Some(FramePointers { code, handler: if has_handler { Some(handler()?) } else { None } })
+    }
+}
+
+/// The 32-bit relative pointers of an `.eh_frame` fragment. All offsets are in [`Artefact::bytes`].
+#[derive(Clone, Copy, Debug)]
+pub struct FramePointers {
+    /// Where the one to the code is.
+    pub code: u32,
+    /// Where the one to the address of the personality routine is and where it points, and the same for the one to the
+    /// exception table. That table runs up to the fragment.
+    pub handler: Option<[(u32, u32); 2]>,
 }
 
 /// The offsets of the pointer to a function's personality routine, and of the table that the routine reads.

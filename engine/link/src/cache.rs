@@ -171,7 +171,8 @@ impl Linker {
             sealed,
             reloadable,
             limits,
-            debug_info: _,
+            ahead_of_time,
+            debug_info,
             debugger: _,
             perf_map: _,
             jitdump: _,
@@ -185,7 +186,8 @@ impl Linker {
             native_code: _,
         } = &self.options;
         let features = self.pipeline.target.isa(Effort::Fast, *verify)?.isa_flags_hash_key();
-        Ok(Digest::of(&(build, architecture, cpu, features, verify, thresholds, sealed, reloadable, limits)))
+        let purpose = (sealed, reloadable, ahead_of_time, debug_info);
+        Ok(Digest::of(&(build, architecture, cpu, features, verify, thresholds, purpose, limits)))
     }
 }
 

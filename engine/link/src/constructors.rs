@@ -97,7 +97,7 @@ impl Linker {
     }
 
     /// The constructors and destructors of a unit that a native link would keep.
-    fn routines_of(&self, unit: UnitId) -> Result<Vec<(UnitId, Routine)>> {
+    pub(crate) fn routines_of(&self, unit: UnitId) -> Result<Vec<(UnitId, Routine)>> {
         let (source, chosen) = self
             .lock()
             .unit(unit)

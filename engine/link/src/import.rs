@@ -6,6 +6,7 @@
 mod callees;
 mod recorder;
 mod reloading;
+mod repeatable;
 mod store;
 mod variables;
 
@@ -18,7 +19,6 @@ use hotlink_ir::{self as ir, Builder, Function, GlobalId, Initializer, Linkage, 
 use hotlink_passes::inlining::{Target, inline_calls};
 use hotlink_passes::tiers::IndirectCall;
 use hotlink_passes::{Context, Guards, Symbols, read_constant};
-use hotlink_runtime::host_symbol;
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
@@ -82,6 +82,8 @@ struct View<'a> {
     /// Whether it is a continuation, or has no profile to show that its calls return.
     may_run_long: bool,
     recorder: RefCell<Recorder>,
+    /// The callees of a [repeatable] compile, in its outermost view.
+    own_store: RefCell<Store>,
     traces: RefCell<FxHashMap<Target, Option<Rc<Trace>>>>,
     callees: RefCell<FxHashMap<Target, Option<Arc<Callee>>>>,
     constants: RefCell<FxHashMap<Symbol, Option<Arc<Initializer>>>>,
@@ -121,6 +123,7 @@ impl<'a> View<'a> {
             is_isolated: false,
             may_run_long: false,
             recorder,
+            own_store: RefCell::default(),
             traces,
             callees,
             constants,
@@ -193,7 +196,7 @@ impl<'a> View<'a> {
 }
 
 /// Whether another unit can override such a definition with a different one.
-fn is_interposable(linkage: Linkage) -> bool {
+pub(crate) fn is_interposable(linkage: Linkage) -> bool {
     matches!(linkage, Linkage::Weak | Linkage::LinkOnce)
 }
 
@@ -204,6 +207,7 @@ impl Symbols for View<'_> {
         if self.is_rewritable(&trace) && (self.may_run_long || ty == Type::Ptr) {
             return None;
         }
+        self.note_constant(&trace);
         let initializer =
             self.constants.borrow_mut().entry(symbol).or_insert_with(|| self.initializer(&trace)).clone()?;
         let &(owner, _) = trace.end.as_ref()?;
@@ -225,8 +229,7 @@ impl Symbols for View<'_> {
         };
         let item = self.recorder.borrow().item(symbol);
         let trace = item.filter(|&item| is_named_so(item)).and_then(|_| self.trace(Target::Named(symbol)));
-        let is_libc =
-            |trace: &Rc<Trace>| host_symbol(name.as_bytes()).map(Origin::Imported) == Some(trace.found().origin);
+        let is_libc = |trace: &Rc<Trace>| self.linker.is_c_library(name.as_bytes(), trace.found().origin);
         trace.filter(is_libc).and_then(|trace| self.rely_on(&trace, Assumed::LIBRARY_FUNCTION)).is_some()
     }
 

@@ -9,7 +9,7 @@ use crate::first_tier::is_tiny;
 use crate::import::Inlining;
 use crate::record::Record;
 use crate::tables::Definition;
-use crate::{Error, ErrorKind, Linker, Pipeline, Result, Source, Tier};
+use crate::{Error, ErrorKind, Linker, Pipeline, Result, Source, Stage, Tier};
 
 /// A module with fewer names than this has too few functions to repay a search for twins.
 const MANY_NAMES: usize = 128;
@@ -25,6 +25,8 @@ pub struct Job<'a> {
     pub entry: Option<u32>,
     /// Whether the result should have a listing.
     pub listing: bool,
+    /// If it is there, it gets the function as text at each stage before CLIF.
+    pub(crate) stages: Option<Vec<(Stage, String)>>,
     /// How many 32-bit words of [state](codegen::Symbol::State) the code needs. The source sets it.
     pub state_words: u32,
     /// What is being compiled, if it is to be linked.
@@ -48,6 +50,7 @@ impl<'a> Job<'a> {
             counts: Vec::new(),
             entry: None,
             listing: false,
+            stages: None,
             state_words: 0,
             root: None,
             record: Record::default(),
@@ -113,24 +116,31 @@ impl<'a> Job<'a> {
         if let Some(root) = self.root.filter(|_| self.tier != Tier::Optimised) {
             self.linker.expect_callees(root, &function, self.chance.unwrap_or(1.0));
         }
+        self.note_stage(Stage::Read, module, &function);
         pipeline.with_context(module, |context| match self.tier {
             Tier::Fast => tiers::FORWARD_LOCALS.run(&mut function, context),
             Tier::Counting => self.instrument(&mut function, context),
             Tier::Optimised => self.optimise(&mut function, context, inlining),
         })?;
+        self.note_stage(Stage::Optimised, module, &function);
         pipeline.simplify(module, &mut function)?;
+        self.note_stage(Stage::Simplified, module, &function);
         let effort = if self.tier == Tier::Optimised { Effort::best_for(&function) } else { Effort::Fast };
         self.generate(module, &function, effort)
     }
 
     fn generate(&self, module: &Module, function: &Function, effort: Effort) -> ir::Result<Compiled> {
         let pipeline = self.pipeline();
+        // The cheapest code has frames too large for a program with stacks of the usual size.
+        let effort = if self.linker.options.ahead_of_time { effort.max(Effort::Plain) } else { effort };
         let options = codegen::Options { listing: self.listing, ..pipeline.options(effort) };
         let may_have_twins = module.globals.len() >= MANY_NAMES && effort <= Effort::Plain && !self.listing;
+        // Which twin comes first depends on the threads, and an object file must not.
+        let may_have_twins = may_have_twins && !self.linker.options.ahead_of_time;
         let generate = if may_have_twins { Pipeline::generate_or_reuse } else { Pipeline::generate };
         let compiled = generate(pipeline, function, options)?;
         if self.chance.is_none() {
-            pipeline.count(&compiled, effort == Effort::Fast);
+            pipeline.count(&compiled, self.tier != Tier::Optimised);
         }
         Ok(compiled)
     }

@@ -6,6 +6,7 @@
 
 mod atomics;
 mod hook;
+mod pieces;
 mod placing;
 mod references;
 mod supplement;
@@ -17,8 +18,8 @@ use std::sync::OnceLock;
 use hotlink_ir::{Architecture, Linkage};
 use hotlink_read::native::{Home, Object, SectionKind, Symbol, SymbolKind};
 
-pub(crate) use hook::Original;
 pub use hook::{NativeHook, NativeRequest, SuppliedCode};
+pub(crate) use hook::{Original, has_assembly};
 pub(crate) use placing::{NativeFunctions, PlannedSection};
 
 use crate::sections::RoutineSection;

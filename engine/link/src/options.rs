@@ -48,6 +48,8 @@ pub struct Options {
     pub sealed: bool,
     /// Whether definitions can be [replaced](crate::Linker::replace) under running frames.
     pub reloadable: bool,
+    /// Whether the code is for [object files](crate::ObjectLink), and never runs in this process.
+    pub ahead_of_time: bool,
     /// Whether to read the debug metadata of modules, and to describe the code that is compiled from them.
     pub debug_info: bool,
     /// Whether to tell debuggers of code and variables.
@@ -82,6 +84,7 @@ impl Default for Options {
             worker_threads: None,
             sealed: false,
             reloadable: false,
+            ahead_of_time: false,
             debug_info: false,
             debugger: false,
             perf_map: false,

@@ -53,7 +53,7 @@ impl Pipeline {
             compilers: Mutex::default(),
             twins: Mutex::default(),
             // Entries do not describe variables and types.
-            cache: options.cache.clone().filter(|_| !options.debug_info).map(Cache::new),
+            cache: options.cache.clone().filter(|_| !options.debug_info || options.ahead_of_time).map(Cache::new),
             counters: Counters::default(),
             timer: Timer::new(options.time_passes),
         }

@@ -175,25 +175,10 @@ impl<'a> Plan<'a> {
         Ok(targets)
     }
 
-    /// A common symbol is as large and as aligned as any unit says.
     fn decode(&self, symbol: SymbolId, definition: Definition) -> Result<Variable> {
-        let tables = self.linker.lock();
-        let source = Arc::clone(&tables.unit(definition.unit)?.source);
-        let is_common = |definition: &Definition| tables.item(*definition).linkage == Linkage::Common;
-        let others = tables.shadowed.get(&symbol).filter(|_| is_common(&definition)).into_iter().flatten();
-        let commons: Vec<_> =
-            others.copied().filter(is_common).map(|other| (Arc::clone(tables.source(other)), other.index)).collect();
-        drop(tables);
+        let source = Arc::clone(&self.linker.lock().unit(definition.unit)?.source);
         self.linker.reserve_in_section(&*source, (symbol, definition))?;
-        let read = |source: &dyn crate::Source, index| {
-            source.variable(index, &self.linker.pipeline).map_err(|error| source.blame(index, error))
-        };
-        let mut variable = read(&*source, definition.index)?;
-        for (source, index) in commons {
-            let other = read(&*source, index)?;
-            (variable.size, variable.align) = (variable.size.max(other.size), variable.align.max(other.align));
-        }
-        Ok(variable)
+        self.linker.read_variable(symbol, definition)
     }
 
     /// Places the variables. Gives `false`, having done nothing, if a symbol has changed meaning meanwhile.
@@ -266,6 +251,26 @@ impl Tables {
 }
 
 impl Linker {
+    /// A common symbol is as large and as aligned as any unit says.
+    pub(crate) fn read_variable(&self, symbol: SymbolId, definition: Definition) -> Result<Variable> {
+        let tables = self.lock();
+        let source = Arc::clone(&tables.unit(definition.unit)?.source);
+        let is_common = |definition: &Definition| tables.item(*definition).linkage == Linkage::Common;
+        let others = tables.shadowed.get(&symbol).filter(|_| is_common(&definition)).into_iter().flatten();
+        let commons: Vec<_> =
+            others.copied().filter(is_common).map(|other| (Arc::clone(tables.source(other)), other.index)).collect();
+        drop(tables);
+        let read = |source: &dyn crate::Source, index| {
+            source.variable(index, &self.pipeline).map_err(|error| source.blame(index, error))
+        };
+        let mut variable = read(&*source, definition.index)?;
+        for (source, index) in commons {
+            let other = read(&*source, index)?;
+            (variable.size, variable.align) = (variable.size.max(other.size), variable.align.max(other.align));
+        }
+        Ok(variable)
+    }
+
     fn allocate(&self, tables: &mut Tables, planned: &mut PlannedVariable) -> Result<()> {
         if planned.section.as_ref().is_some_and(|section| section.is_code()) {
             return Ok(());

@@ -40,6 +40,9 @@ impl Linker {
 
     /// Makes sure that placing code which refers to `items` will neither fail nor be noticed.
     pub(crate) fn link_quietly(&self, items: &[Definition]) -> Option<()> {
+        if self.options.ahead_of_time {
+            return Some(());
+        }
         let mut plan = Plan::quiet(self);
         for &item in items {
             let used = plan.use_item(item, item.index).ok()?;

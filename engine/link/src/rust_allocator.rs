@@ -14,7 +14,7 @@ const DEFAULTS: [(&str, &str); 4] = [
 ];
 
 /// A function that is called only so that linking without the shim fails.
-const MARKER: &str = "7___rustc35___rust_no_alloc_shim_is_unstable_v2";
+pub(crate) const MARKER: &str = "7___rustc35___rust_no_alloc_shim_is_unstable_v2";
 
 extern "C" fn marker() {}
 

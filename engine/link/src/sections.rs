@@ -68,11 +68,15 @@ struct Layout {
     addresses: Range<usize>,
 }
 
+/// Whether a linker defines `__start_` and `__stop_` for a section.
+pub(crate) fn has_bounds(section: &[u8]) -> bool {
+    section.iter().all(|&byte| byte.is_ascii_alphanumeric() || byte == b'_')
+}
+
 /// The section of a variable, if it is one that has bounds.
 fn section_of(source: &dyn Source, index: u32) -> Option<&[u8]> {
-    let is_identifier = |name: &&[u8]| name.iter().all(|&byte| byte.is_ascii_alphanumeric() || byte == b'_');
     let item = source.item(index);
-    (item.defined && item.kind == ItemKind::Variable).then(|| source.section(index))?.filter(is_identifier)
+    (item.defined && item.kind == ItemKind::Variable).then(|| source.section(index))?.filter(|name| has_bounds(name))
 }
 
 impl Sections {

@@ -44,7 +44,7 @@ impl Linker {
         self.options.worker_threads.unwrap_or_else(|| self.workers.spare_cores()) > 0
     }
 
-    fn thread_builder(&self) -> thread::Builder {
+    pub(crate) fn thread_builder(&self) -> thread::Builder {
         thread::Builder::new().name("hotlink".into()).stack_size(self.options.runtime.stack_size)
     }
 

@@ -142,6 +142,11 @@ impl Object {
         self.symbols.iter().map(|symbol| symbol.name.len()).sum()
     }
 
+    /// The whole file.
+    pub fn file(&self) -> &Bytes {
+        &self.bytes
+    }
+
     /// The name that a symbol links by, without a version. That of a section's symbol is the section's.
     pub fn symbol_name(&self, symbol: u32) -> &[u8] {
         &self.bytes[self.symbols[symbol as usize].name.clone()]

@@ -575,12 +575,73 @@ static void reloading(void) {
   OK(hotlink_engine_shut_down(engine));
 }
 
+static void resolve(void *asked, const hotlink_symbol_info *symbol, hotlink_resolution *resolution) {
+  ++*(int *)asked;
+  resolution->prevails = resolution->visible = !strcmp(symbol->name, "caller");
+}
+
+static void count_path(void *count, const char *path) { *(int *)count += path[0] == '/'; }
+static void remove_path(void *count, const char *path) { *(int *)count += !remove(path); }
+
+static hotlink_objects *compiled_objects(void) {
+  const char *loser = "define weak i32 @callee() { ret i32 1 }", *other = "define i32 @other() { ret i32 2 }";
+  hotlink_lto *lto = hotlink_lto_new(NULL);
+  hotlink_file *file;
+  hotlink_objects *objects;
+  int asked = 0;
+  bool defined = false;
+  FAILS(hotlink_lto_read_file(lto, "missing.bc", &file), IO);
+  OK(hotlink_lto_read_bytes(lto, "caller.ll", CALLER, strlen(CALLER), &file));
+  OK(hotlink_lto_add_resolved(lto, file, resolve, &asked));
+  OK(hotlink_lto_read_bytes(lto, "loser.ll", loser, strlen(loser), &file));
+  OK(hotlink_lto_add_resolved(lto, file, resolve, &asked));
+  OK(hotlink_lto_read_bytes(lto, "other.ll", other, strlen(other), &file));
+  OK(hotlink_lto_add(lto, file));
+  OK(hotlink_lto_keep(lto, "absent"));
+  OK(hotlink_lto_require(lto, "other", &defined));
+  FAILS(hotlink_lto_keep_all(lto, 99), INVALID);
+  OK(hotlink_lto_keep_all(lto, HOTLINK_KEEP_NAMED));
+  OK(hotlink_lto_compile(lto, 2, false, &objects));
+  assert(asked == 3 && defined);
+  FAILS(hotlink_lto_compile(hotlink_lto_new(NULL), 0, false, NULL), INVALID);
+  hotlink_lto_free(hotlink_lto_new(hotlink_options_new()));
+  return objects;
+}
+
+static void object_files(void) {
+  hotlink_objects *objects = compiled_objects();
+  const void *bytes;
+  size_t size;
+  assert(!strcmp(hotlink_objects_file(objects, 1, &bytes, &size), "partition-1.o"));
+  assert(size > 4 && !memcmp(bytes, "\177ELF", 4) && !hotlink_objects_file(objects, 2, NULL, NULL));
+  assert(!strcmp(hotlink_objects_undefined(objects, 0), "callee") && !hotlink_objects_undefined(objects, 1));
+  hotlink_statistics *statistics = hotlink_objects_statistics(objects);
+  assert(hotlink_statistics_count(statistics, HOTLINK_COUNT_FUNCTIONS_COMPILED) == 2);
+  hotlink_statistics_free(statistics);
+
+  hotlink_work_folder *folder;
+  int written = 0, made = 0, removed = 0;
+  OK(hotlink_work_folder_new("work", &folder));
+  expect_text(hotlink_work_folder_path(folder), "/work");
+  OK(hotlink_work_folder_write(folder, objects, count_path, &written));
+  OK(hotlink_work_folder_files(folder, count_path, &made));
+  OK(hotlink_work_folder_release(folder, remove_path, &removed));
+  assert(written == 2 && made == 3 && removed == 3);
+  hotlink_work_folder_free(folder);
+  OK(hotlink_work_folder_new(NULL, &folder));
+  hotlink_work_folder_clean(folder);
+  FAILS(hotlink_work_folder_write(folder, objects, NULL, NULL), INVALID);
+  hotlink_work_folder_free(folder);
+  hotlink_objects_free(objects);
+}
+
 int main(int argc, char **argv) {
   native_code();
   assert(hotlink_version() == HOTLINK_VERSION && strchr(hotlink_version_string(), '.'));
   expect_text(hotlink_demangle("_ZN4game4drawEi"), "game::draw(int)");
   options_and_statistics();
   running_frames();
+  object_files();
   assert(cached_functions(true) == 0 && cached_functions(true) == 1);
   assert(cached_functions(false) == 0 && cached_functions(false) == 1);
 

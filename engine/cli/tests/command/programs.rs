@@ -1,5 +1,5 @@
 //! Runs each file in `tests/programs/`, lazily, with `--eager`, and with every loop changing tier.
-//! `ONLY=text` picks those with that in their name.
+//! It also runs what `hotlink build` makes of each. `ONLY=text` picks those with that in their name.
 //!
 //! A `.ll` or `.clif` program must exit with 0 and print what its `prints:` lines say. A C, C++ or Rust program is built
 //! unoptimised and optimised, and must exit with 0 and print what its native build prints. Directives are comments:
@@ -9,12 +9,13 @@
 //! - `native: FILE…`: C or C++ sources there, which become a native shared library that the program links with.
 //! - `flags: FLAG…`: for the compiler.
 //! - `only: x86_64` or `only: aarch64`.
+//! - `not built: REASON`: it needs the engine to run.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Mutex;
 
-use crate::tools::{ARCHITECTURE, clang, hotlink, program, succeed, text};
+use crate::tools::{ARCHITECTURE, build, clang, hotlink, program, succeed, text};
 
 struct Program {
     path: PathBuf,
@@ -63,9 +64,20 @@ fn expect_in(modes: &[&[&str]], modules: &[PathBuf], link: &[String], expected: 
     }
 }
 
+/// The executable goes in `folder`, beside any native library.
+fn expect_built(modules: &[PathBuf], link: &[String], folder: &Path, expected: &str) {
+    let (mut command, built) = (build(), folder.join("built"));
+    command.args(["--no-native-code", "--partitions=3", "--link-arg=-Wl,-rpath,$ORIGIN", "-o"]).arg(&built);
+    assert_eq!(text(&succeed(command.args(modules).args(link)).stderr), "");
+    assert_eq!(text(&succeed(&mut program(built)).stdout), expected, "{modules:?} built");
+}
+
 fn check_text(program: &Program) {
     let expected: String = program.directives("prints").map(|line| format!("{line}\n")).collect();
     expect(&program.modules(), &[], &expected);
+    if program.directives("not built").next().is_none() {
+        expect_built(&program.modules(), &[], tempfile::tempdir().unwrap().path(), &expected);
+    }
 }
 
 /// A C or C++ program at one level of optimisation.
@@ -110,7 +122,11 @@ fn check_c(source: &Program) {
         let modules = build.bitcode();
         // Emulation leaves time for one mode. The last runs the code of both tiers.
         let modes = if ARCHITECTURE == "x86_64" { &MODES[..] } else { &MODES[2..] };
-        expect_in(modes, &modules, build.link, &build.native_output(&modules));
+        let expected = build.native_output(&modules);
+        expect_in(modes, &modules, build.link, &expected);
+        if source.directives("not built").next().is_none() {
+            expect_built(&modules, build.link, build.folder, &expected);
+        }
     });
 }
 
@@ -152,6 +168,9 @@ fn check_rust(source: &Program) {
         // The other modes optimise most of the standard library, which takes minutes when emulated.
         let modes = if ARCHITECTURE == "x86_64" { &MODES[..] } else { &MODES[..1] };
         expect_in(modes, &[folder.path().join("native.bc")], &[], &text(&expected));
+        if ARCHITECTURE == "x86_64" {
+            expect_built(&[folder.path().join("native.bc")], &[], folder.path(), &text(&expected));
+        }
     }
 }
 
@@ -169,6 +188,7 @@ fn a_rust_crate_runs_with_the_standard_rlibs() {
     let rlibs = files.filter(|path| path.extension().is_some_and(|extension| extension == "rlib"));
     let modules: Vec<_> = std::iter::once(bitcode).chain(rlibs).collect();
     expect_in(&[MODES[0], MODES[2]], &modules, &[], "[0, 0, 1, 2, 3]\n");
+    expect_built(&modules, &[], folder.path(), "[0, 0, 1, 2, 3]\n");
 }
 
 fn check_all(extensions: &[&str], check: fn(&Program)) {

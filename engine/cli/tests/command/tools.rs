@@ -27,6 +27,19 @@ pub(crate) fn hotlink() -> Command {
     command
 }
 
+/// The driver that links for this architecture. Under an emulator, `cc` is that of another.
+pub(crate) fn linker() -> String {
+    std::env::var(format!("CARGO_TARGET_{}_UNKNOWN_LINUX_GNU_LINKER", ARCHITECTURE.to_uppercase()))
+        .unwrap_or("cc".into())
+}
+
+/// `hotlink build`, for a result that is linked.
+pub(crate) fn build() -> Command {
+    let mut command = hotlink();
+    command.arg("build").args((linker() != "cc").then(|| format!("--cc={}", linker())));
+    command
+}
+
 /// clang 22 for a C or C++ source.
 pub(crate) fn clang(source: &Path) -> Command {
     let mut command =

@@ -1,5 +1,6 @@
 ; However a program asks, it sees no SVE, SME or MTE, and still sees NEON and the size of a page.
 ; only: aarch64
+; not built: the engine stands between it and the system
 ; prints: 2 0 0 0 1
 ; prints: 2 0
 

@@ -1,5 +1,6 @@
 ; What clang makes of `__builtin_cpu_supports` and `target_clones`, whose native build needs a newer libgcc.
 ; only: aarch64
+; not built: the engine stands between it and the system
 ; prints: simd
 ; prints: simd
 

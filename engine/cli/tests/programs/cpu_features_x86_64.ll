@@ -1,5 +1,6 @@
 ; However a program asks, it sees none of the extensions that cannot be compiled, and still sees SSE2.
 ; only: x86_64
+; not built: the engine stands between it and the system
 ; prints: 0 0 0 0 0 0 0
 ; prints: 4000000 10
 

@@ -85,6 +85,8 @@ impl Shelf<'_> {
         let mut parts = Parts { hashed: Vec::new(), items: Positions::of([index]) };
         let Fingerprint { digest, globals, lines } = if module.globals[id].kind == GlobalKind::Function {
             let function = decoded.insert(pipeline.read_with_hints(module, id).ok()?);
+            // Entries do not describe variables and types.
+            function.body.debug.is_none().then_some(())?;
             pipeline.timer.time("cache: hash", || Fingerprint::of_function(function, id, &pipeline.types))
         } else {
             Fingerprint::of_initializer(&pipeline.read_initializer(module, id).ok()?, id, &pipeline.types)

@@ -9,13 +9,12 @@ use std::hash::Hash;
 use std::sync::Arc;
 
 use hotlink_ir::Digest;
-use hotlink_runtime::host_symbol;
 
 use super::Session;
 use super::content::{Content, Positions};
 use super::wire::{wire_as, wire_enum, wire_struct};
 use crate::record::{Assumed, Consulted, ItemOf, Record, Route};
-use crate::tables::{Definition, Name, Origin, SymbolId};
+use crate::tables::{Definition, Name, SymbolId};
 use crate::{ItemKind, Source, Tier, UnitId};
 
 /// A [`Record`] as it is stored.
@@ -113,8 +112,7 @@ impl<'a> Walk<'a> {
             _ => None,
         };
         drop(tables);
-        let library_function =
-            library_function.filter(|name| host_symbol(name).map(Origin::Imported) == Some(found.origin));
+        let library_function = library_function.filter(|name| self.session.linker.is_c_library(name, found.origin));
         let definition = match found.definition {
             Some(definition) => Some(self.visit_definition(definition, &*source?, assumed)?),
             None => None,

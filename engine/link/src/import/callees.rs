@@ -44,7 +44,7 @@ enum Look {
 }
 
 impl View<'_> {
-    fn callers(&self) -> impl Iterator<Item = &View<'_>> {
+    pub(super) fn callers(&self) -> impl Iterator<Item = &View<'_>> {
         std::iter::successors(Some(self), |view| view.caller)
     }
 
@@ -62,7 +62,8 @@ impl View<'_> {
         let calls = tables.code(symbol).and_then(|code| Some(calls_counted(&code.counting()?.read_state(3))));
         let is_fresh =
             |callee: &Arc<Callee>| calls.unwrap_or(0) < callee.calls.saturating_mul(PROFILE_GROWTH).max(MIN_CALLS);
-        let kept = tables.imports.callee(definition).filter(|callee| is_fresh(callee) && callee.record.holds(&tables));
+        let kept = self.with_store(&mut tables, |store| store.callee(definition));
+        let kept = kept.filter(|callee| is_fresh(callee) && callee.record.holds(&tables));
         let kept = kept.filter(|callee| callee.revision == trace.found().revision);
         drop(tables);
         kept.map(Look::Ready).or_else(|| self.make_ready(trace, &**source, definition, instructions))
@@ -107,7 +108,7 @@ impl View<'_> {
         }
         let (calls, revision) = (calls_counted(&counts), trace.found().revision);
         let callee = Arc::new(Callee { candidate: candidate.map(Arc::new), record, calls, revision });
-        linker.lock().imports.keep_callee(at, Arc::clone(&callee));
+        self.with_store(&mut linker.lock(), |store| store.keep_callee(at, Arc::clone(&callee)));
         Some(Look::Ready(callee))
     }
 
@@ -151,7 +152,9 @@ impl Program for View<'_> {
         if let Some(known) = self.callees.borrow().get(&target) {
             return known.as_ref()?.candidate.clone();
         }
-        let callee = match self.trace(target).and_then(|trace| self.look_at(&trace, instructions)) {
+        let look = self.trace(target).and_then(|trace| self.look_at(&trace, instructions));
+        self.note_callee(target, if let Some(Look::Ready(callee)) = &look { Some(&callee.record) } else { None });
+        let callee = match look {
             Some(Look::Ready(callee)) => Some(callee),
             Some(Look::TooLarge) => return None,
             None => None,

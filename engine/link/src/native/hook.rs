@@ -78,7 +78,7 @@ const INERT: [&str; 12] = [
     "//",
 ];
 
-fn has_assembly(module: &Module) -> bool {
+pub(crate) fn has_assembly(module: &Module) -> bool {
     let mut statements = module.contents.assembly().split(|byte| b"\n;".contains(byte)).map(<[u8]>::trim_ascii);
     statements.any(|it| !it.is_empty() && !INERT.iter().any(|start| it.starts_with(start.as_bytes())))
 }
@@ -230,7 +230,7 @@ impl Linker {
     }
 
     /// Makes an object a unit that goes when its module does.
-    fn add_supplement(&self, module: UnitId, object: &Arc<NativeSource>) -> Result<UnitId> {
+    pub(crate) fn add_supplement(&self, module: UnitId, object: &Arc<NativeSource>) -> Result<UnitId> {
         let supplement = object.supplement.as_ref().ok_or_else(|| crate::source::wrong_kind("supplement"))?;
         let _claim = self.claim(&mut self.lock(), Task::Supply(Arc::as_ptr(object).addr()));
         if let Some(&(_, unit)) = supplement.units.get() {

@@ -71,15 +71,22 @@ impl NativeSource {
     }
 
     fn referent(&self, section: u32, relocation: Relocation, purpose: Purpose) -> Result<Referent> {
-        // An x86-64 instruction counts from its own end.
-        let is_biased = self.architecture() == Architecture::X86_64 && self.section_kind(section) == SectionKind::Code;
         // An unwind table is for the copy that it comes with.
         let is_in_table = relocation.offset as usize >= self.object.contents(section).len();
         let stays = purpose == Purpose::ThreadPointer || is_in_table && self.is_in(relocation.symbol, section);
-        Ok(match if stays { None } else { self.redirected(relocation, if is_biased { 4 } else { 0 })? } {
+        Ok(match if stays { None } else { self.redirected(relocation, self.bias(section))? } {
             Some((symbol, offset)) => Referent::Item(symbol, offset),
             None => self.own_referent(relocation, purpose),
         })
+    }
+
+    /// What the addend of a relocation in `section` lacks: an x86-64 instruction counts from its own end.
+    pub(super) fn bias(&self, section: u32) -> i64 {
+        if self.architecture() == Architecture::X86_64 && self.section_kind(section) == SectionKind::Code {
+            4
+        } else {
+            0
+        }
     }
 
     fn is_in(&self, symbol: u32, section: u32) -> bool {
