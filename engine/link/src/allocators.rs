@@ -4,10 +4,12 @@
 //! allocated on one side and freed on the other. What would hand one over is defined anew in the program's library,
 //! where it sees the replacement, or else refused.
 
-use std::ffi::{c_char, c_void};
+mod opened;
+mod scanning;
 
 use hotlink_runtime::host_symbol;
 
+use self::scanning::Scanner;
 use crate::tables::{Definition, Origin, SymbolId, Tables};
 use crate::{Error, ErrorKind, Fallback, ItemKind, LibraryId, Linker, Result, demangle};
 
@@ -29,8 +31,11 @@ const DEFINED_ANEW: [&str; 17] = [
 
 /// How the names of the other runtime functions start that give their caller a block to free, or free one of its.
 #[rustfmt::skip]
-const HANDING_OVER: [&str; 8] =
-    ["open_memstream", "open_wmemstream", "scandir", "tempnam", "backtrace_symbols", "argz_", "envz_", "__cxa_demangle"];
+const HANDING_OVER: [&str; 17] = [
+    "open_memstream", "open_wmemstream", "scandir", "tempnam", "backtrace_symbols", "argz_", "envz_", "argp_parse",
+    "re_compile_pattern", "re_search", "re_match", "ruserpass", "xdr_", "__asprintf", "__vsscanf", "__vfscanf",
+    "__cxa_demangle",
+];
 
 /// How the C++ names start whose code neither keeps nor frees a block from `new` for its caller: vector math, type information,
 /// `std::nothrow`, the plainest exceptions, and the functions that throw or terminate.
@@ -48,10 +53,18 @@ fn starts_with_one_of(name: &[u8], starts: &[&str]) -> bool {
     starts.iter().any(|start| name.starts_with(start.as_bytes()))
 }
 
-/// `RTLD_NEXT` means something only to code that the dynamic loader knows.
-unsafe extern "C" fn dlsym(handle: *mut c_void, name: *const c_char) -> *mut c_void {
-    // SAFETY: the program's own call. It must not become a jump, or the loader would see the program as its caller.
-    std::hint::black_box(unsafe { libc::dlsym(handle, name) })
+/// Whether a program that replaces `malloc` gets another function by this name than libc's.
+fn is_defined_anew(name: &[u8]) -> bool {
+    is_one_of(name, &DEFINED_ANEW) || is_one_of(name, &opened::NAMES) || Scanner::named(name).is_some()
+}
+
+fn mixing(replaced: &str, name: &[u8], advice: &str) -> Error {
+    let (replaced, name) = (demangle(replaced.as_bytes()), demangle(name));
+    let cause = format_args!(
+        "the program replaces `{replaced}`, but `{name}` is in a shared library, which keeps to the process's \
+         allocator, so the two might free each other's blocks; {advice}"
+    );
+    Error::new(ErrorKind::Unsupported, cause)
 }
 
 impl Tables {
@@ -65,14 +78,17 @@ impl Tables {
     /// Refuses a first replacement of an allocator that the library has been using.
     pub(crate) fn check_new_allocator(&self, symbol: SymbolId, new: Definition) -> Result<()> {
         let (name, library) = (&self.symbols[symbol].name, self.symbols[symbol].library);
-        let (family, users): (&[_], &[_]) = match name.first() {
-            Some(b'_') if is_one_of(name, &OPERATORS) => (&OPERATORS, &[]),
-            Some(b'm' | b'f' | b'c' | b'r') if is_one_of(name, &MALLOC) => (&MALLOC, &DEFINED_ANEW),
+        let (family, users, scanners): (&[_], &[_], Vec<_>) = match name.first() {
+            Some(b'_') if is_one_of(name, &OPERATORS) => (&OPERATORS, &[], Vec::new()),
+            Some(b'm' | b'f' | b'c' | b'r') if is_one_of(name, &MALLOC) => {
+                (&MALLOC, &DEFINED_ANEW, scanning::names().collect())
+            }
             _ => return Ok(()),
         };
-        let is_used = |it: &&&str| self.imported(library, it.as_bytes()).is_some_and(|it| self.symbols[it].users > 0);
+        let mut all = family.iter().chain(users).chain(&opened::NAMES).copied().chain(scanners.iter().map(|it| &**it));
+        let is_used = |it: &&str| self.imported(library, it.as_bytes()).is_some_and(|it| self.symbols[it].users > 0);
         let is_first = !matches!(self.item(new).kind, ItemKind::Host(_)) && self.replaced(library, family).is_none();
-        let Some(used) = family.iter().chain(users).find(is_used).filter(|_| is_first) else { return Ok(()) };
+        let Some(used) = all.find(is_used).filter(|_| is_first) else { return Ok(()) };
         let (name, used) = (demangle(name), demangle(used.as_bytes()));
         let cause = format_args!("`{name}` cannot be replaced now that the host's `{used}` is in use; add this first");
         Err(Error::new(ErrorKind::InUse, cause))
@@ -93,47 +109,53 @@ impl Linker {
 
     /// Defines `name` in `library`, if it should call an allocator that the program has replaced.
     pub(crate) fn follow_allocator(&self, library: LibraryId, name: &[u8]) -> Result<()> {
-        // C++ defines the array, sized and `nothrow` forms by calls of the basic ones.
-        let (family, file, text): (&[_], _, _) = match name {
-            [b'_', b'Z', b'n' | b'd', ..] if starts_with_one_of(name, &OPERATORS) => {
-                (&OPERATORS, "operator_new.ll", include_str!("operator_new.ll"))
-            }
-            _ if is_one_of(name, &DEFINED_ANEW) => (&MALLOC, "malloc_users.ll", include_str!("malloc_users.ll")),
-            _ => return Ok(()),
+        let is_due = |family| {
+            let tables = self.lock();
+            tables.defined(library, name).is_none() && tables.replaced(library, family).is_some()
         };
-        let is_due =
-            |tables: &Tables| tables.defined(library, name).is_none() && tables.replaced(library, family).is_some();
-        if is_due(&self.lock()) { self.add_text_once(library, file, text) } else { Ok(()) }
+        match Scanner::named(name) {
+            Some(scanner) if is_due(&MALLOC) => self.define_scanner(library, &scanner, name),
+            // C++ defines the array, sized and `nothrow` forms by calls of the basic ones.
+            _ if starts_with_one_of(name, &OPERATORS) && is_due(&OPERATORS) => {
+                self.add_text_once(library, "operator_new.ll", include_str!("operator_new.ll"))
+            }
+            _ if is_one_of(name, &DEFINED_ANEW) && is_due(&MALLOC) => {
+                self.add_text_once(library, "malloc_users.ll", include_str!("malloc_users.ll"))
+            }
+            _ if is_one_of(name, &opened::NAMES) && (is_due(&MALLOC) || is_due(&OPERATORS)) => {
+                self.define_dlsym(library)
+            }
+            _ => Ok(()),
+        }
     }
 
-    /// What a unit of `library` should be bound to for `name`, which it has found to be `symbol`.
-    pub(crate) fn keep_to_one_allocator(&self, library: LibraryId, name: &[u8], symbol: SymbolId) -> Result<SymbolId> {
-        let mut tables = self.lock();
-        let Origin::Imported(address) = tables.symbol(symbol)?.origin else { return Ok(symbol) };
+    /// Refuses to bind `name` to `symbol` for a unit of `library`, if that might mix two allocators.
+    pub(crate) fn keep_to_one_allocator(&self, library: LibraryId, name: &[u8], symbol: SymbolId) -> Result<()> {
+        let tables = self.lock();
+        let Origin::Imported(address) = tables.symbol(symbol)?.origin else { return Ok(()) };
+        let fallbacks = std::sync::Arc::clone(&tables.library(tables.symbols[symbol].library).fallbacks);
+        drop(tables);
+        let has_it = |it: &Fallback| matches!(it, Fallback::Shared(shared) if shared.symbol(name) == Some(address));
+        self.check_import(library, name, || fallbacks.iter().any(|it| has_it(it)) && host_symbol(name) != Some(address))
+    }
+
+    /// The same for a shared library's `name`, which is foreign unless it is the C or C++ runtime's.
+    fn check_import(&self, library: LibraryId, name: &[u8], is_foreign: impl FnOnce() -> bool) -> Result<()> {
+        let tables = self.lock();
         let malloc = tables.replaced(library, &MALLOC);
-        if malloc.is_some() && name == b"dlsym" {
-            return Ok(tables.anonymous(library, Origin::Imported(dlsym as *const () as usize)));
-        }
         let throws = name.starts_with(b"_ZSt") && name.windows(8).any(|word| word == b"__throw_");
         // The host's operators call `malloc` and `free`, as a replacement beside them must then.
         let is_operator = starts_with_one_of(name, &OPERATORS) && malloc.is_none();
         let may_use_new = name.starts_with(b"_Z") && !(throws || is_operator || starts_with_one_of(name, &HARMLESS));
         let operator = may_use_new.then(|| tables.replaced(library, &OPERATORS)).flatten();
-        let fallbacks = std::sync::Arc::clone(&tables.library(tables.symbols[symbol].library).fallbacks);
         drop(tables);
-        let has_it = |it: &Fallback| matches!(it, Fallback::Shared(shared) if shared.symbol(name) == Some(address));
-        let is_foreign = || fallbacks.iter().any(|it| has_it(it)) && host_symbol(name) != Some(address);
+        let hands_over = || starts_with_one_of(name, &HANDING_OVER) && !name.ends_with(b"_fd") || is_defined_anew(name);
         let (replaced, advice) = match (operator, malloc) {
             (Some(operator), _) => (operator, "add the static archive that defines it, such as libstdc++.a"),
-            (_, Some(malloc)) if starts_with_one_of(name, &HANDING_OVER) => (malloc, "do without one of the two"),
+            (_, Some(malloc)) if hands_over() => (malloc, "do without one of the two"),
             (_, Some(malloc)) if is_foreign() => (malloc, "link its library as a static archive"),
-            _ => return Ok(symbol),
+            _ => return Ok(()),
         };
-        let (replaced, name) = (demangle(replaced.as_bytes()), demangle(name));
-        let cause = format_args!(
-            "the program replaces `{replaced}`, but `{name}` is in a shared library, which keeps to the process's \
-             allocator, so the two might free each other's blocks; {advice}"
-        );
-        Err(Error::new(ErrorKind::Unsupported, cause))
+        Err(mixing(replaced, name, advice))
     }
 }

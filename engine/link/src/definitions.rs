@@ -123,6 +123,7 @@ impl Linker {
         source: Arc<dyn Source>,
         complete: impl FnOnce(&mut Tables, UnitId) -> Result<()>,
     ) -> Result<UnitId> {
+        self.check_new_d_module(&*source)?;
         let items = || (0..source.item_count()).map(|index| (index, source.item(index)));
         let exported: Vec<u32> = items().filter(|(_, item)| item.is_exported()).map(|(index, _)| index).collect();
         let functions = items().filter(|(_, item)| item.defined && item.kind == ItemKind::Function).count();

@@ -227,7 +227,7 @@ impl Tables {
     }
 }
 
-fn abort(error: &Error) -> ! {
+pub(crate) fn abort(error: &Error) -> ! {
     options::print(error);
     std::process::abort()
 }

@@ -14,6 +14,7 @@ mod cache;
 mod check;
 mod claims;
 mod constructors;
+mod d_runtime;
 mod debugger;
 mod definitions;
 mod dependencies;

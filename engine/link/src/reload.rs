@@ -156,6 +156,7 @@ impl Linker {
     }
 
     fn work_out(&self, change: &mut Change, request: &Request<'_>) -> Result<()> {
+        change.arriving.iter().try_for_each(|it| self.check_new_d_module(&**change.comparison.source(it.unit)))?;
         change.hold_contests(&self.lock())?;
         self.match_definitions(change);
         change.observe(&self.lock());

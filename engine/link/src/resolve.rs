@@ -73,7 +73,8 @@ impl Linker {
         self.follow_allocator(library, name)?;
         match self.search(library, name)? {
             Some(symbol) => {
-                self.stand_in_for(library, name, self.keep_to_one_allocator(library, name, symbol)?).map(Some)
+                self.keep_to_one_allocator(library, name, symbol)?;
+                self.stand_in_for(library, name, self.stand_in_for_d(library, name, symbol)?).map(Some)
             }
             None if self.add_outline_atomic(LibraryId::SUPPORT, name)? => self.search(LibraryId::SUPPORT, name),
             None => self.rust_allocator(library, name),

@@ -1,5 +1,6 @@
 //! Tests of the `hotlink` command, as a user runs it.
 
+mod allocators;
 mod bad_input;
 mod cache;
 mod cargo;
@@ -7,6 +8,7 @@ mod cfi;
 mod compile_commands;
 mod coroutines;
 mod debugging;
+mod front_ends;
 mod help;
 mod inspect;
 mod native;

@@ -3,6 +3,7 @@
 
 #define _GNU_SOURCE
 #include <dlfcn.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -42,6 +43,31 @@ static void show(char *text) {
     free(text);
 }
 
+static int scan_list(const char *text, const char *format, ...) {
+    va_list list;
+    va_start(list, format);
+    return vsscanf(text, format, list);
+}
+
+static void scan(void) {
+    char *word, *set, *pair, *untouched = "untouched";
+    int number, read;
+    float real;
+    printf("%d\n", sscanf("7 % 1.5 skip one ]%a,xy", "%d %% %f %*ms%n %ms %m[]%a],%2mc %ms",
+                          &number, &real, &read, &word, &set, &pair, &untouched));
+    show(word);
+    show(set);
+    printf("%d %.2s\n", is_ours(pair), pair);
+    printf("%d\n", scan_list("second 1 x", "%2$ms %1$d %1$d %3$ms", &number, &word, &set));
+    show(word);
+    wchar_t *wide;
+    printf("%d\n", swscanf(L"wide narrow", L"%mls %ms", &wide, &word));
+    printf("%d %ls\n", is_ours(wide), wide);
+    show(word);
+    printf("%d\n", fscanf(fmemopen("stream", 6, "r"), "%ms", &word));
+    show(word);
+}
+
 int main(void) {
     char *text = NULL, lines[400] = "first\n";
     size_t capacity = 0;
@@ -65,4 +91,9 @@ int main(void) {
 
     void *(*next)(size_t) = dlsym(RTLD_NEXT, "malloc");
     printf("%d\n", is_ours(next(1)));
+    void *(*first)(size_t) = dlsym(RTLD_DEFAULT, "malloc");
+    char *(*duplicate)(const char *) = dlsym(dlopen(NULL, RTLD_LAZY), "strdup");
+    printf("%d\n", is_ours(first(1)));
+    show(duplicate("found"));
+    scan();
 }
