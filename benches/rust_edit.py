@@ -2,7 +2,7 @@
 """Times a one-line edit in a Rust workspace, from the save to the new behaviour: `hotlink watch` against `cargo run`.
 
 The workspace is a program and a library, each with `--modules` modules of ordinary generic code. Both crates are edited
-in turn. Hotlink's share is all but Cargo's build: the pause after the save, the reload and the first call.
+in turn. Hotlink's share is all but the build: the pause after the save, the reload and the first call.
 """
 
 import argparse

@@ -233,6 +233,13 @@ impl Project {
         Ok(())
     }
 
+    /// Makes the next build a whole one. Tells whether the last one was not, and so may lack something.
+    pub(crate) fn distrust_shortcuts(&mut self) -> bool {
+        let packages =
+            self.inputs.iter_mut().filter_map(|it| if let Input::Package(it) = it { Some(it) } else { None });
+        packages.fold(false, |any, package| package.distrust_shortcuts() | any)
+    }
+
     /// The files that the last build read.
     pub(crate) fn files(&self) -> HashSet<&Path> {
         self.inputs.iter().flat_map(Input::stamps).map(|stamp| stamp.path.as_path()).collect()

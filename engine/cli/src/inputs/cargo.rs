@@ -1,21 +1,27 @@
 //! A Cargo package. Cargo builds it as it always does, in a folder of Hotlink's, while the command
 //! [stands in](stand_ins) for rustc and the linker. That needs only stable flags, and leaves the user's `RUSTFLAGS` alone.
 
+mod artefacts;
+mod interface;
+mod invocation;
 mod product;
+mod shortcut;
 pub(crate) mod stand_ins;
+mod user_wrapper;
 mod workspace;
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use hotlink::{Error, ErrorKind, Result};
-use serde_json::Value;
 
+use self::artefacts::Artefacts;
 use self::product::Products;
+use self::shortcut::Shortcuts;
 use self::workspace::Workspace;
-use super::stamps::{Moment, Stamp, prerequisites};
+use super::stamps::{Moment, Stamp, Survey};
 use super::{Built, Settings, io_error};
 use crate::toolchain;
 
@@ -23,39 +29,57 @@ pub(super) struct Package {
     manifest: PathBuf,
     workspace: Option<Workspace>,
     products: Products,
+    shortcuts: Option<Shortcuts>,
     pub(super) stamps: Vec<Stamp>,
-}
-
-/// What Cargo says that it has built.
-#[derive(Default)]
-struct Artefacts {
-    executable: Option<PathBuf>,
-    /// The crates and manifests of the packages that are given by a path.
-    local_crates: HashSet<String>,
-    local_manifests: BTreeSet<PathBuf>,
-    /// The files in which rustc lists the sources of those crates.
-    local_rules: Vec<PathBuf>,
 }
 
 impl Package {
     pub(super) fn new(manifest: &Path) -> Self {
-        Self { manifest: manifest.to_owned(), workspace: None, products: Products::default(), stamps: Vec::new() }
+        let (manifest, products) = (manifest.to_owned(), Products::default());
+        Self { manifest, workspace: None, products, shortcuts: None, stamps: Vec::new() }
     }
 
     pub(super) fn build(&mut self, settings: &Settings, built: &mut Built, messages: &mut String) -> Result<()> {
+        if self.take_shortcut().is_some() {
+            return self.products.read_again(built);
+        }
         let name = self.manifest.to_string_lossy().into_owned();
         let workspace = self.workspace.take().map_or_else(|| self.find_workspace(settings, messages), Ok);
         let workspace = workspace.map_err(|error| error.in_file(&name))?;
-        let start = Moment::now();
-        let outcome = self.compile(&workspace, settings, messages);
-        let read = match &outcome {
-            Ok((executable, artefacts)) => files_read(executable, artefacts, &workspace),
-            Err(_) => self.stamps.drain(..).map(|stamp| stamp.path).collect(),
-        };
+        let (start, mut read) = (Moment::now(), BTreeSet::from_iter(self.stamps.drain(..).map(|stamp| stamp.path)));
+        let outcome = self.compile(&workspace, settings, messages).map_err(|error| error.in_file(&name));
+        self.shortcuts = None;
+        let outcome = outcome.and_then(|(executable, mut artefacts)| {
+            read = artefacts.files_read(&executable, &workspace);
+            let outputs = self.products.read(&executable, std::mem::take(&mut artefacts.crates), built)?;
+            // They read the sources, so they are made before the stamps that vouch for those.
+            let own_folder = workspace.target_folder.join(triple(settings));
+            let shortcuts = || Shortcuts::new(&outputs, artefacts.for_host(&own_folder, &workspace));
+            self.shortcuts = settings.is_followed.then(shortcuts).flatten();
+            Ok(())
+        });
         self.stamps = read.into_iter().map(|path| Stamp::since(start, path)).collect();
         self.workspace = Some(workspace);
-        let (executable, artefacts) = outcome.map_err(|error| error.in_file(&name))?;
-        self.products.read(&executable, &artefacts.local_crates, built)
+        if !self.stamps.iter().all(Stamp::is_certain) {
+            self.shortcuts = None;
+        }
+        outcome
+    }
+
+    fn take_shortcut(&mut self) -> Option<()> {
+        let (shortcuts, start, mut survey) = (self.shortcuts.as_mut()?, Moment::now(), Survey::default());
+        let changed = self.stamps.iter().filter(|stamp| !survey.is_current(stamp));
+        let read = shortcuts.take(changed.map(|stamp| stamp.path.clone()).collect())?;
+        let targets = self.workspace.as_ref().map(|workspace| &workspace.target_folder)?;
+        let read = read.into_iter().filter(|path| !path.starts_with(targets));
+        let all: BTreeSet<_> = self.stamps.drain(..).map(|stamp| stamp.path).chain(read).collect();
+        self.stamps = all.into_iter().map(|path| Stamp::since(start, path)).collect();
+        Some(())
+    }
+
+    /// Leaves the next build to Cargo if the last ones have left out some crates, and tells whether they have.
+    pub(super) fn distrust_shortcuts(&mut self) -> bool {
+        self.shortcuts.take_if(|shortcuts| shortcuts.has_left_out_crates).is_some()
     }
 
     /// It runs beside the manifest, where the project's configuration and its choice of toolchain are found.
@@ -85,10 +109,13 @@ impl Package {
         stand_ins::install(folder).map_err(|error| io_error(error, folder))?;
         let mut cargo = self.cargo(if workspace.is_tested { "test" } else { "build" })?;
         cargo.args(&workspace.arguments).args(settings.jobs.map(|jobs| format!("--jobs={jobs}")));
-        cargo.arg(format!("--target={}-unknown-linux-gnu", settings.target.architecture));
+        cargo.arg(format!("--target={}", triple(settings)));
         cargo.arg("--message-format=json-render-diagnostics").arg("--target-dir").arg(folder);
         cargo.env("RUSTC_WRAPPER", folder.join(stand_ins::WRAPPER)).env("CARGO_INCREMENTAL", "1");
         cargo.env("CARGO_BUILD_BUILD_DIR", folder);
+        let wrapper = cargo.get_current_dir().and_then(user_wrapper::find);
+        cargo.env(stand_ins::NEXT_WRAPPER, wrapper.unwrap_or_default());
+        invocation::note_environment(&mut cargo);
         if settings.shows_progress && std::io::stderr().is_terminal() {
             cargo.stderr(Stdio::inherit());
         } else {
@@ -107,49 +134,6 @@ fn run(cargo: &mut Command, verb: &str, messages: &mut String) -> Result<Vec<u8>
     output.status.success().then_some(output.stdout).ok_or_else(failed)
 }
 
-impl Artefacts {
-    /// A procedural macro may print lines of its own among Cargo's. For an integration test, Cargo also builds the
-    /// package's programs.
-    fn parse(lines: &[u8], is_tested: bool) -> Self {
-        let mut artefacts = Self::default();
-        let reports = lines.split(|&byte| byte == b'\n').filter_map(|line| serde_json::from_slice::<Value>(line).ok());
-        for report in reports.filter(|report| report["reason"] == "compiler-artifact") {
-            let executable = report["executable"].as_str().filter(|_| !is_tested || report["profile"]["test"] == true);
-            artefacts.executable = executable.map(PathBuf::from).or(artefacts.executable);
-            if report["package_id"].as_str().is_some_and(|id| id.contains("path+file:")) {
-                artefacts.local_crates.extend(report["target"]["name"].as_str().map(|name| name.replace('-', "_")));
-                artefacts.local_manifests.extend(report["manifest_path"].as_str().map(PathBuf::from));
-                artefacts.local_rules.extend(report["filenames"][0].as_str().and_then(rules_of_library));
-            }
-        }
-        artefacts
-    }
-}
-
-/// `NAME-HASH.d` beside `libNAME-HASH.rlib`.
-fn rules_of_library(path: &str) -> Option<PathBuf> {
-    let path = Path::new(path);
-    Some(path.with_file_name(path.file_name()?.to_str()?.strip_prefix("lib")?).with_extension("d"))
-}
-
-/// The manifests, and the sources that Cargo lists beside the executable. A build script may name a whole folder.
-/// Beside a test there is only rustc's list for that one crate.
-fn files_read(executable: &Path, artefacts: &Artefacts, workspace: &Workspace) -> BTreeSet<PathBuf> {
-    let of_libraries = artefacts.local_rules.iter().filter(|_| workspace.is_tested).cloned();
-    let rules = of_libraries.chain([executable.with_added_extension("d")]).filter_map(|path| std::fs::read(path).ok());
-    let sources = rules.flat_map(|rules| prerequisites(&rules));
-    let mut pending: Vec<_> = sources.map(|path| workspace.root.join(path)).collect();
-    pending.extend(artefacts.local_manifests.iter().cloned().chain([workspace.root.join("Cargo.toml")]));
-    let (targets, mut files) = (workspace.target_folder.parent().unwrap_or(&workspace.target_folder), BTreeSet::new());
-    while let Some(path) = pending.pop() {
-        if path.starts_with(targets) {
-            continue;
-        }
-        match path.read_dir() {
-            Ok(_) if path.is_symlink() || path.ends_with(".git") => {}
-            Ok(entries) => pending.extend(entries.flatten().map(|entry| entry.path())),
-            Err(_) => drop(files.insert(path)),
-        }
-    }
-    files
+fn triple(settings: &Settings) -> String {
+    format!("{}-unknown-linux-gnu", settings.target.architecture)
 }

@@ -50,6 +50,10 @@ impl Stamp {
         Self { path, state: if is_uncertain { state | UNCERTAIN } else { state } }
     }
 
+    pub(crate) fn is_certain(&self) -> bool {
+        self.state & UNCERTAIN == 0
+    }
+
     pub(crate) fn has_surely_changed(&self) -> bool {
         self.state & !UNCERTAIN != state(&self.path)
     }

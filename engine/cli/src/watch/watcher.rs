@@ -141,6 +141,13 @@ impl Watcher {
                 self.catch_up(&format!("{} {times}: {changes}", format!("reloaded {files}").trim_end()))?;
                 if is_partial { self.offer_restart("to restart with all of the edit") } else { Ok(()) }
             }
+            // A crate that was not rebuilt may share an instance of a generic function that the edit has taken away.
+            _ if self.project.distrust_shortcuts() => {
+                let mut messages = String::new();
+                let built = self.project.build(&mut messages);
+                self.saves.has_failed = built.is_err();
+                self.deliver(Attempt { built, messages, ..attempt })
+            }
             Reply::Refused(cause) => self.refuse(cause),
             Reply::Failed(cause) => self.complain("", &cause, true),
         }

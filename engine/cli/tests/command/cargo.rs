@@ -2,6 +2,8 @@
 
 #![cfg(target_arch = "x86_64")]
 
+use std::fs::Permissions;
+use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 
 use crate::tools::{Folder, expect_failure, feed, printed, text};
@@ -182,6 +184,81 @@ fn an_edit_in_any_crate_reloads() {
     folder.write("logic/src/lib.rs", &(LOGIC.replace("pub fn step", moved) + "}"));
     session.expect(&["reloaded "]);
     assert_eq!(session.ask(), "ONE 4");
+}
+
+/// Notes the name of each crate that it compiles.
+const NOTING_WRAPPER: &str = "#!/bin/sh\n[ \"$2\" = --crate-name ] && echo \"$3\" >> \"$0.log\"\nexec \"$@\"\n";
+const SHARED: &str = r##"
+pub const CONSTANT: u32 = 10;
+pub const fn computed() -> u32 { 20 }
+#[inline]
+pub fn inlined() -> u32 { 30 }
+pub fn generic<T>() -> u32 { 40 }
+pub fn opaque() -> impl Fn() -> u32 { #[inline] || 50 }
+pub struct Plain<'a>(pub &'a str);
+impl<'a> Plain<'a> {
+    /// Brackets { in comments and literals do not count.
+    pub fn get(&self) -> u32 { let _ = ('}', "\"}", r#"}"}"#, env!("CARGO_PKG_NAME")); /* /* } */ } */ 60 }
+}
+pub fn instance() -> u32 { generic::<u8>() }
+"##;
+const SHARING: &str = r#"
+use logic::*;
+
+fn show() {
+    let all = [CONSTANT, const { computed() }, inlined(), generic::<u16>(), opaque()(), Plain("").get(), generic::<u8>()];
+    println!("{all:?} first");
+}
+
+fn main() {
+    std::io::stdin().lines().for_each(|_| show());
+}
+"#;
+
+#[test]
+#[ignore = "slow: runs Cargo"]
+fn only_the_crates_that_an_edit_can_change_are_rebuilt_through_the_users_wrapper() {
+    let folder = workspace();
+    folder.write(".cargo/config.toml", "build.rustc-wrapper = 'tools/wrapper'");
+    folder.write("tools/wrapper", NOTING_WRAPPER);
+    std::fs::set_permissions(folder.path().join("tools/wrapper"), Permissions::from_mode(0o755)).unwrap();
+    folder.write("game/src/main.rs", SHARING);
+    folder.write("logic/src/lib.rs", SHARED);
+    let mut session = Session::start(hotlink(&folder, "watch Cargo.toml").env_remove("RUSTC_WRAPPER"));
+    let (mut expected, log) = (session.ask(), folder.path().join("tools/wrapper.log"));
+    assert_eq!(expected, "[10, 20, 30, 40, 50, 60, 40] first");
+    for (file, old, new, compiled) in [
+        ("logic/src/lib.rs", "60", "61", "logic\n"),
+        ("game/src/main.rs", "first", "second", "game\n"),
+        ("logic/src/lib.rs", "10", "11", "logic\ngame\n"),
+        ("logic/src/lib.rs", "20", "21", "logic\ngame\n"),
+        ("logic/src/lib.rs", "30", "31", "logic\ngame\n"),
+        ("logic/src/lib.rs", "40", "41", "logic\ngame\n"),
+        ("logic/src/lib.rs", "50", "51", "logic\ngame\n"),
+        // The program uses the library's instance, which goes.
+        ("logic/src/lib.rs", "{ generic::<u8>() }", "{ 0 }", "logic\nlogic\ngame\n"),
+    ] {
+        std::fs::remove_file(&log).unwrap();
+        folder.write(file, &std::fs::read_to_string(folder.path().join(file)).unwrap().replace(old, new));
+        session.expect(&["reloaded "]);
+        expected = expected.replace(old, new);
+        assert_eq!((session.ask(), &*std::fs::read_to_string(&log).unwrap()), (expected.clone(), compiled), "{old}");
+    }
+}
+
+#[test]
+#[ignore = "slow: runs Cargo"]
+fn a_source_that_a_build_script_reads_runs_it_again() {
+    let script = r#"fn main() {
+        println!("cargo::rerun-if-changed=src/main.rs\ncargo::rustc-env=SIZE={}", std::fs::read("src/main.rs").unwrap().len())
+    }"#;
+    let source = r#"fn show() { println!(env!("SIZE")) } fn main() { std::io::stdin().lines().for_each(|_| show()) }"#;
+    let folder = Folder::with(&[("Cargo.toml", &manifest("game", "")), ("build.rs", script), ("src/main.rs", source)]);
+    let mut session = Session::start(&mut hotlink(&folder, "watch Cargo.toml"));
+    assert_eq!(session.ask(), source.len().to_string());
+    folder.write("src/main.rs", &format!("{source}\n"));
+    session.expect(&["reloaded "]);
+    assert_eq!(session.ask(), (source.len() + 1).to_string());
 }
 
 const STATEFUL: &str = r#"
