@@ -3,11 +3,11 @@
 use std::ffi::{c_char, c_int};
 use std::ops::Deref;
 
-use hotlink_link::{Arguments, LibraryId, Linker};
+use hotlink_link::{Arguments, LibraryId, Linker, contain};
 
 use crate::debug::TypeStore;
 use crate::options::Report;
-use crate::{Explanation, Library, Location, Options, Pin, Result, SourceFrame, Statistics};
+use crate::{ErrorKind, Explanation, Library, Location, Options, Pin, Result, SourceFrame, Statistics};
 
 /// A JIT. Many can live in one process, and none sees another's symbols.
 ///
@@ -145,10 +145,14 @@ impl Engine {
     }
 
     fn end(&mut self) -> Result<Statistics> {
-        let outcome = self.linker.shut_down();
+        let mut outcome = self.linker.shut_down();
         let statistics = self.statistics();
         if let Some(report) = self.report.take() {
-            report(&statistics);
+            let deliver = || {
+                report(&statistics);
+                Ok(())
+            };
+            outcome = outcome.and(contain(ErrorKind::Callback, deliver));
         }
         outcome.map(|()| statistics)
     }

@@ -174,6 +174,25 @@ impl Drop for ExitHandlers {
     }
 }
 
+/// Set when `exit(0)` calls a handler. That may be how libc ends a process whose last thread has ended.
+static MAY_BE_LAST_THREAD: AtomicBool = AtomicBool::new(false);
+
+/// Called before any work that may start a thread. Once libc has counted no threads left, the next one to end looks like
+/// the last again, and calls `exit` in the midst of the first. One that never ends prevents that.
+pub(crate) fn outlast_other_threads() {
+    static IS_STARTED: AtomicBool = AtomicBool::new(false);
+    extern "C" fn stay(_: *mut c_void) -> *mut c_void {
+        loop {
+            // SAFETY: has no preconditions.
+            unsafe { libc::pause() };
+        }
+    }
+    if MAY_BE_LAST_THREAD.load(SeqCst) && !IS_STARTED.swap(true, SeqCst) {
+        // SAFETY: the thread uses nothing, and inherits the caller's blocked signals.
+        unsafe { libc::pthread_create(&mut 0, std::ptr::null(), stay, std::ptr::null_mut()) };
+    }
+}
+
 fn this_thread() -> (u32, libc::pthread_t) {
     // SAFETY: has no preconditions.
     (std::process::id(), unsafe { libc::pthread_self() })
@@ -224,7 +243,11 @@ fn at_exit(module: Arc<Module>, handler: impl FnOnce(c_int) + Send + 'static) ->
     static REGISTERED: AtomicU64 = AtomicU64::new(0);
     unsafe extern "C-unwind" fn run(module: *mut c_void, status: c_int) {
         // SAFETY: libc passes each reference back once.
-        unsafe { Arc::from_raw(module.cast::<Module>()) }.run_newest(status);
+        let module = unsafe { Arc::from_raw(module.cast::<Module>()) };
+        if status == 0 && !module.discarded.load(SeqCst) && !module.pending.lock().is_empty() {
+            MAY_BE_LAST_THREAD.store(true, SeqCst);
+        }
+        module.run_newest(status);
     }
     let (mut pending, reference) = (module.pending.lock(), Arc::into_raw(module.clone()));
     // SAFETY: glibc calls `run` with the argument and the exit status, and holds no lock then. If it refuses, the

@@ -1,6 +1,7 @@
 //! What happens between the trampoline, which saves the registers, and the linker's handler.
 
 use std::any::Any;
+use std::sync::atomic::AtomicUsize;
 
 use crate::thread_state::keeping_errno;
 use crate::{checked, stubs};
@@ -27,6 +28,10 @@ pub enum Resume {
 
 pub(crate) type Handler = dyn Fn(FirstCall) -> Resume + Send + Sync;
 
+/// Sees a call before the handler does, and gets the slot. If it gives an address, the call goes on there. It runs on the
+/// caller's stack, perhaps in a signal handler, so it must neither lock nor allocate.
+pub type Shortcut = Box<dyn Fn(&AtomicUsize) -> Option<usize> + Send + Sync>;
+
 /// Returns the address that the trampoline jumps to.
 ///
 /// # Safety
@@ -36,6 +41,11 @@ pub(crate) unsafe extern "C" fn first_call(slot: usize, return_address: usize) -
     let resume = keeping_errno(|| {
         // SAFETY: the stub is live, and so is the runtime that owns it.
         let (runtime, token) = unsafe { stubs::identify(slot) };
+        // SAFETY: as above.
+        let slot = unsafe { AtomicUsize::from_ptr(slot as *mut usize) };
+        if let Some(address) = runtime.shortcut.get().and_then(|shortcut| shortcut(slot)) {
+            return Resume::Jump(address);
+        }
         let call = FirstCall { token, return_address, checked: checked::is_active() };
         let handle = || (runtime.handler)(call);
         // With no memory for a stack, the caller's own is the only chance to compile or to report the failure.

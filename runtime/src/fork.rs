@@ -8,7 +8,7 @@ use std::cell::Cell;
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicU64, AtomicUsize};
+use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize};
 use std::sync::{Mutex, MutexGuard, Once, PoisonError};
 use std::time::Duration;
 
@@ -17,6 +17,8 @@ static GATE: AtomicUsize = AtomicUsize::new(0);
 const CLOSED: usize = usize::MAX;
 static WAITING_FORKS: AtomicUsize = AtomicUsize::new(0);
 static FORKS: AtomicU64 = AtomicU64::new(0);
+/// The process that the fork handlers last saw.
+static PROCESS: AtomicU32 = AtomicU32::new(0);
 
 /// How many pauses a thread gives way to a waiting fork. It cannot wait for ever: a thread that the fork is waiting
 /// for may in turn be waiting for this one.
@@ -43,6 +45,18 @@ pub fn defer_fork() -> ForkGuard {
     ForkGuard(PhantomData)
 }
 
+impl ForkGuard {
+    /// Lets a `fork` that is waiting go first, unless this thread has another guard. It must hold no lock.
+    pub fn give_way(&mut self) {
+        if GUARDS_HELD.get() == 1 && WAITING_FORKS.load(Relaxed) != 0 {
+            GUARDS_HELD.set(0);
+            GATE.fetch_sub(1, Release);
+            enter();
+            GUARDS_HELD.set(1);
+        }
+    }
+}
+
 impl Drop for ForkGuard {
     fn drop(&mut self) {
         GUARDS_HELD.set(GUARDS_HELD.get() - 1);
@@ -57,6 +71,12 @@ pub fn fork_count() -> u64 {
     FORKS.load(Acquire)
 }
 
+/// Whether this is a child that ran no fork handlers, as after `vfork`. It may be using its parent's memory, in which
+/// a thread of its own would leave locks held when `exec` ends it.
+pub fn is_vfork_child() -> bool {
+    PROCESS.load(Relaxed) != std::process::id()
+}
+
 /// [`fork_count`], or `None` in a fork handler, which cannot tell on which side of the fork it runs.
 pub(crate) fn epoch() -> Option<u64> {
     (GATE.load(Acquire) != CLOSED).then(fork_count)
@@ -66,6 +86,7 @@ pub(crate) fn epoch() -> Option<u64> {
 pub(crate) fn watch() {
     static INSTALLED: Once = Once::new();
     INSTALLED.call_once(|| {
+        PROCESS.store(std::process::id(), Relaxed);
         // SAFETY: the handlers are functions of this library, and libc forgets them if it is unloaded.
         unsafe { libc::pthread_atfork(Some(close), Some(reopen), Some(reopen_in_child)) };
     });
@@ -105,6 +126,7 @@ extern "C" fn reopen() {
 
 extern "C" fn reopen_in_child() {
     WAITING_FORKS.store(0, Relaxed);
+    PROCESS.store(std::process::id(), Relaxed);
     reopen();
 }
 

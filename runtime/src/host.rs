@@ -6,7 +6,7 @@ use std::path::Path;
 use std::{ptr, slice};
 
 use crate::arch::{auxiliary_value, feature_symbol};
-use crate::{Error, Result};
+use crate::{Error, Result, loader};
 
 unsafe extern "C" {
     fn __tls_get_addr(index: *const TlsIndex) -> *mut c_void;
@@ -45,10 +45,10 @@ pub fn host_symbol(name: &[u8]) -> Option<usize> {
 ///
 /// `handle` must be one that `dlsym` takes.
 unsafe fn look_up(handle: *mut c_void, name: &[u8]) -> Option<usize> {
-    feature_symbol(name).or_else(|| {
+    feature_symbol(name).or_else(|| loader::stand_in(name)).or_else(|| {
         let name = CString::new(name).ok()?;
         // SAFETY: the name is a C string, and the caller vouches for the handle.
-        found(unsafe { libc::dlsym(handle, name.as_ptr()) })
+        Some(loader::aside(|| unsafe { libc::dlsym(handle, name.as_ptr()) }) as usize).filter(|&address| address != 0)
     })
 }
 
@@ -56,16 +56,6 @@ fn static_symbol(name: &[u8]) -> Option<usize> {
     let aliases = [("__stack_chk_fail_local", __stack_chk_fail as *const ())];
     let mut symbols = LINKED.iter().chain(&aliases);
     symbols.find(|(known, _)| known.as_bytes() == name).map(|&(_, address)| address as usize)
-}
-
-/// The result of a look-up. A failed one leaves no message for the program's own `dlerror` to find.
-fn found(address: *mut c_void) -> Option<usize> {
-    if address.is_null() {
-        // SAFETY: has no preconditions.
-        unsafe { libc::dlerror() };
-        return None;
-    }
-    Some(address as usize)
 }
 
 /// Whether `address` lies in the calling thread's instance of one of the host's thread-locals.
@@ -89,11 +79,34 @@ impl SharedLibrary {
         let name = CString::new(path.as_os_str().as_bytes()).ok().filter(|name| !name.is_empty());
         let name = name.ok_or_else(|| Error::Library(format!("{path:?} is not the name of a library")))?;
         // SAFETY: the name is a C string, and after a failure `dlerror` returns one. The caller vouches for the code.
-        unsafe {
+        loader::aside(|| unsafe {
             match libc::dlopen(name.as_ptr(), libc::RTLD_LAZY | libc::RTLD_LOCAL) as usize {
                 0 => Err(Error::Library(CStr::from_ptr(libc::dlerror()).to_string_lossy().into_owned())),
                 handle => Ok(SharedLibrary { handle }),
             }
+        })
+    }
+
+    /// The same, but `None` if the system has no such library that it can use. The error is for a lack of descriptors or
+    /// of memory, which may pass.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Self::open`].
+    pub unsafe fn open_if_present(path: &Path) -> Result<Option<SharedLibrary>> {
+        // The loader gives a message, and no error number.
+        let tells_of = |message: &str, errno| {
+            // SAFETY: for a known number, `strerror` gives a string that lasts.
+            message.ends_with(&*unsafe { CStr::from_ptr(libc::strerror(errno)) }.to_string_lossy())
+        };
+        let may_pass = |message: &str| {
+            message.contains("failed to map")
+                || [libc::EMFILE, libc::ENFILE, libc::ENOMEM].iter().any(|&it| tells_of(message, it))
+        };
+        // SAFETY: passed on to the caller.
+        match unsafe { Self::open(path) } {
+            Err(Error::Library(message)) if !may_pass(&message) => Ok(None),
+            opened => opened.map(Some),
         }
     }
 
@@ -107,7 +120,7 @@ impl SharedLibrary {
 impl Drop for SharedLibrary {
     fn drop(&mut self) {
         // SAFETY: the handle is open, and whoever opened it accepted that it would be closed.
-        unsafe { libc::dlclose(self.handle as *mut c_void) };
+        loader::aside(|| unsafe { libc::dlclose(self.handle as *mut c_void) });
     }
 }
 

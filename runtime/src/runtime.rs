@@ -14,7 +14,7 @@ use crate::stubs::Stubs;
 use crate::thread_state::keeping_errno;
 use crate::tls::ThreadLocals;
 use crate::unwind::{FunctionMap, SharedRules, fold_fragment};
-use crate::{Backing, Error, FirstCall, Located, Relocation, Result, Resume, Stub, Usage, arch};
+use crate::{Backing, Error, FirstCall, Located, Relocation, Result, Resume, Shortcut, Stub, Usage, arch, loader};
 
 /// The settings of a [`Runtime`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -97,6 +97,11 @@ impl Data {
         Self { block, size, part: None }
     }
 
+    /// A handle to a writable variable of the host's. Freeing it does nothing.
+    pub fn foreign(address: usize, size: usize) -> Self {
+        Self { block: Block::foreign(address), size, part: Some(0) }
+    }
+
     /// A handle to some of its bytes, if it has them. Freeing that does nothing.
     pub fn part(self, bytes: std::ops::Range<usize>) -> Option<Self> {
         let size = bytes.end.checked_sub(bytes.start).filter(|_| bytes.end <= self.size)?;
@@ -125,6 +130,7 @@ pub struct Runtime {
 pub(crate) struct Shared {
     options: Options,
     pub(crate) handler: Box<Handler>,
+    pub(crate) shortcut: OnceLock<Shortcut>,
     pub(crate) stacks: Stacks,
     pub(crate) near: OnceLock<Range<usize>>,
     pub(crate) wants_low_addresses: AtomicBool,
@@ -150,9 +156,11 @@ impl Runtime {
     /// unwinds, the process aborts.
     pub fn new(options: Options, handler: impl Fn(FirstCall) -> Resume + Send + Sync + 'static) -> Runtime {
         fork::watch();
+        loader::find_message();
         let shared = Shared {
             options,
             handler: Box::new(handler),
+            shortcut: OnceLock::new(),
             stacks: Stacks::new(options.stack_size),
             near: OnceLock::new(),
             wants_low_addresses: AtomicBool::new(false),
@@ -160,6 +168,12 @@ impl Runtime {
             state: Lock::default(),
         };
         Runtime { shared: Arc::new(shared) }
+    }
+
+    /// Gives it a [`Shortcut`], unless it has one.
+    pub fn with_shortcut(self, shortcut: Shortcut) -> Runtime {
+        self.shared.shortcut.get_or_init(|| shortcut);
+        self
     }
 
     pub(crate) fn with_state<R>(&self, work: impl FnOnce(&mut State) -> Result<R>) -> Result<R> {
@@ -188,7 +202,13 @@ impl Runtime {
 
     /// Makes a stub whose calls reach the handler, with `token`, until its slot is set.
     pub fn new_stub(&self, token: u64) -> Result<Stub> {
-        self.with_state(|state| state.stubs.allocate(&self.shared, &mut state.memory, token))
+        self.new_aligned_stub(token, 1)
+    }
+
+    /// The same, at an address that is a multiple of the power of two `align`.
+    pub fn new_aligned_stub(&self, token: u64, align: usize) -> Result<Stub> {
+        let align = crate::memory::layout(0, align)?.align();
+        self.with_state(|state| state.stubs.allocate(&self.shared, &mut state.memory, token, align))
     }
 
     /// The token of the stub at `address`, which may be any number. For a stub that has been freed, it is out of date.
@@ -278,6 +298,11 @@ impl Runtime {
         self.shared.functions.table_of(address)?.locate(address)
     }
 
+    /// The same for what a slot points to, which may be the code that counts a function's calls.
+    pub fn locate_entry(&self, address: usize) -> Option<Located> {
+        self.shared.functions.table_of(address)?.function_before(address)
+    }
+
     /// Allocates zeroed data. It is [near](Self::is_near) unless it would take the reserved range past half full and
     /// is at least 128 KiB large.
     pub fn new_data(&self, size: usize, align: usize, access: Access) -> Result<Data> {
@@ -298,6 +323,10 @@ impl Runtime {
         let (start, plan) = (data.address() + offset, Plan::for_data(bytes, relocations));
         if bytes.is_empty() {
             return plan.write(start, &mut []);
+        }
+        if data.block.kind == Kind::Writable {
+            // SAFETY: the range lies in the data, and the caller vouches for the rest.
+            return plan.write(start, unsafe { std::slice::from_raw_parts_mut(start as *mut u8, bytes.len()) });
         }
         // SAFETY: the range lies in the block, and the caller vouches for the rest.
         self.with_state(|state| unsafe {

@@ -5,7 +5,7 @@ use std::ffi::c_void;
 use crate::fork::Lock;
 use crate::memory::{Mapping, Protection, page_size};
 use crate::thread_state::Uninterrupted;
-use crate::{Error, Result, arch, checked};
+use crate::{Error, Result, arch, checked, exit};
 
 /// Inaccessible bytes below each stack: one page of the largest size.
 const GUARD: usize = 64 << 10;
@@ -26,6 +26,7 @@ impl Stacks {
     /// Runs `work` on a stack of the pool, with signals held back.
     pub(crate) fn run<R>(&self, work: impl FnOnce() -> R) -> Result<R> {
         let _quiet = Uninterrupted::new();
+        exit::outlast_other_threads();
         let idle = self.idle.lock().pop();
         let stack = idle.map_or_else(|| self.map(), Ok)?;
         let result = checked::hidden(|| run_on(&stack, work));

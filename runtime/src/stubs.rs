@@ -14,6 +14,8 @@ use crate::{Result, arch};
 /// A group's data is a [`Header`] and then the records. It is aligned to its size, so a record leads to its header.
 const GROUP_SIZE: usize = 1024;
 const STUBS_IN_GROUP: usize = GROUP_SIZE / size_of::<Record>() - 1;
+/// A group's code is the stubs, and then the thunk that they share.
+const THUNK_OFFSET: usize = (STUBS_IN_GROUP * arch::STUB_SIZE).next_multiple_of(16);
 
 #[repr(C, align(16))]
 struct Header {
@@ -89,13 +91,15 @@ pub(crate) struct Stubs {
 }
 
 impl Stubs {
-    /// A stub whose slot points to its lazy entry.
-    pub(crate) fn allocate(&mut self, owner: &Shared, memory: &mut Memory, token: u64) -> Result<Stub> {
+    /// A stub whose slot points to its lazy entry, and whose address is a multiple of `align`.
+    pub(crate) fn allocate(&mut self, owner: &Shared, memory: &mut Memory, token: u64, align: usize) -> Result<Stub> {
         loop {
-            let Some(stub) = self.free.pop() else {
-                self.add_group(owner, memory)?;
+            let mut newest = self.free.iter().enumerate().rev().take(STUBS_IN_GROUP);
+            let Some((position, _)) = newest.find(|(_, stub)| stub.address().trailing_zeros() >= align.ilog2()) else {
+                self.add_group(owner, memory, align.max(16))?;
                 continue;
             };
+            let stub = self.free.remove(position);
             // SAFETY: the record belongs to a group of this runtime.
             let record = unsafe { &*(stub.slot() as *const Record) };
             record.token.store(token, Relaxed);
@@ -116,23 +120,24 @@ impl Stubs {
         Some(unsafe { &*(*records as *const Record).add(index) }.token.load(Relaxed))
     }
 
-    fn add_group(&mut self, owner: &Shared, memory: &mut Memory) -> Result<()> {
+    /// Its first stub is aligned to `align`.
+    fn add_group(&mut self, owner: &Shared, memory: &mut Memory, align: usize) -> Result<()> {
         let data = memory.allocate(Kind::Writable, GROUP_SIZE, GROUP_SIZE)?;
         let stubs = |code: usize| {
             (0..STUBS_IN_GROUP).map(move |index| {
                 let record = data.start + size_of::<Header>() + index * size_of::<Record>();
-                Stub::new(code + arch::THUNK_SIZE + index * arch::STUB_SIZE, record)
+                Stub::new(code + index * arch::STUB_SIZE, record)
             })
         };
-        let code = memory.add_code(arch::THUNK_SIZE + STUBS_IN_GROUP * arch::STUB_SIZE, 16, |code, bytes| {
-            let (thunk, rest) = bytes.split_at_mut(arch::THUNK_SIZE);
+        let code = memory.add_code(THUNK_OFFSET + arch::THUNK_SIZE, align, |code, bytes| {
+            let (rest, thunk) = bytes.split_at_mut(THUNK_OFFSET);
             thunk.copy_from_slice(&arch::thunk(data.start));
             for (stub, bytes) in stubs(code).zip(rest.chunks_exact_mut(arch::STUB_SIZE)) {
                 bytes.copy_from_slice(&arch::stub(
                     stub.address(),
                     stub.slot(),
                     (stub.slot() - data.start) as u16,
-                    code,
+                    code + THUNK_OFFSET,
                 ));
             }
             Ok(())

@@ -3,11 +3,16 @@
 //! A thread only ever waits for work that another has started. Callbacks can make those waits circular, which is
 //! detected and reported instead of hanging.
 
+use std::time::Duration;
+
 use hotlink_runtime::{ForkGuard, defer_fork};
 
 use crate::linker::Locked;
 use crate::tables::{Definition, SymbolId};
 use crate::{LibraryId, Linker};
+
+/// How long a `fork` is kept waiting by a thread that waits for the program's own code.
+const FORK_DELAY: Duration = Duration::from_millis(2);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Task {
@@ -33,6 +38,14 @@ pub(crate) enum Task {
     Reload,
 }
 
+impl Task {
+    /// Whether it runs the program's code, which may fork or wait for a thread that does. Other tasks hold `fork` back,
+    /// since a child would wait for ever for a claim of a thread that it does not have.
+    fn lets_fork(self) -> bool {
+        matches!(self, Self::Initialise | Self::Reload)
+    }
+}
+
 /// Unlike the standard library's, it needs no allocation and also works while its thread ends.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) struct ThreadId(usize);
@@ -51,9 +64,18 @@ pub(crate) struct Claims {
     waiters: Vec<(ThreadId, Task)>,
     /// The compiles whose symbol has got a new meaning since they began.
     outdated: Vec<Task>,
+    /// The process in which a task that [lets a `fork` happen](Task::lets_fork) was last claimed.
+    process: u32,
 }
 
 impl Claims {
+    /// In a child, drops the claims of the threads that only its parent has.
+    fn forget_other_processes(&mut self) {
+        if std::mem::replace(&mut self.process, std::process::id()) != self.process {
+            self.owners.retain(|&(task, owner)| !task.lets_fork() || owner == ThreadId::current());
+        }
+    }
+
     fn owner(&self, task: Task) -> Option<ThreadId> {
         self.owners.iter().find(|&&(claimed, _)| claimed == task).map(|&(_, thread)| thread)
     }
@@ -96,8 +118,6 @@ impl Claims {
 pub(crate) struct Claim<'a> {
     linker: &'a Linker,
     task: Task,
-    /// A child process would wait for ever for a claim of a thread that it does not have. Constructors go without,
-    /// because they may wait for a thread that forks.
     _fork: Option<ForkGuard>,
 }
 
@@ -106,13 +126,16 @@ impl Linker {
     pub(crate) fn claim(&self, tables: &mut Locked<'_>, task: Task) -> Option<Claim<'_>> {
         self.wait_for(tables, task).then(|| {
             tables.claims.owners.push((task, ThreadId::current()));
-            Claim { linker: self, task, _fork: (!matches!(task, Task::Initialise | Task::Reload)).then(defer_fork) }
+            Claim { linker: self, task, _fork: (!task.lets_fork()).then(defer_fork) }
         })
     }
 
     /// Waits until no thread has `task`. Gives `false` if that would wait for this thread itself.
     pub(crate) fn wait_for(&self, tables: &mut Locked<'_>, task: Task) -> bool {
         let thread = ThreadId::current();
+        if task.lets_fork() {
+            tables.claims.forget_other_processes();
+        }
         while tables.claims.is_claimed(task) {
             let claims = &tables.claims;
             if let Some(length) = claims.chain(task).position(|task| claims.owner(task) == Some(thread)) {
@@ -123,8 +146,15 @@ impl Linker {
                 self.released.notify_all();
             }
             tables.claims.waiters.push((thread, task));
-            self.released.wait(&mut tables.guard);
+            if task.lets_fork() {
+                self.released.wait_for(&mut tables.guard, FORK_DELAY);
+            } else {
+                self.released.wait(&mut tables.guard);
+            }
             tables.claims.waiters.retain(|&(waiter, _)| waiter != thread);
+            if task.lets_fork() {
+                tables.give_way_to_fork();
+            }
         }
         true
     }

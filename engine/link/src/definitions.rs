@@ -220,6 +220,7 @@ impl Linker {
     /// Gives a symbol a new meaning, and retires what existed of the old one.
     pub(crate) fn repoint(&self, tables: &mut Tables, id: SymbolId, origin: Origin) {
         tables.claims.outdate(id);
+        self.forget_handler(tables, id);
         self.invalidate_dependents(tables, id);
         tables.type_members.iter_mut().for_each(|members| members.outdate(id));
         let symbol = &mut tables.symbols[id];

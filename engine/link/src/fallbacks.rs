@@ -3,12 +3,13 @@
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
+use hotlink_ir::Linkage;
 use hotlink_passes::support_code;
 use hotlink_runtime::{SharedLibrary, host_symbol};
 
 use crate::claims::Task;
 use crate::error::contain;
-use crate::tables::{Library, hash};
+use crate::tables::{Definition, Library, hash};
 use crate::{Error, ErrorKind, LibraryId, Linker, LlvmSource, Result, signals};
 
 /// What a C, C++ or Rust program links with by default beyond libc, and how the names in each begin.
@@ -53,6 +54,10 @@ pub struct ProcessSymbols {
 }
 
 impl ProcessSymbols {
+    fn allows(&self, name: &[u8]) -> Result<bool> {
+        contain(ErrorKind::Callback, || Ok(self.filter.as_ref().is_none_or(|allows| allows(name))))
+    }
+
     pub(crate) fn would_open_a_library(&self, name: &[u8]) -> bool {
         let mut libraries = RUNTIME_LIBRARIES.iter().zip(&self.opened);
         let last_asked = libraries.find(|((_, prefixes), opened)| {
@@ -112,16 +117,62 @@ impl Linker {
     }
 
     fn ask_process(&self, process: &ProcessSymbols, name: &[u8]) -> Result<Option<usize>> {
-        if !contain(ErrorKind::Callback, || Ok(process.filter.as_ref().is_none_or(|allows| allows(name))))? {
+        if !process.allows(name)? {
             return Ok(None);
         }
-        let in_library = |(&(file, prefixes), opened): (&(&str, &[&str]), &OnceLock<Option<SharedLibrary>>)| {
-            prefixes.iter().find(|prefix| name.starts_with(prefix.as_bytes()))?;
+        let mut found = host_symbol(name);
+        for ((file, prefixes), opened) in RUNTIME_LIBRARIES.iter().zip(&process.opened) {
+            if found.is_none() && prefixes.iter().any(|prefix| name.starts_with(prefix.as_bytes())) {
+                found = self.open_once(file, opened)?.and_then(|library| library.symbol(name));
+            }
+        }
+        Ok(found)
+    }
+
+    /// A failure that may pass is not remembered.
+    fn open_once<'a>(
+        &self,
+        file: &str,
+        cell: &'a OnceLock<Option<SharedLibrary>>,
+    ) -> Result<Option<&'a SharedLibrary>> {
+        if let Some(known) = cell.get() {
+            return Ok(known.as_ref());
+        }
+        self.pipeline.step("open libraries", || {
             // SAFETY: it is a part of the system's C and C++ runtime.
-            let open = || self.pipeline.step("open libraries", || unsafe { SharedLibrary::open(Path::new(file)) }.ok());
-            opened.get_or_init(open).as_ref()?.symbol(name)
-        };
-        Ok(host_symbol(name).or_else(|| RUNTIME_LIBRARIES.iter().zip(&process.opened).find_map(in_library)))
+            let opened = unsafe { SharedLibrary::open_if_present(Path::new(file)) }?;
+            Ok(cell.get_or_init(|| opened).as_ref())
+        })
+    }
+
+    /// The copy of a C++ inline variable, a template's static member or the like that the process or a shared library
+    /// exports. Natively the loader has them all use one copy. It cannot give them the module's, so the module uses theirs.
+    pub(crate) fn hosts_copy(&self, variable: Definition) -> Result<Option<usize>> {
+        let tables = self.lock();
+        let unit = tables.unit(variable.unit)?;
+        let item = unit.source.item(variable.index);
+        if item.hidden || !matches!(item.linkage, Linkage::LinkOnceOdr | Linkage::WeakOdr) {
+            return Ok(None);
+        }
+        let libraries = tables.search_order(unit.library).map(|library| tables.library(library));
+        let fallbacks: Vec<_> = libraries.flat_map(|library| library.fallbacks.iter().cloned()).collect();
+        let source = Arc::clone(&unit.source);
+        drop(tables);
+        let name = source.name(variable.index);
+        for fallback in fallbacks {
+            let found = match &*fallback {
+                Fallback::Shared(shared) => shared.symbol(&name),
+                Fallback::Process(process) => match host_symbol(&name) {
+                    Some(address) => process.allows(&name)?.then_some(address),
+                    None => None,
+                },
+                Fallback::Generator(_) => None,
+            };
+            if found.is_some() {
+                return Ok(found);
+            }
+        }
+        Ok(None)
     }
 
     /// Threads that need one name take turns, so that it is generated once.

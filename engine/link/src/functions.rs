@@ -48,6 +48,7 @@ impl Linker {
             return Err(self.undefined_callee(symbol, return_address));
         };
         self.run_ahead_for_debugger();
+        self.prepare_what_handlers_may_point_to();
         if self.initialisation.announcements() != announced {
             // SAFETY: the caller's promise.
             unsafe { self.initialise()? };

@@ -14,6 +14,7 @@ use crate::constructors::Initialisation;
 use crate::debugger::Debugger;
 use crate::epochs::{Epochs, Pin};
 use crate::error::contain;
+use crate::signals::PreparedHandlers;
 use crate::tables::{Library, Tables};
 use crate::workers::Workers;
 use crate::{Error, ErrorKind, Fallback, LibraryId, Options, Pipeline, Result, Statistics, UnitId};
@@ -33,13 +34,21 @@ pub struct Linker {
     pub(crate) epochs: Epochs,
     pub(crate) initialisation: Initialisation,
     pub(crate) workers: Workers,
+    pub(crate) prepared_handlers: PreparedHandlers,
     pub(crate) this: Weak<Self>,
 }
 
 /// The tables, locked. No `fork` happens meanwhile.
 pub(crate) struct Locked<'a> {
     pub(crate) guard: MutexGuard<'a, Tables>,
-    _fork: ForkGuard,
+    fork: ForkGuard,
+}
+
+impl Locked<'_> {
+    /// Unlocks the tables for a moment, in which a `fork` that is waiting can happen.
+    pub(crate) fn give_way_to_fork(&mut self) {
+        MutexGuard::unlocked(&mut self.guard, || self.fork.give_way());
+    }
 }
 
 impl Deref for Locked<'_> {
@@ -63,14 +72,16 @@ impl Linker {
         let main = Library { name: "main".into(), ..Library::default() };
         let support = Library { fallbacks: [Arc::new(Fallback::process(None))].into(), ..Library::default() };
         Arc::new_cyclic(|linker: &Weak<Self>| {
-            let (this, linker) = (linker.clone(), linker.clone());
+            let [this, linker, counted] = [(); 3].map(|()| linker.clone());
             Self {
                 this,
                 tables: Mutex::new(Tables { libraries: vec![main, support], ..Tables::default() }),
                 released: Condvar::new(),
                 debugger: options.debugger.then(Box::default),
                 has_profiling_failed: AtomicBool::new(false),
-                runtime: Runtime::new(options.runtime, move |call| Self::first_call(linker.upgrade(), &call)),
+                runtime: Runtime::new(options.runtime, move |call| Self::first_call(linker.upgrade(), &call))
+                    .with_shortcut(Box::new(move |slot| counted.upgrade()?.report_quietly(slot))),
+                prepared_handlers: PreparedHandlers::default(),
                 pipeline: Pipeline::new(&options),
                 options,
                 epochs: Epochs::default(),
@@ -82,7 +93,12 @@ impl Linker {
 
     pub(crate) fn lock(&self) -> Locked<'_> {
         let fork = defer_fork();
-        Locked { guard: self.tables.lock(), _fork: fork }
+        Locked { guard: self.tables.lock(), fork }
+    }
+
+    /// Whether some thread holds the lock. That may be this one, if a signal has interrupted it.
+    pub(crate) fn is_locked(&self) -> bool {
+        self.tables.is_locked()
     }
 
     /// What compiles for it.

@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use cranelift_codegen::ir::TrapCode;
 use hotlink_codegen::{Description, Sites, StackMap};
-use hotlink_runtime::{Code, Data, Runtime};
+use hotlink_runtime::{Code, Data, Located, Runtime};
 
 use crate::reload::MovedLines;
 use crate::tables::{Definition, Name, SymbolId};
@@ -77,6 +77,14 @@ pub(crate) struct Tiering {
 }
 
 impl PlacedFunction {
+    /// # Safety
+    ///
+    /// The code must not be reclaimed while the result is in use.
+    pub(crate) unsafe fn of<'a>(code: Located) -> &'a Self {
+        // SAFETY: the token of placed code is its `PlacedFunction`, which is freed after the code.
+        unsafe { &*std::ptr::with_exposed_provenance(code.token as usize) }
+    }
+
     pub(crate) fn tiering(&mut self) -> &mut Tiering {
         self.tiering.get_or_insert_default()
     }
@@ -207,8 +215,8 @@ impl Linker {
     /// That function must not be reclaimed while the result is in use.
     pub unsafe fn locate(&self, address: usize) -> Option<Location<'_>> {
         let found = self.runtime.locate(address)?;
-        // SAFETY: the token of placed code is its `PlacedFunction`, which is freed after the code.
-        let function = unsafe { &*std::ptr::with_exposed_provenance::<PlacedFunction>(found.token as usize) };
+        // SAFETY: the caller's promise.
+        let function = unsafe { PlacedFunction::of(found) };
         Some(Location { function, start: found.start, offset: (address - found.start) as u32 })
     }
 }

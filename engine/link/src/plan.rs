@@ -8,13 +8,13 @@ use std::sync::Arc;
 
 use hotlink_debuginfo::Global;
 use hotlink_ir::{CallConv, Linkage};
-use hotlink_runtime::{Access, Stub, ThreadLocal};
+use hotlink_runtime::{Access, Data, Stub, ThreadLocal};
 use rustc_hash::FxHashSet;
 use slotmap::Key;
 
 use crate::native::PlannedSection;
 use crate::resolve::{Resolved, undefined_in};
-use crate::tables::{Definition, Origin, Past, Place, SymbolId, Tables};
+use crate::tables::{Definition, Origin, Past, Place, Symbol, SymbolId, Tables};
 use crate::{Error, ErrorKind, Fixup, ItemKind, Linker, Result, Variable, demangle};
 
 /// What an item of some unit refers to.
@@ -54,6 +54,8 @@ struct PlannedVariable {
     targets: Vec<[Option<Use>; 2]>,
     /// Its contents, if it is a section of a native object.
     section: Option<Box<PlannedSection>>,
+    /// The address of the host's copy, if that is used in its place.
+    shared: Option<usize>,
 }
 
 impl<'a> Plan<'a> {
@@ -156,7 +158,9 @@ impl<'a> Plan<'a> {
             let variable = self.decode(symbol, definition)?;
             let targets = self.use_fixups(definition, &variable)?;
             let (globals, section) = (self.linker.describe_variable(definition), self.section(definition)?);
-            self.decoded.push(PlannedVariable { symbol, definition, variable, globals, targets, section });
+            let shared =
+                if variable.writable && section.is_none() { self.linker.hosts_copy(definition)? } else { None };
+            self.decoded.push(PlannedVariable { symbol, definition, variable, globals, targets, section, shared });
         }
         if self.watched != 0 {
             self.linker.read_stale_types();
@@ -278,7 +282,10 @@ impl Linker {
         let Variable { size, align, writable, .. } = planned.variable;
         let (size, align) = (size as usize, align.bytes() as usize);
         tables.symbols[planned.symbol].place = if tables.item(planned.definition).kind == ItemKind::ThreadLocal {
-            Place::ThreadLocal(Box::new(self.runtime.new_thread_local(size, align)?))
+            let own = || self.runtime.new_thread_local(size, align);
+            Place::ThreadLocal(Box::new(planned.shared.map_or_else(own, |it| self.runtime.host_thread_local(it))?))
+        } else if let Some(address) = planned.shared {
+            Place::Data(Box::new(Data::foreign(address, size)))
         } else if let Some(&room) = tables.sections.reserved.get(&planned.definition) {
             Place::Data(Box::new(room))
         } else {
@@ -295,6 +302,8 @@ impl Linker {
     fn initialise_variable(&self, tables: &mut Tables, planned: &mut PlannedVariable) -> Result<()> {
         if let Some(section) = &mut planned.section {
             return section.write(self, tables, planned.symbol);
+        } else if planned.shared.is_some() {
+            return Ok(());
         }
         let Variable { bytes, fixups, .. } = &mut planned.variable;
         for (fixup, &targets) in fixups.iter().zip(&planned.targets) {
@@ -367,6 +376,7 @@ impl Linker {
             _ => {
                 let pointer = if is_function { Past::POINTED_TO } else { Past::empty() };
                 tables.symbols[target.symbol].past |= Past::EXPOSED | pointer;
+                tables.signal_pointers.note(target.symbol);
                 self.stub_of(tables, Resolved { offset: 0, ..target })?.address()
             }
         };
@@ -379,11 +389,15 @@ impl Linker {
         if target.offset != 0 || tables.symbols[id].place.is_data() {
             return Err(tables.mismatch(id, "is called, but is no function"));
         }
-        let symbol = &mut tables.symbols[id];
-        let stub = match symbol.stub {
-            Some(stub) => stub,
-            None => *symbol.stub.insert(self.runtime.new_stub(id.data().as_ffi())?),
+        let stub = match &tables.symbols[id] {
+            &Symbol { stub: Some(stub), .. } => stub,
+            symbol => {
+                let align = symbol.definition().and_then(|it| tables.source(it).alignment(it.index));
+                self.runtime.new_aligned_stub(id.data().as_ffi(), align.map_or(1, |align| align.bytes() as usize))?
+            }
         };
+        let symbol = &mut tables.symbols[id];
+        symbol.stub = Some(stub);
         if let (Some(address), Place::Nowhere) = (foreign, &symbol.place) {
             // SAFETY: the stub is live.
             unsafe { self.runtime.set_slot(stub, address) };
@@ -398,8 +412,12 @@ impl Linker {
         let whole = match (&tables.symbols[id].place, tables.foreign_address(id)) {
             (Place::ThreadLocal(variable), _) => Ok(**variable),
             (Place::Nowhere, Some(address)) => {
-                let variable = self.runtime.host_thread_local(address);
-                let variable = variable.map_err(|_| tables.mismatch(id, "is used as a thread-local, but is none"))?;
+                let variable = self.runtime.host_thread_local(address).map_err(|error| match error {
+                    hotlink_runtime::Error::NotThreadLocal => {
+                        tables.mismatch(id, "is used as a thread-local, but is none")
+                    }
+                    error => error.into(),
+                })?;
                 tables.symbols[id].place = Place::ThreadLocal(Box::new(variable));
                 Ok(variable)
             }

@@ -1,7 +1,10 @@
 //! Compiles ahead of the first call: some symbols and all that they reach, on as many threads as the options allow.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::{Acquire, Release};
 
+use hotlink_runtime::defer_fork;
 use parking_lot::{Condvar, Mutex};
 use rustc_hash::FxHashSet;
 
@@ -9,7 +12,7 @@ use crate::error::contain;
 use crate::plan::Plan;
 use crate::resolve::undefined;
 use crate::tables::{Place, SymbolId};
-use crate::{Cause, ErrorKind, Forward, ItemKind, LibraryId, Linker, NativeSource, Result, UnitId};
+use crate::{Cause, Error, ErrorKind, Forward, ItemKind, LibraryId, Linker, NativeSource, Result, UnitId};
 
 /// What to prepare, together with all that it reaches.
 #[derive(Clone, Debug)]
@@ -28,6 +31,9 @@ pub struct Preparation(Arc<Outcome>);
 
 #[derive(Debug, Default)]
 struct Outcome {
+    /// The process that has the thread.
+    process: u32,
+    is_finished: AtomicBool,
     result: Mutex<Option<Result<()>>>,
     finished: Condvar,
 }
@@ -35,11 +41,14 @@ struct Outcome {
 impl Preparation {
     /// Whether [`Self::wait`] would return at once.
     pub fn is_finished(&self) -> bool {
-        self.0.result.lock().is_some()
+        self.0.is_finished.load(Acquire) || self.0.process != std::process::id()
     }
 
-    /// Waits until it has finished, and gives its first error.
+    /// Waits until it has finished, and gives its first error. In a `fork` child it goes no further, which is an error.
     pub fn wait(self) -> Result<()> {
+        if !self.0.is_finished.load(Acquire) && self.0.process != std::process::id() {
+            return Err(Error::new(ErrorKind::System, "the process forked before the preparation had finished"));
+        }
         let mut result = self.0.result.lock();
         self.0.finished.wait_while(&mut result, |result| result.is_none());
         result.take().unwrap_or(Ok(()))
@@ -74,12 +83,14 @@ impl Linker {
     /// Starts [`Self::prepare`] on a thread of its own. A first call never waits for it, except for a function that
     /// it is compiling at that moment.
     pub fn prepare_in_background(self: &Arc<Self>, roots: Roots) -> Result<Preparation> {
-        let outcome = Arc::new(Outcome::default());
+        let outcome = Arc::new(Outcome { process: std::process::id(), ..Outcome::default() });
         let (linker, shared) = (Arc::clone(self), Arc::clone(&outcome));
         let work = move || {
             let result = contain(ErrorKind::Internal, || linker.prepare(&roots));
             drop(linker);
+            let _fork = defer_fork();
             *shared.result.lock() = Some(result);
+            shared.is_finished.store(true, Release);
             shared.finished.notify_all();
         };
         self.spawn(work).map(|()| Preparation(outcome))

@@ -63,6 +63,9 @@ impl Linker {
 
     /// Wakes or starts a thread, unless all that there may be are busy. Gives `false` if one could not start.
     pub(crate) fn rouse_worker(&self, mut tables: Locked<'_>) -> bool {
+        if hotlink_runtime::is_vfork_child() {
+            return false;
+        }
         let queue = &mut tables.queue;
         if std::mem::replace(&mut queue.process, std::process::id()) != queue.process {
             (queue.threads, queue.idle) = (0, Vec::new());

@@ -131,7 +131,8 @@ impl Linker {
             self.repoint(&mut tables, symbol, Origin::Imported(address));
             self.pipeline.counters.symbols_imported.add(1);
             if is_thread_local {
-                self.thread_local_of(&mut tables, Resolved { symbol, offset: 0 })?;
+                let described = self.thread_local_of(&mut tables, Resolved { symbol, offset: 0 });
+                described.inspect_err(|_| self.repoint(&mut tables, symbol, Origin::Undefined))?;
             }
         }
         Ok(symbol)

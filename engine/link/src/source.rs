@@ -16,7 +16,7 @@ use crate::{Error, ErrorKind, Job, LibraryId, Pipeline, Result, UnitId};
 
 /// The contents of a unit, as items numbered from 0. A source may gain items, but never renumbers them.
 ///
-/// The first nine methods are called with the linker's lock held, so they must be quick and must not call the linker.
+/// The first ten methods are called with the linker's lock held, so they must be quick and must not call the linker.
 /// The others are called only for items of the matching kind, and with no lock held.
 pub trait Source: Any + Send + Sync {
     /// What messages call it: usually a file's name.
@@ -38,6 +38,11 @@ pub trait Source: Any + Send + Sync {
 
     /// The section that an item asks to be in.
     fn section(&self, _index: u32) -> Option<&[u8]> {
+        None
+    }
+
+    /// What the address of a function must be a multiple of. The program may keep flags in the low bits.
+    fn alignment(&self, _index: u32) -> Option<Align> {
         None
     }
 

@@ -21,6 +21,7 @@ use crate::queue::Queue;
 use crate::reload::{Gate, Lineages, Version};
 use crate::removal::Retired;
 use crate::sections::Sections;
+use crate::signals::Pointers;
 use crate::type_members::TypeMembers;
 use crate::{Arguments, Error, Fallback, Item, Result, Source, SuppliedCode, Tier};
 
@@ -61,6 +62,7 @@ pub(crate) struct Tables {
     pub(crate) claims: Claims,
     /// The signal handlers that have been prepared.
     pub(crate) signal_handlers: Vec<SymbolId>,
+    pub(crate) signal_pointers: Pointers,
     pub(crate) dependencies: Dependencies,
     pub(crate) imports: Store,
     pub(crate) queue: Queue,

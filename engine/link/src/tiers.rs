@@ -7,8 +7,8 @@
 //!
 //! Optimised code goes in front of the counting code and never retires it, as frames may stay in that for ever.
 
-use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicU32};
+use std::sync::atomic::Ordering::{Acquire, Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize};
 use std::sync::{Arc, Weak};
 
 use hotlink_passes::tiers::{CALLS_OFFSET, Thresholds, calls_counted};
@@ -103,7 +103,14 @@ extern "C" fn report_loop(warmth: &Warmth, entry: u32) -> usize {
     }
     let Some(linker) = warmth.linker.upgrade() else { return 0 };
     let attend = || contain(ErrorKind::Internal, || Ok(linker.attend(warmth, (entry != 0).then_some(entry))));
-    linker.runtime.unnoticed(attend).ok().and_then(Result::ok).flatten().unwrap_or(0)
+    match (!linker.is_locked()).then(|| linker.runtime.unnoticed(attend)) {
+        Some(Ok(continuation)) => continuation.ok().flatten().unwrap_or(0),
+        // This may be a signal handler that has interrupted the linker, or there is no stack. The next report tries again.
+        _ => {
+            warmth.needs_attention.store(true, Relaxed);
+            0
+        }
+    }
 }
 
 impl Linker {
@@ -118,17 +125,37 @@ impl Linker {
         Some(CallCounter { word, mask: Thresholds::mask(self.options.thresholds.calls), stub })
     }
 
+    /// Takes that counter's report with no lock, and gives the code to go on in, unless the function needs attention. As
+    /// in [`hook`], that waits while the tables are locked.
+    pub(crate) fn report_quietly(&self, slot: &AtomicUsize) -> Option<usize> {
+        let _pin = self.epochs.pin();
+        let target = slot.load(Acquire);
+        let found = self.runtime.locate_entry(target)?;
+        // SAFETY: the pin keeps what the slot has pointed to since.
+        let function = unsafe { PlacedFunction::of(found) };
+        if function.tier != Tier::Counting || !self.has_due_calls(function) {
+            return Some(target);
+        }
+        let warmth = function.warmth().filter(|warmth| !warmth.needs_attention.load(Relaxed) || self.is_locked())?;
+        warmth.reports.fetch_add(1, Relaxed);
+        Some(found.start)
+    }
+
+    fn has_due_calls(&self, counting: &PlacedFunction) -> bool {
+        let calls = counting.state_words().get(CALLS_OFFSET / 4).map_or(0, |calls| calls.load(Relaxed));
+        calls > Thresholds::mask(self.options.thresholds.calls)
+    }
+
     /// If it is that counter that has sent a call to the first-call handler, takes the report and gives the code to go on
     /// in. The caller holds a pin.
     pub(crate) fn report_calls(self: &Arc<Self>, symbol: SymbolId) -> Option<usize> {
         let tables = self.lock();
         let current = tables.code(symbol)?;
         let (warmth, code) = (std::ptr::from_ref(current.warmth()?), current.code?.address());
-        let calls = current.state_words().get(CALLS_OFFSET / 4)?.load(Relaxed);
+        let is_due = self.has_due_calls(current);
         drop(tables);
         // SAFETY: the pin keeps the function's records.
         let warmth = unsafe { &*warmth };
-        let is_due = calls > Thresholds::mask(self.options.thresholds.calls);
         if is_due && warmth.report() {
             let _ = contain(ErrorKind::Internal, || Ok(self.attend(warmth, None)));
         }

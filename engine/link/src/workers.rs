@@ -63,7 +63,7 @@ impl Linker {
     pub(crate) fn stop_workers(&self) {
         self.workers.stopping.store(true, Relaxed);
         self.lock().queue.wake_all();
-        let threads = std::mem::take(&mut *self.workers.threads.lock());
+        let threads = (defer_fork(), std::mem::take(&mut *self.workers.threads.lock())).1;
         for (process, thread) in threads {
             if process != std::process::id() {
                 std::mem::forget(thread);

@@ -32,6 +32,13 @@ pub(crate) struct Block {
     pub(crate) start: usize,
 }
 
+impl Block {
+    /// Writable memory of the host's. It must not be freed.
+    pub(crate) fn foreign(start: usize) -> Self {
+        Self { capacity: 0, align_log2: 0, kind: Kind::Writable, start }
+    }
+}
+
 /// The block of a function, in less room.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct CodeBlock {

@@ -192,11 +192,16 @@ impl FunctionTable {
     }
 
     pub(crate) fn locate(&self, address: usize) -> Option<Located> {
+        self.function_before(address).filter(|function| address - function.start < function.len)
+    }
+
+    /// The function of the block that holds `address`, which may lie in what is appended to it.
+    pub(crate) fn function_before(&self, address: usize) -> Option<Located> {
         let entry = self.entry_at(address)?;
         let extent = entry.extent.load(Acquire);
         let token = entry.token.load(Acquire);
         let range = entry.decode(extent);
-        let found = range.contains(&address) && entry.extent.load(Relaxed) == extent;
+        let found = !range.is_empty() && range.start <= address && entry.extent.load(Relaxed) == extent;
         found.then_some(Located { start: range.start, len: range.len(), token })
     }
 }

@@ -166,7 +166,9 @@ impl CacheStore for CacheFolder {
 
     fn replace(&self, key: Digest, bytes: &[u8]) -> io::Result<()> {
         let new = self.path.join(format!("{key}-{}.pack", rustix::thread::gettid().as_raw_nonzero()));
+        // A process that was killed here may have had the same number.
+        let _ = fs::remove_file(&new);
         self.extend(&new, bytes)?;
-        fs::rename(&new, self.path_of(key))
+        fs::rename(&new, self.path_of(key)).inspect_err(|_| _ = fs::remove_file(&new))
     }
 }

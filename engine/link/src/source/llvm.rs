@@ -206,6 +206,10 @@ impl Source for LlvmSource {
         self.module.contents.section(GlobalId::from_u32(index))
     }
 
+    fn alignment(&self, index: u32) -> Option<ir::Align> {
+        self.module.globals[GlobalId::from_u32(index)].align
+    }
+
     fn require_target(&self, pipeline: &Pipeline) -> Result<()> {
         let target = pipeline.target.architecture();
         let Some(other) = self.module.architecture.filter(|&other| other != target) else { return Ok(()) };
