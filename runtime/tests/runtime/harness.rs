@@ -1,13 +1,12 @@
 //! What the tests share.
 
-use std::os::unix::process::ExitStatusExt;
-use std::process::{Command, ExitStatus};
+use std::mem;
 use std::sync::{Arc, Weak};
-use std::{env, fs, mem, thread};
 
 use hotlink_runtime::{Backing, Code, FirstCall, Function, Options, Relocation, Resume, Runtime, Target};
 
 use crate::arch;
+pub(crate) use crate::process::{fork, in_own_process, mapped_bytes, mappings, passes_in_own_process};
 
 /// A function's bytes and relocations.
 #[derive(Clone, Default)]
@@ -85,57 +84,6 @@ pub(crate) fn lazy_runtime(handler: impl Fn(&Runtime, FirstCall) -> Resume + Sen
 /// Compiles a function that returns its token.
 pub(crate) fn return_token(runtime: &Runtime, call: FirstCall) -> Resume {
     Resume::Jump(arch::constant(call.token as u32).place(runtime).address())
-}
-
-/// Runs the calling test in a process of its own, for tests that fork, exit, or look at the whole process.
-/// Returns how that process ended and what it wrote to stderr.
-pub(crate) fn in_own_process(test: impl FnOnce()) -> (ExitStatus, String) {
-    const MARK: &str = "HOTLINK_TEST_ALONE";
-    if env::var_os(MARK).is_some() {
-        unsafe { libc::setrlimit(libc::RLIMIT_CORE, &libc::rlimit { rlim_cur: 0, rlim_max: 0 }) };
-        test();
-        std::process::exit(0);
-    }
-    let runner =
-        env::var("CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER").ok().filter(|_| cfg!(target_arch = "aarch64"));
-    let mut words: Vec<_> = runner.iter().flat_map(|runner| runner.split_whitespace()).map(Into::into).collect();
-    words.push(env::current_exe().unwrap());
-    let arguments = [thread::current().name().unwrap(), "--exact", "--nocapture"].map(String::from);
-    let output = Command::new(&words[0]).args(&words[1..]).args(arguments).env(MARK, "1").output().unwrap();
-    (output.status, String::from_utf8_lossy(&output.stderr).into_owned())
-}
-
-pub(crate) fn passes_in_own_process(test: impl FnOnce()) {
-    let (status, stderr) = in_own_process(test);
-    assert!(status.success(), "{status}: {stderr}");
-}
-
-/// Forks, and returns a way to wait for the child, which runs `work`.
-pub(crate) fn fork(work: impl FnOnce()) -> impl FnOnce() -> ExitStatus {
-    let child = unsafe { libc::fork() };
-    if child == 0 {
-        let failed = std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)).is_err();
-        unsafe { libc::_exit(failed.into()) };
-    }
-    move || {
-        let mut status = 0;
-        assert_eq!(unsafe { libc::waitpid(child, &mut status, 0) }, child);
-        ExitStatus::from_raw(status)
-    }
-}
-
-/// The range and the permissions of each mapping of the process.
-pub(crate) fn mappings() -> Vec<(std::ops::Range<usize>, String)> {
-    let parse = |line: &str| {
-        let fields: Vec<_> =
-            line.split(['-', ' ']).take(2).map(|hex| usize::from_str_radix(hex, 16).unwrap()).collect();
-        (fields[0]..fields[1], line.split(' ').nth(1).unwrap().to_owned())
-    };
-    fs::read_to_string("/proc/self/maps").unwrap().lines().map(parse).collect()
-}
-
-pub(crate) fn mapped_bytes() -> usize {
-    mappings().iter().map(|(range, _)| range.len()).sum()
 }
 
 pub(crate) fn bytes_at(address: usize, len: usize) -> Vec<u8> {

@@ -26,6 +26,7 @@ mod fork;
 mod harness;
 mod host;
 mod memory;
+mod process;
 mod relocations;
 mod thread_locals;
 mod unwinding;

@@ -210,9 +210,7 @@ fn private_pages_stand_in_when_a_second_view_is_denied() {
         step(BPF_RET, libc::SECCOMP_RET_ALLOW, 0),
     ];
     passes_in_own_process(|| {
-        let program = libc::sock_fprog { len: filter.len() as u16, filter: filter.as_mut_ptr() };
-        assert_eq!(unsafe { libc::prctl(libc::PR_SET_NO_NEW_PRIVS, 1usize, 0usize, 0usize, 0usize) }, 0);
-        assert_eq!(unsafe { libc::prctl(libc::PR_SET_SECCOMP, libc::SECCOMP_MODE_FILTER as usize, &program) }, 0);
+        crate::process::install_filter(&mut filter);
         let runtime = runtime();
         let function = constant(5).place(&runtime).address();
         assert_eq!(call(function), 5);

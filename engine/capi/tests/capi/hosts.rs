@@ -1,10 +1,15 @@
 //! Runs hosts that are written in C and in Python.
 
+use std::path::Path;
 use std::process::Command;
 
 use crate::tools::{LIBRARIES, c_compiler, in_repository, program, succeed};
 
 fn run_c(source: &str, statically: bool) -> String {
+    run_c_with(source, statically, program)
+}
+
+fn run_c_with(source: &str, statically: bool, start: fn(&Path) -> Command) -> String {
     let folder = tempfile::tempdir().unwrap();
     let (host, mut compiler) = (folder.path().join("host"), c_compiler());
     compiler.arg(in_repository(source)).arg("-o").arg(&host).arg("-L").arg(&*LIBRARIES);
@@ -13,7 +18,7 @@ fn run_c(source: &str, statically: bool) -> String {
         false => compiler.arg("-lhotlink").arg(format!("-Wl,-rpath,{}", LIBRARIES.display())),
     };
     succeed(&mut compiler);
-    succeed(program(&host).current_dir(folder.path()))
+    succeed(start(&host).current_dir(folder.path()))
 }
 
 #[test]
@@ -36,6 +41,25 @@ fn every_function_works() {
         assert!(text.contains(&name), "{source} does not use {name}");
     }
     run_c(source, false);
+}
+
+#[test]
+#[ignore = "needs valgrind"]
+#[cfg(target_arch = "x86_64")]
+fn the_c_hosts_are_clean_under_valgrind() {
+    for source in ["examples/c_host.c", "engine/capi/tests/capi/everything.c"] {
+        run_c_with(source, false, |host| {
+            let mut valgrind = Command::new("valgrind");
+            valgrind.args([
+                "-q",
+                "--error-exitcode=1",
+                "--leak-check=full",
+                "--errors-for-leak-kinds=definite,indirect",
+            ]);
+            valgrind.arg("--show-possibly-lost=no").arg(host);
+            valgrind
+        });
+    }
 }
 
 #[test]

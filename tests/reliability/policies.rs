@@ -1,0 +1,102 @@
+//! Systems that never let memory be writable and executable, or become executable later.
+
+use hotlink::{Backing, Engine, ErrorKind, Options, Thresholds, Tier};
+use libc::{PROT_EXEC, PROT_WRITE};
+
+use crate::harness::{engine, refusal, returning, run, try_run};
+use crate::process::{fork, passes_in_own_process};
+use crate::shortages::plugin;
+use crate::system::{Answer, Request, intercept};
+
+/// Compiles in both tiers, reloads, and goes on in a child.
+fn works_as_usual() {
+    let thresholds = Thresholds { calls: 4, ..Thresholds::default() };
+    let engine = Engine::with_options(Options::new().reloadable(true).worker_threads(0).thresholds(thresholds));
+    let module = engine.add_text("plugin.ll", &plugin(1)).unwrap();
+    assert_eq!([(); 8].map(|()| run(&engine, "run")), [1; 8]);
+    assert_eq!(unsafe { engine.lookup("run") }.unwrap().explain().unwrap().tier, Tier::Optimised);
+    let child = fork(|| {
+        unsafe { engine.replacement().module(&module, engine.read_bytes("new.ll", plugin(2)).unwrap()).commit() }
+            .unwrap();
+        assert_eq!(run(&engine, "run"), 2);
+    });
+    assert!(child().success());
+    assert_eq!([run(&engine, "register"), run(&engine, "run")], [0, 1]);
+}
+
+/// An emulator passes neither of the kernel's policies on, so this one is applied on the way there.
+#[test]
+fn no_mapping_is_writable_and_executable_or_becomes_executable() {
+    passes_in_own_process(|| {
+        intercept(|request| match request {
+            Request::Map(wanted) if wanted & (PROT_WRITE | PROT_EXEC) == PROT_WRITE | PROT_EXEC => {
+                std::process::abort()
+            }
+            Request::Protect(wanted) if wanted & PROT_EXEC != 0 => Answer::Refuse(libc::EACCES),
+            _ => Answer::Grant,
+        });
+        works_as_usual();
+        let private = Engine::with_options(Options::new().backing(Backing::Private));
+        private.add_text("f.ll", &returning("f", 1)).unwrap();
+        assert!(refusal(try_run(&private, "f"), ErrorKind::System).contains("cannot protect memory"));
+    });
+}
+
+#[cfg(target_arch = "x86_64")]
+#[test]
+fn the_kernel_may_refuse_to_let_memory_become_executable() {
+    passes_in_own_process(|| {
+        let refuse = libc::PR_MDWE_REFUSE_EXEC_GAIN as usize;
+        // Kernels before 6.3 do not have the policy.
+        if unsafe { libc::prctl(libc::PR_SET_MDWE, refuse, 0usize, 0usize, 0usize) } == 0 {
+            assert!(!can_map_writable_code());
+            works_as_usual();
+        }
+    });
+}
+
+/// What systemd's `MemoryDenyWriteExecute` does where it has only seccomp.
+#[cfg(target_arch = "x86_64")]
+#[test]
+fn a_seccomp_filter_may_do_the_same() {
+    use libc::{BPF_ABS, BPF_ALU, BPF_AND, BPF_JEQ, BPF_JMP, BPF_LD, BPF_RET, BPF_W};
+    let step = |code: u32, k, jf| libc::sock_filter { code: code as u16, jt: 0, jf, k };
+    // Refuses a system call if its third argument has all of some bits.
+    let deny = |call: i64, bits: i32| {
+        [
+            step(BPF_LD | BPF_W | BPF_ABS, 0, 0),
+            step(BPF_JMP | BPF_JEQ, call as u32, 4),
+            step(BPF_LD | BPF_W | BPF_ABS, 32, 0),
+            step(BPF_ALU | BPF_AND, bits as u32, 0),
+            step(BPF_JMP | BPF_JEQ, bits as u32, 1),
+            step(BPF_RET, libc::SECCOMP_RET_ERRNO | libc::EPERM as u32, 0),
+        ]
+    };
+    let rules =
+        [(libc::SYS_mmap, PROT_WRITE | PROT_EXEC), (libc::SYS_mprotect, PROT_EXEC), (libc::SYS_memfd_create, 0)];
+    let rules = rules.into_iter().flat_map(|(call, bits)| deny(call, bits));
+    let mut filter: Vec<_> = rules.chain([step(BPF_RET, libc::SECCOMP_RET_ALLOW, 0)]).collect();
+    passes_in_own_process(|| {
+        crate::process::install_filter(&mut filter);
+        assert!(!can_map_writable_code());
+        works_as_usual();
+    });
+}
+
+#[cfg(target_arch = "x86_64")]
+fn can_map_writable_code() -> bool {
+    let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
+    unsafe { libc::mmap(std::ptr::null_mut(), 4096, PROT_WRITE | PROT_EXEC, flags, -1, 0) != libc::MAP_FAILED }
+}
+
+/// No emulator shows the lack of this. But the kernel refuses the barrier until the process has registered for it.
+#[test]
+fn other_cores_are_told_of_new_code_where_they_must_be() {
+    passes_in_own_process(|| {
+        let barrier = libc::MEMBARRIER_CMD_PRIVATE_EXPEDITED_SYNC_CORE;
+        let is_registered = || unsafe { libc::syscall(libc::SYS_membarrier, barrier, 0, 0) } == 0;
+        assert!(!is_registered());
+        std::thread::spawn(|| run(&engine(&[&returning("f", 1)]), "f")).join().unwrap();
+        assert_eq!(is_registered(), cfg!(target_arch = "aarch64"));
+    });
+}
