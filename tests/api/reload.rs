@@ -9,6 +9,7 @@ mod random_edits;
 mod refused_layouts;
 mod refused_signatures;
 mod refused_sources;
+mod renewal;
 mod state;
 
 use hotlink::{Engine, ModuleFile, ModuleHandle, Options, Reloaded, Result, Thresholds, Tier};

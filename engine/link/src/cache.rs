@@ -91,13 +91,13 @@ impl Linker {
         source: &dyn Source,
         job: &mut Job<'_>,
     ) -> Result<Compiled> {
-        let Some(shelf) = self.session().and_then(|session| session.shelf(source)) else {
+        let Some(shelf) = self.session().filter(|_| !job.is_renewal).and_then(|session| session.shelf(source)) else {
             return self.compile_or_adopt(root, source, job);
         };
         let Some(content) = shelf.content_for_job(root.index, &mut job.decoded) else {
             return self.compile_or_adopt(root, source, job);
         };
-        let variant = if job.counts.is_empty() { Variant::Unprofiled(job.tier) } else { Variant::Hot(job.entry) };
+        let variant = if job.is_first() { Variant::Unprofiled(job.tier) } else { Variant::Hot(job.entry) };
         let name = source.name(root.index);
         let key = variant.key(&content, &name);
         let hot = (job.tier == Tier::Counting && self.may_start_hot(symbol, root)).then_some(Variant::Hot(None));

@@ -127,7 +127,10 @@ impl Linker {
     /// Called before the code of `function` is retired.
     fn end_reliance(&self, tables: &mut Tables, function: SymbolId) {
         if tables.dependencies.unregister(function).is_some() {
-            tables.code(function).into_iter().flat_map(PlacedFunction::versions).for_each(PlacedFunction::trip_guards);
+            for version in tables.code(function).into_iter().flat_map(PlacedFunction::versions) {
+                version.trip_guards();
+                version.open_exits();
+            }
             let stale = tables.dependencies.functions.remove(&function).into_iter().flat_map(|own| own.stale);
             tables.retired.places.extend(stale.map(|place| (self.epochs.current(), place)));
         }
@@ -150,6 +153,11 @@ impl Linker {
         self.invalidate(tables, function, cause);
         if let Some(reliance) = tables.dependencies.functions.get_mut(&function) {
             reliance.invalidations = 0;
+            for place in &reliance.stale {
+                if let Place::Code(code) = place {
+                    code.open_exits();
+                }
+            }
             tables.retired.places.extend(reliance.stale.drain(..).map(|place| (self.epochs.current(), place)));
         }
     }

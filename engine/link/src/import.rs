@@ -17,7 +17,7 @@ use std::sync::Arc;
 
 use hotlink_ir::{self as ir, Builder, Function, GlobalId, Initializer, Linkage, Symbol, Type, Value};
 use hotlink_passes::inlining::{Target, inline_calls};
-use hotlink_passes::tiers::IndirectCall;
+use hotlink_passes::tiers::{Exits, IndirectCall};
 use hotlink_passes::{Context, Guards, Symbols, read_constant};
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
@@ -43,6 +43,15 @@ pub(crate) enum Inlining {
     Forbidden,
 }
 
+/// How a function is to be optimised.
+pub(crate) struct Optimisation<'a> {
+    pub(crate) samples: &'a [IndirectCall],
+    pub(crate) inlining: Inlining,
+    /// Whether it is a continuation, or has no profile to show that its calls return.
+    pub(crate) may_run_long: bool,
+    pub(crate) exits: Option<Exits>,
+}
+
 impl Linker {
     /// Inlines into and optimises the function that `root` defines. Gives all that the result relies on.
     pub(crate) fn optimise(
@@ -50,20 +59,25 @@ impl Linker {
         root: Definition,
         function: &mut Function,
         context: &Context<'_>,
-        samples: &[IndirectCall],
-        inlining: Inlining,
-        may_run_long: bool,
+        Optimisation { samples, inlining, may_run_long, exits }: Optimisation<'_>,
     ) -> ir::Result<Record> {
         let allowance = Cell::new(BASE_ALLOWANCE + 2 * function.body.values().len());
         let mut is_recursive = false;
         let own = Symbol::Global(GlobalId::from_u32(root.index));
         function.for_each_symbol(|symbol, is_called| is_recursive |= is_called && symbol == own);
         let is_isolated = self.lock().is_invalidated_often(root);
-        let view = View { is_recursive, is_isolated, may_run_long, ..View::new(self, root, None, &allowance) };
+        let view = View {
+            is_recursive,
+            is_isolated,
+            may_run_long,
+            has_exits: exits.is_some(),
+            ..View::new(self, root, None, &allowance)
+        };
         let context = Context { symbols: &view, ..*context };
         if inlining == Inlining::Allowed {
             inline_calls(function, &context, &view, samples)?;
         }
+        exits.map_or(Ok(()), |exits| exits.settle(function, &context))?;
         hotlink_passes::optimise(function, &context)?;
         Ok(view.recorder.into_inner().finish())
     }
@@ -81,6 +95,8 @@ struct View<'a> {
     is_isolated: bool,
     /// Whether it is a continuation, or has no profile to show that its calls return.
     may_run_long: bool,
+    /// Whether its frames can leave their loops for fresh code.
+    has_exits: bool,
     recorder: RefCell<Recorder>,
     /// The callees of a [repeatable] compile, in its outermost view.
     own_store: RefCell<Store>,
@@ -122,6 +138,7 @@ impl<'a> View<'a> {
             is_recursive: false,
             is_isolated: false,
             may_run_long: false,
+            has_exits: false,
             recorder,
             own_store: RefCell::default(),
             traces,

@@ -3,10 +3,11 @@
 use hotlink_codegen::{self as codegen, Compiled, Effort};
 use hotlink_ir::{self as ir, Function, FunctionFlags, GlobalId, Module};
 use hotlink_passes::inlining::inline_within_module;
+use hotlink_passes::tiers::Exits;
 use hotlink_passes::{Context, tiers};
 
 use crate::first_tier::is_tiny;
-use crate::import::Inlining;
+use crate::import::{Inlining, Optimisation};
 use crate::record::Record;
 use crate::tables::Definition;
 use crate::{Error, ErrorKind, Linker, Pipeline, Result, Source, Stage, Tier};
@@ -29,6 +30,8 @@ pub struct Job<'a> {
     pub(crate) stages: Option<Vec<(Stage, String)>>,
     /// How many 32-bit words of [state](codegen::Symbol::State) the code needs. The source sets it.
     pub state_words: u32,
+    /// Whether it is a continuation for a frame that is leaving [retired code](crate::renewal).
+    pub(crate) is_renewal: bool,
     /// What is being compiled, if it is to be linked.
     pub(crate) root: Option<Definition>,
     /// What the code relies on.
@@ -52,12 +55,18 @@ impl<'a> Job<'a> {
             listing: false,
             stages: None,
             state_words: 0,
+            is_renewal: false,
             root: None,
             record: Record::default(),
             decoded: None,
             is_cached: false,
             chance: None,
         }
+    }
+
+    /// Whether the code will be the first that its function has, and not be made for one that has run.
+    pub(crate) fn is_first(&self) -> bool {
+        self.counts.is_empty() && self.entry.is_none()
     }
 
     /// What compiles.
@@ -158,9 +167,7 @@ impl<'a> Job<'a> {
         tiers::prepare(function, context)?;
         let pipeline = self.pipeline();
         let samples = pipeline.step("annotate", || tiers::annotate(function, &self.counts));
-        if let Some(entry) = self.entry {
-            pipeline.step("continuation", || tiers::continue_at(function, context, entry))?;
-        }
+        let exits = pipeline.step("continuation", || self.connect_loops(function, context))?;
         let Some(root) = self.root else {
             if inlining == Inlining::Allowed {
                 inline_within_module(function, context)?;
@@ -168,8 +175,30 @@ impl<'a> Job<'a> {
             return hotlink_passes::optimise(function, context);
         };
         let may_run_long = self.entry.is_some() || self.counts.is_empty();
-        self.record = self.linker.optimise(root, function, context, &samples, inlining, may_run_long)?;
-        function.for_each_symbol(|symbol, _| self.state_words |= u32::from(symbol == ir::Symbol::State));
+        let plan = Optimisation { samples: &samples, inlining, may_run_long, exits };
+        self.record = self.linker.optimise(root, function, context, plan)?;
+        function.for_each_symbol(|symbol, _| match symbol {
+            ir::Symbol::State => self.state_words = self.state_words.max(1),
+            ir::Symbol::Library(tiers::RENEW) => self.state_words = tiers::WORDS_WITH_EXITS,
+            _ => {}
+        });
         Ok(())
+    }
+
+    /// Makes a continuation start at its loop, and gives exits to the loops of a frame that may outlive a replacement.
+    fn connect_loops(&self, function: &mut Function, context: &Context<'_>) -> ir::Result<Option<Exits>> {
+        let linker = self.linker;
+        let may_last = self.entry.is_some() || tiers::calls_counted(&self.counts) < linker.options.thresholds.calls / 8;
+        // The body of a function that can be redefined in place will not be there when a frame needs it.
+        let is_kept = |root: &Definition| {
+            linker.lock().units.get(root.unit).is_some_and(|unit| unit.source.revision(root.index).is_none())
+        };
+        let Some(root) = self.root.filter(|root| linker.options.reloadable && may_last && is_kept(root)) else {
+            return self.entry.map_or(Ok(()), |entry| tiers::continue_at(function, context, entry)).map(|()| None);
+        };
+        if self.is_renewal && linker.names_what_moved(root, function) {
+            return Err(ir::Error::unsupported("renewing a frame that uses something that has moved"));
+        }
+        Exits::add(function, context, self.entry).map(Some)
     }
 }

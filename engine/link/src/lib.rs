@@ -45,6 +45,7 @@ mod quiet;
 mod record;
 mod reload;
 mod removal;
+mod renewal;
 mod resolve;
 mod rust_allocator;
 mod sections;

@@ -9,6 +9,7 @@ use hotlink_codegen::{Description, Sites, StackMap};
 use hotlink_runtime::{Code, Data, Located, Runtime};
 
 use crate::reload::MovedLines;
+use crate::renewal::Renewal;
 use crate::tables::{Definition, Name, SymbolId};
 use crate::tiers::Warmth;
 use crate::{Linker, Tier};
@@ -69,6 +70,7 @@ pub(crate) struct Tiering {
     /// The writable memory that belongs to it.
     pub(crate) state: Option<Data>,
     pub(crate) warmth: Option<Box<Warmth>>,
+    pub(crate) renewal: Option<Box<Renewal>>,
     pub(crate) description: Option<Box<Description>>,
     /// It is read and written with the tables locked.
     pub(crate) moved_lines: Option<Box<MovedLines>>,

@@ -1,6 +1,7 @@
 //! Compiles a function, links what it refers to, and puts the code where calls will reach it.
 
 use hotlink_codegen::{self as codegen, Artefact, Reference};
+use hotlink_passes::tiers::WORDS_WITH_EXITS;
 use hotlink_runtime::{self as runtime, Access, Target};
 
 use crate::claims::Task;
@@ -8,6 +9,7 @@ use crate::error::contain;
 use crate::placed::{Cause, PlacedFunction};
 use crate::plan::{Plan, Use};
 use crate::record::Record;
+use crate::renewal::{self, Renewal};
 use crate::resolve::{Resolved, undefined};
 use crate::tables::{Definition, Name, Past, Place, SymbolId, Tables};
 use crate::tiers::Warmth;
@@ -23,7 +25,7 @@ impl Linker {
         mut job: Job<'_>,
         cause: Cause,
     ) -> Result<()> {
-        let task = if job.counts.is_empty() { Task::Compile(symbol) } else { Task::Promote(symbol) };
+        let task = if job.is_first() { Task::Compile(symbol) } else { Task::Promote(symbol) };
         job.root = Some(definition);
         let compiled = contain(ErrorKind::Internal, || self.compile_or_load(symbol, definition, source, &mut job))?;
         let cause = if job.is_cached { Cause::Cached } else { cause };
@@ -50,6 +52,8 @@ impl Linker {
         }
         if job.tier == Tier::Counting {
             function.tiering().warmth = Some(Box::new(Warmth::new(self.this.clone(), symbol, self.options.thresholds)));
+        } else if job.tier == Tier::Optimised && job.state_words == WORDS_WITH_EXITS {
+            function.tiering().renewal = Some(Box::new(Renewal::new(self, &job.counts)));
         }
         loop {
             let mut plan = Plan::new(self);
@@ -139,10 +143,11 @@ impl Linker {
                 8,
                 Access::Writable,
             )?);
-            if let Some(warmth) = function.warmth() {
-                let pointer = std::ptr::from_ref(warmth).expose_provenance().to_ne_bytes();
+            let warmth = function.warmth().map(|it| (0, std::ptr::from_ref(it).expose_provenance()));
+            let renewal = function.renewal().map(|it| std::ptr::from_ref(it).expose_provenance());
+            if let Some((offset, pointer)) = warmth.or(renewal.map(|it| (renewal::POINTER_OFFSET, it))) {
                 // SAFETY: the state is new.
-                unsafe { self.runtime.write_data(state, 0, &pointer, &[])? };
+                unsafe { self.runtime.write_data(state, offset, &pointer.to_ne_bytes(), &[])? };
             }
         }
         let mut relocations = Vec::with_capacity(artefact.relocations.len());

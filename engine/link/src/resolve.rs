@@ -7,14 +7,14 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use hotlink_ir::Linkage;
-use hotlink_passes::tiers::HOOK;
+use hotlink_passes::tiers::{HOOK, RENEW};
 use hotlink_passes::type_table;
 use hotlink_runtime::{ExitHandlers, is_host_thread_local};
 use smallvec::SmallVec;
 
 use crate::tables::{Definition, Name, Origin, SymbolId, Tables};
 use crate::{
-    Error, ErrorKind, Forward, ItemKind, LibraryId, Linker, Result, Supplied, UnitId, demangle, signals, tiers,
+    Error, ErrorKind, Forward, ItemKind, LibraryId, Linker, Result, Supplied, UnitId, demangle, renewal, signals, tiers,
 };
 
 /// What a reference comes to once aliases are followed: an offset from a symbol that is no alias.
@@ -85,6 +85,7 @@ impl Linker {
     fn own_address(&self, name: &[u8]) -> Option<usize> {
         match name {
             _ if name == HOOK.as_bytes() => Some(tiers::hook as *const () as usize),
+            _ if name == RENEW.as_bytes() => Some(renewal::hook as *const () as usize),
             _ if name == type_table::ROOT.as_bytes() => Some(self.start_type_table()),
             signals::PREPARE_HANDLER => Some(signals::prepare_handler as *const () as usize),
             signals::LINKER => Some(std::ptr::from_ref(self).expose_provenance()),

@@ -20,6 +20,7 @@ use crate::placed::PlacedFunction;
 use crate::queue::Queue;
 use crate::reload::{Gate, Lineages, Version};
 use crate::removal::Retired;
+use crate::renewal::StandIns;
 use crate::sections::Sections;
 use crate::signals::Pointers;
 use crate::type_members::TypeMembers;
@@ -64,6 +65,7 @@ pub(crate) struct Tables {
     pub(crate) signal_handlers: Vec<SymbolId>,
     pub(crate) signal_pointers: Pointers,
     pub(crate) dependencies: Dependencies,
+    pub(crate) stand_ins: StandIns,
     pub(crate) imports: Store,
     pub(crate) queue: Queue,
     pub(crate) guesses: Guesses,
@@ -144,6 +146,8 @@ bitflags::bitflags! {
         const RUN = 1 << 2;
         /// A weak reference has been given null for it.
         const NULL = 1 << 3;
+        /// A replacement has given it another address.
+        const MOVED = 1 << 4;
     }
 }
 

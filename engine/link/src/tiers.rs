@@ -193,7 +193,7 @@ impl Linker {
     /// Compiles a function, or a continuation of it, at the top tier. If that fails the counting code goes on for good.
     pub(crate) fn carry_out(&self, Order { symbol, entry, cause }: Order) {
         let _pin = self.epochs.pin();
-        match self.promote(symbol, entry, cause) {
+        match self.renew(symbol, entry).unwrap_or_else(|| self.promote(symbol, entry, cause)) {
             Ok(()) => {
                 let tables = self.lock();
                 let warmth = tables.code(symbol).and_then(|code| code.counting()?.warmth());

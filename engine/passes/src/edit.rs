@@ -127,8 +127,9 @@ pub(crate) fn lifetime_marker(body: &Body, value: Value) -> Option<(Value, bool)
     Some((*body[args].last()?, id == Intrinsic::LifetimeStart))
 }
 
-/// Makes `pointer`, which is pending, the function's only parameter. What still uses an old one gets poison.
-pub(crate) fn replace_parameters(function: &mut Function, pointer: Value) {
+/// Makes `pointer`, which is pending, the function's only parameter. What still uses an old one gets poison. Gives
+/// the new number of what was the first value.
+pub(crate) fn replace_parameters(function: &mut Function, pointer: Value) -> Value {
     let body = &mut function.body;
     for value in body.values() {
         if matches!(body[value].op, Op::Param(_)) {
@@ -149,4 +150,5 @@ pub(crate) fn replace_parameters(function: &mut Function, pointer: Value) {
     body[first] = Node { op: Op::Param(0), ty: Type::Ptr, flags: Flags::empty(), line: 0 };
     body.replace(pointer, first);
     body.resolve_aliases();
+    moved
 }

@@ -31,6 +31,8 @@ mod threading;
 
 use hotlink_ir::{Function, FunctionFlags, Needs, Result};
 
+pub(crate) use guards::is_guard_word;
+
 use crate::{Context, Guards, Pass};
 
 /// How often `split-allocas` may uncover more to split: a pointer to one object is often kept in another.

@@ -20,6 +20,7 @@ mod locals;
 use hotlink_ir::{Function, Needs, Result};
 
 pub use continuation::continue_at;
+pub use continuation::exits::{EXIT_WORD, Exits, RENEW, WORDS_WITH_EXITS};
 pub use counters::{CALLS_OFFSET, IndirectCall, annotate, calls_counted};
 pub use forecast::likely_callees;
 pub use instrument::{HOOK, Thresholds, instrument};

@@ -59,7 +59,8 @@ fn check_next_step(step: &str, [before, after]: [&str; 2], expected: i32) {
 
 #[test]
 fn a_frame_ends_in_its_own_body_but_calls_the_new_callee() {
-    for kind in ["internal i32 @f()", "i32 @f()", "linkonce_odr i32 @f()", "i32 @f() alwaysinline"] {
+    let asking = ["i32 @f() alwaysinline", "internal i32 @f() alwaysinline"];
+    for kind in ["internal i32 @f()", "i32 @f()", "linkonce_odr i32 @f()"].into_iter().chain(asking) {
         let [one, two] = [1, 2].map(|value| format!("define {kind} {{ ret i32 {value} }}"));
         check_next_step("%r = call i32 @f()", [&one, &two], 2);
     }

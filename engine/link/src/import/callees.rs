@@ -198,4 +198,8 @@ impl Program for View<'_> {
     fn is_recursive(&self) -> bool {
         self.is_recursive
     }
+
+    fn has_exits(&self) -> bool {
+        self.has_exits
+    }
 }

@@ -250,6 +250,7 @@ impl Commit<'_> {
         if self.aftermath.moved.is_empty() {
             return;
         }
+        self.aftermath.moved.iter().for_each(|&symbol| self.tables.symbols[symbol].past |= Past::MOVED);
         let is_linked = |code: &PlacedFunction| code.uses.iter().any(|used| self.aftermath.moved.contains(used));
         let is_user = |&id: &SymbolId| match &self.tables.symbols[id].place {
             Place::Code(code) => code.versions().any(is_linked),

@@ -154,7 +154,7 @@ impl Print {
                 let function = module.function_with_hints(&pipeline.types, id).ok()?;
                 let callees = always_inlined(&function.body)?
                     .into_iter()
-                    .filter(|&it| is_always_inlined(&module.globals[it], true));
+                    .filter(|&it| pipeline.with_context(module, |context| is_always_inlined(context, it)));
                 Some(Self {
                     inlined: callees.map(|it| it.as_u32()).collect(),
                     ..Self::of_function(&function, id, pipeline)

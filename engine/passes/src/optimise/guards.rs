@@ -7,7 +7,9 @@
 
 use cranelift_entity::SecondaryMap;
 use hotlink_ir::dominators::{DominatorTree, Predecessors};
-use hotlink_ir::{BinaryOp, Block, Body, Builder, Flags, Function, IntPredicate, Op, Result, Symbol, Type, Value, cfg};
+use hotlink_ir::{
+    BinaryOp, Block, Body, Builder, Constant, Flags, Function, IntPredicate, Op, Result, Symbol, Type, Value, cfg,
+};
 use rustc_hash::FxHashSet;
 
 use super::graph::{exit, incoming};
@@ -38,7 +40,13 @@ pub(super) fn run(function: &mut Function, context: &Context<'_>) -> Result<()> 
     Ok(())
 }
 
-fn is_guard_word(body: &Body, value: Value) -> bool {
+/// Whether it reads the code's own state, which tells the program nothing.
+fn reads_state(body: &Body, value: Value) -> bool {
+    let Op::Load { address, .. } = body.op(value) else { return false };
+    matches!(body.op(address), Op::Const(Constant::Address { symbol, .. }) if body[symbol] == Symbol::State)
+}
+
+pub(crate) fn is_guard_word(body: &Body, value: Value) -> bool {
     matches!(body.op(value), Op::Load { address, .. } if body.symbol_at(address) == Some(Symbol::State))
 }
 
@@ -50,10 +58,11 @@ fn is_guard_test(body: &Body, value: Value) -> bool {
 fn may_learn(body: &Body, value: Value, context: &Context<'_>) -> bool {
     match body.op(value) {
         Op::Call(call) | Op::Invoke { call, .. } => {
-            !body.symbol_at(call.callee).is_some_and(|callee| context.symbols.only_computes(callee))
+            !body[value].flags.contains(Flags::READ_ONLY)
+                && !body.symbol_at(call.callee).is_some_and(|callee| context.symbols.only_computes(callee))
         }
         Op::Load { ordering, .. } | Op::Store { ordering, .. } => {
-            ordering.is_some() || body[value].flags.contains(Flags::VOLATILE) && !is_guard_word(body, value)
+            ordering.is_some() || body[value].flags.contains(Flags::VOLATILE) && !reads_state(body, value)
         }
         Op::AtomicRmw { .. } | Op::CmpXchg { .. } | Op::Fence(_) | Op::Asm { .. } => true,
         _ => false,

@@ -76,6 +76,11 @@ pub trait Program {
     fn is_recursive(&self) -> bool {
         false
     }
+
+    /// Whether the caller's loops have [exits](crate::tiers::Exits). One that came with a callee would have none.
+    fn has_exits(&self) -> bool {
+        false
+    }
 }
 
 /// Tidies a verified function and inlines what pays, unless it is `optnone`. Blocks are judged by their
@@ -157,7 +162,9 @@ impl Inliner<'_> {
             let limit = site.limit.min(self.largest).min(self.growth.max(TINY));
             let candidate = self.program.candidate(site.target, candidate::size_as_read(limit));
             let fits = |it: &Arc<Candidate>| it.is_within(limit) && it.suits(caller, site.call, self.context);
-            wanted.extend(candidate.filter(fits).map(|candidate| (site, candidate)));
+            let may_trap_frame =
+                |it: &Arc<Candidate>| self.program.has_exits() && !site.is_in_loop && it.has_guarded_loop();
+            wanted.extend(candidate.filter(|it| fits(it) && !may_trap_frame(it)).map(|candidate| (site, candidate)));
         }
         if wanted.is_empty() {
             return Vec::new();

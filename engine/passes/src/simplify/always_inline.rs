@@ -6,13 +6,15 @@
 use std::rc::Rc;
 
 use hotlink_ir::{
-    Body, Flags, Function, Global, GlobalId, GlobalKind, Linkage, Needs, Result, Symbol, Value, coroutine, verify,
+    Body, Flags, Function, GlobalId, GlobalKind, Intrinsic, Linkage, Needs, Op, Result, Symbol, Type, Value, coroutine,
+    verify,
 };
 use rustc_hash::FxHashMap;
 
 use crate::Context;
 use crate::edit::instructions;
 use crate::inline::{Callee, Plan};
+use crate::inlining::Candidate;
 
 /// Preparing a callee recurses.
 const MAX_DEPTH: u32 = 48;
@@ -24,13 +26,46 @@ pub(super) fn lower(function: &mut Function, context: &Context<'_>) -> Result<()
 }
 
 /// Whether the calls of a global that ask for it are inlined in every tier.
-pub fn is_always_inlined(global: &Global, is_reloadable: bool) -> bool {
-    let is_replaceable = match global.linkage {
-        Linkage::Weak | Linkage::LinkOnce => true,
-        Linkage::Internal | Linkage::Private | Linkage::AvailableExternally => false,
-        _ => is_reloadable,
+pub fn is_always_inlined(context: &Context<'_>, id: GlobalId) -> bool {
+    let mut inliner = Inliner { context, callees: FxHashMap::default(), budget: Body::default().values_allowed() / 2 };
+    prevails(context, id) && (!may_be_edited(context, id) || inliner.callee(id, 0).is_ok_and(|it| it.is_some()))
+}
+
+/// Whether a call of `id` reaches the module's own definition for as long as the module stays.
+fn prevails(context: &Context<'_>, id: GlobalId) -> bool {
+    context.module.globals.get(id).is_some_and(|global| {
+        let is_replaceable = match global.linkage {
+            Linkage::Weak | Linkage::LinkOnce => true,
+            Linkage::Internal | Linkage::Private | Linkage::AvailableExternally => false,
+            _ => context.is_reloadable,
+        };
+        global.kind == GlobalKind::Function && global.defined && !is_replaceable
+    })
+}
+
+/// Whether it is a local function of a program that can be reloaded, which a running frame should not keep. Reserved
+/// names are the compiler's headers'. rustc inlines such functions itself, so nothing would be gained there.
+fn may_be_edited(context: &Context<'_>, id: GlobalId) -> bool {
+    if !context.is_reloadable || !context.module.globals[id].linkage.is_local() {
+        return false;
+    }
+    let name = context.module.name(id);
+    let Some(mangled) = name.strip_prefix(b"_Z") else { return !name.starts_with(b"_") };
+    let is_rust = name.len().checked_sub(20).is_some_and(|hash| name[hash..].starts_with(b"17h"));
+    let first = mangled.iter().find(|letter| !matches!(letter, b'N' | b'K' | b'L' | b'0'..=b'9'));
+    let is_anonymous = mangled.windows(10).any(|window| window == b"_GLOBAL__N");
+    !is_rust && (first != Some(&b'_') || is_anonymous)
+}
+
+/// Whether a function means the same when it is called. Some need their caller's constants, registers or frame.
+fn can_be_called(function: &Function) -> bool {
+    let body = &function.body;
+    let is_tied = |value: Value| {
+        matches!(body.ty(value), Type::Vector(_))
+            || matches!(body[value].op, Op::Asm { .. } | Op::NamedIntrinsic { .. })
+            || matches!(body[value].op, Op::Intrinsic { id: Intrinsic::IsConstant | Intrinsic::ObjectSize, .. })
     };
-    global.kind == GlobalKind::Function && global.defined && !is_replaceable
+    Candidate::is_frameless(function) && !body.values().any(is_tied)
 }
 
 struct Inliner<'a> {
@@ -71,6 +106,9 @@ impl Inliner<'_> {
         if depth < MAX_DEPTH && function.body.needs.contains(Needs::ALWAYS_INLINE) {
             self.inline_into(&mut function, depth + 1)?;
         }
+        if may_be_edited(self.context, id) && can_be_called(&function) {
+            return Ok(None);
+        }
         let callee = Callee::new(function, self.context.types).map(Rc::new);
         self.callees.insert(id, callee.clone());
         Ok(callee)
@@ -79,7 +117,7 @@ impl Inliner<'_> {
     /// The body that a call of `id` is sure to reach. A faulty one is reported, under its own name, if it is called.
     fn decode(&self, id: GlobalId) -> Option<Function> {
         let Context { module, types, .. } = *self.context;
-        if !is_always_inlined(module.globals.get(id)?, self.context.is_reloadable) {
+        if !prevails(self.context, id) {
             return None;
         }
         let function = module.function(types, id).ok()?;

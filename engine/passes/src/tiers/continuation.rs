@@ -1,14 +1,17 @@
 //! Turns a function into one that starts in the middle of one of its loops.
 
 mod allocas;
+mod contents;
+pub(super) mod exits;
 
 use std::cmp::Reverse;
 
 use cranelift_entity::SecondaryMap;
 use hotlink_ir::dominators::Predecessors;
-use hotlink_ir::{Block, Body, Builder, Error, Flags, Function, Op, Result, Type, Value, cfg};
+use hotlink_ir::{Block, Body, Builder, Error, Flags, Function, Op, Result, Type, Types, Value, cfg};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use self::allocas::Home;
 use super::counters::Layout;
 use super::instrument::continuation_signature;
 use super::live::{Handover, WORD};
@@ -25,49 +28,70 @@ const MAX_PROMOTED: usize = 12;
 /// [`HOOK`](super::HOOK) about. Its one parameter points to what that form hands over. Values and blocks that stay keep
 /// their numbers.
 pub fn continue_at(function: &mut Function, context: &Context<'_>, header: u32) -> Result<()> {
-    let (types, header) = (context.types, Block::from_u32(header));
     let layout = Layout::of(&mut function.body);
-    let handover = Handover::of(function, &layout, types);
-    let found =
-        handover.as_ref().and_then(|handover| Some((handover, handover.buffer(&function.body, types, header)?)));
-    let (handover, live) = found.ok_or_else(|| Error::internal("no continuation can start at that block"))?;
-    function.signature = continuation_signature(types, types[function.signature].result);
-    let body = &mut function.body;
-    forget_heat_beyond(body, header);
-    body.debug.iter_mut().for_each(|debug| debug.map_values(|_| None));
-    let homes = allocas::choose_homes(body, handover, header, &live);
-
-    // The parameter must be the first value, so it takes that place at the very end.
-    let buffer = body.add_leaf(Op::Pending, Type::Ptr);
-    let mut first_blocks = Vec::new();
-    body.for_each_successor(Block::ENTRY, |block| first_blocks.push(block));
-    first_blocks.sort_unstable();
-    first_blocks.dedup();
-    for block in first_blocks {
-        cfg::edit_incoming(body, block, |from| (from != Block::ENTRY).then_some(from));
-    }
-    body[Block::ENTRY].clear();
-    body.set_heat(Block::ENTRY, body.heat(Block::ENTRY).map(|_| 1));
-    let mut builder = Builder::new(body, types);
-    builder.switch_to(Block::ENTRY);
-    allocas::rebuild(&mut builder, buffer, &homes);
-    let mut load = |&(value, offset): &(Value, i64)| {
-        let place = builder.offset(buffer, offset);
-        (value, builder.load(builder.ty(value), place, WORD))
-    };
-    let handed: Vec<(Value, Value)> = live.iter().map(&mut load).collect();
-    builder.br(header);
-    reconnect(&mut builder, header, &handed);
-    allocas::drop_stale_markers(body, &homes);
-    replace_parameters(function, buffer);
+    let handover = Handover::of(function, &layout, context.types).ok_or_else(no_such_loop)?;
+    Start::new(&mut function.body, context.types, &handover, Block::from_u32(header))?.apply(function, context.types);
     Ok(())
 }
 
-/// What follows a loop has not had its turn yet, so a count of zero says nothing about it.
+fn no_such_loop() -> Error {
+    Error::internal("no continuation can start at that block")
+}
+
+/// How a continuation starts.
+struct Start {
+    header: Block,
+    /// The values that are handed over, with their offsets in the buffer.
+    live: Vec<(Value, i64)>,
+    homes: Vec<(Value, Home)>,
+    /// The parameter must be the first value, so this takes that place at the very end.
+    buffer: Value,
+}
+
+impl Start {
+    fn new(body: &mut Body, types: &Types, handover: &Handover, header: Block) -> Result<Self> {
+        let live = handover.buffer(body, types, header).ok_or_else(no_such_loop)?;
+        forget_heat_beyond(body, header);
+        body.debug.iter_mut().for_each(|debug| debug.map_values(|_| None));
+        let homes = allocas::choose_homes(body, handover, header, &live);
+        Ok(Self { header, live, homes, buffer: body.add_leaf(Op::Pending, Type::Ptr) })
+    }
+
+    /// Gives the new number of what was the first value.
+    fn apply(self, function: &mut Function, types: &Types) -> Value {
+        let (Self { header, live, homes, buffer }, body) = (self, &mut function.body);
+        function.signature = continuation_signature(types, types[function.signature].result);
+        let mut first_blocks = Vec::new();
+        body.for_each_successor(Block::ENTRY, |block| first_blocks.push(block));
+        first_blocks.sort_unstable();
+        first_blocks.dedup();
+        for block in first_blocks {
+            cfg::edit_incoming(body, block, |from| (from != Block::ENTRY).then_some(from));
+        }
+        body[Block::ENTRY].clear();
+        body.set_heat(Block::ENTRY, body.heat(Block::ENTRY).map(|_| 1));
+        let mut builder = Builder::new(body, types);
+        builder.switch_to(Block::ENTRY);
+        allocas::rebuild(&mut builder, buffer, &homes);
+        let mut load = |&(value, offset): &(Value, i64)| {
+            let place = builder.offset(buffer, offset);
+            (value, builder.load(builder.ty(value), place, WORD))
+        };
+        let handed: Vec<(Value, Value)> = live.iter().map(&mut load).collect();
+        repeat_offsets(builder.body, &handed);
+        builder.br(header);
+        reconnect(&mut builder, header, &handed);
+        allocas::drop_stale_markers(body, &homes);
+        replace_parameters(function, buffer)
+    }
+}
+
+/// What follows a loop has not had its turn yet, so a count of zero says nothing about it. Nor does it about a
+/// loop that was first reached in optimised code.
 fn forget_heat_beyond(body: &mut Body, header: Block) {
     let predecessors = Predecessors::new(body);
     let mut leads_back = SecondaryMap::<Block, bool>::new();
-    let mut pending = vec![header];
+    let mut pending = Vec::from_iter((body.heat(header) != Some(0)).then_some(header));
     while let Some(block) = pending.pop() {
         if !std::mem::replace(&mut leads_back[block], true) {
             pending.extend(&predecessors[block]);
@@ -75,6 +99,24 @@ fn forget_heat_beyond(body: &mut Body, header: Block) {
     }
     for block in body.blocks().filter(|&block| !leads_back[block]) {
         body.set_heat(block, body.heat(block).filter(|&heat| heat != 0));
+    }
+}
+
+/// Has each load and store add its own constant to a live pointer, rather than use a sum that is live too. LLVM hoists
+/// such sums out of loops, and as values that are handed over they would each take a register.
+fn repeat_offsets(body: &mut Body, handed: &[(Value, Value)]) {
+    let live: FxHashSet<Value> = handed.iter().map(|&(value, _)| value).collect();
+    for block in body.blocks() {
+        for user in std::mem::take(&mut body[block]) {
+            if let Op::Load { address, .. } | Op::Store { address, .. } = body.op(user)
+                && matches!(body.op(address), Op::Offset { base, .. } if live.contains(&address) && live.contains(&base))
+            {
+                let again = body.add(body[address]);
+                body[block].push(again);
+                body.map_operands(user, |_, operand| if operand == address { again } else { operand });
+            }
+            body[block].push(user);
+        }
     }
 }
 

@@ -78,6 +78,12 @@ impl Candidate {
         &self.function
     }
 
+    /// Whether it has a loop, and a call that has a guard or may get one.
+    pub(super) fn has_guarded_loop(&self) -> bool {
+        let body = &self.function.body;
+        self.shape.has_loop && instructions(body).any(|value| body[value].op.call().is_some())
+    }
+
     /// Whether it is small enough for a site that takes `limit` instructions.
     pub(super) fn is_within(&self, limit: usize) -> bool {
         let wants_small = FunctionFlags::OPT_SIZE | FunctionFlags::MIN_SIZE | FunctionFlags::COLD;

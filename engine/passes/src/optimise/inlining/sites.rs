@@ -13,6 +13,8 @@ pub(super) const TINY: usize = 20;
 const LIMITS_BY_HEAT: [(u64, usize); 2] = [(8, 120), (128, 60)];
 /// The limit in a loop when there is no profile.
 const LIMIT_IN_LOOP: usize = 60;
+/// The limit for an `alwaysinline` callee that is still a call, because it can be replaced.
+const LIMIT_IF_ASKED: usize = 500;
 /// What an argument adds to a limit if it is a constant or the address of a local, as the callee then shrinks.
 const ARGUMENT_BONUS: usize = 10;
 
@@ -25,6 +27,7 @@ pub(super) struct Site {
     pub(super) limit: usize,
     /// How often it runs, compared with the other sites.
     pub(super) weight: u64,
+    pub(super) is_in_loop: bool,
 }
 
 /// The sites of `caller`. `observed` has the usual targets of its indirect calls.
@@ -32,14 +35,14 @@ pub(super) fn find(caller: &Function, observed: &FxHashMap<Value, u64>) -> Vec<S
     let body = &caller.body;
     let hottest = body.blocks().filter_map(|block| body.heat(block)).max().unwrap_or(0);
     let mut sites = Vec::new();
-    for (block, in_loop) in blocks_with_loop_marks(body) {
+    for (block, is_in_loop) in blocks_with_loop_marks(body) {
         let is_cold = body.is_cold(block) || body.heat(block).is_none() && is_exceptional(body, block);
         let (limit, weight) = match body.heat(block) {
             Some(heat) => {
                 let row = LIMITS_BY_HEAT.iter().find(|(fraction, _)| heat.saturating_mul(*fraction) >= hottest);
                 (row.map_or(TINY, |&(_, limit)| limit), heat)
             }
-            None if in_loop => (LIMIT_IN_LOOP, (hottest / 8).max(8)),
+            None if is_in_loop => (LIMIT_IN_LOOP, (hottest / 8).max(8)),
             None => (TINY, 1),
         };
         for &value in &body[block] {
@@ -51,10 +54,11 @@ pub(super) fn find(caller: &Function, observed: &FxHashMap<Value, u64>) -> Vec<S
                 continue;
             }
             if !is_cold && !flags.contains(Flags::COLD) {
-                sites.push(Site { call: value, target, limit: adjusted(limit, caller, call), weight });
+                let limit = if flags.contains(Flags::ALWAYS_INLINE) { LIMIT_IF_ASKED } else { limit };
+                sites.push(Site { call: value, target, limit: adjusted(limit, caller, call), weight, is_in_loop });
             } else if body[call.args].iter().any(|&arg| is_local(body, arg)) {
                 // A destructor in a landing pad would keep its object in memory on the paths that do run.
-                sites.push(Site { call: value, target, limit: capped(TINY, caller, call), weight: 0 });
+                sites.push(Site { call: value, target, limit: capped(TINY, caller, call), weight: 0, is_in_loop });
             }
         }
     }

@@ -5,11 +5,11 @@
 
 use cranelift_entity::SecondaryMap;
 use hotlink_ir::dominators::{DominatorTree, Predecessors};
-use hotlink_ir::{Block, Body, Builder, Flags, Intrinsic, Needs, Op, Type, Value, cfg};
+use hotlink_ir::{Block, Body, Builder, Flags, Intrinsic, Needs, Op, Type, Types, Value, cfg};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::edit::copy_memory;
-use crate::edit::lifetime_marker;
+use super::contents;
+use crate::edit::{copy_memory, instructions, lifetime_marker};
 use crate::tiers::live::{Handover, WORD};
 
 /// A larger alloca would not become registers anyway.
@@ -44,7 +44,7 @@ pub(super) fn choose_homes(
     header: Block,
     live: &[(Value, i64)],
 ) -> Vec<(Value, Home)> {
-    let usages = survey(body, handover, header, live);
+    let usages = survey(body, &handover.allocas, header, live);
     let mut steps = STEPS_PER_VALUE * body.values().len();
     // After a `longjmp`, the first tier's code would go on with its own frame.
     let may_move = !body.needs.intersects(Needs::RETURNS_TWICE);
@@ -63,17 +63,50 @@ pub(super) fn choose_homes(
     handover.allocas.iter().zip(&usages).map(home).collect()
 }
 
-fn survey(body: &Body, handover: &Handover, header: Block, live: &[(Value, i64)]) -> Vec<Usage> {
-    let dominators = DominatorTree::new(body, &Predecessors::new(body));
-    let mut usages: Vec<Usage> = handover.allocas.iter().map(|_| Usage::default()).collect();
-    let mut owners = SecondaryMap::<Value, Option<usize>>::with_capacity(body.values().len());
-    handover.allocas.iter().enumerate().for_each(|(index, &(alloca, _))| owners[alloca] = Some(index));
-    let order = cfg::reverse_postorder(body);
+/// For each of `headers`, the allocas that may hold something there.
+pub(super) fn alive_at(body: &Body, types: &Types, handover: &Handover, headers: &[Block]) -> Vec<Vec<(Value, u64)>> {
+    let (usages, steps) = (survey(body, &handover.allocas, Block::ENTRY, &[]), STEPS_PER_VALUE * body.values().len());
+    let needed = contents::needed_at(body, types, &handover.allocas, steps);
+    let alive = |&header: &Block| {
+        let mut steps = steps;
+        let is_alive = |&index: &usize| {
+            needed[index].as_ref().is_none_or(|blocks| blocks.contains_key(&header))
+                && !is_dead_at(body, header, &usages[index].markers, &mut steps)
+        };
+        (0..usages.len()).filter(is_alive).map(|index| handover.allocas[index]).collect()
+    };
+    headers.iter().map(alive).collect()
+}
+
+/// Those of `allocas` whose address anything may hold.
+pub(super) fn escaping(body: &Body, allocas: Vec<(Value, u64)>) -> Vec<(Value, u64)> {
+    let usages = survey(body, &allocas, Block::ENTRY, &[]);
+    allocas.into_iter().zip(usages).filter(|(_, usage)| usage.escapes).map(|(alloca, _)| alloca).collect()
+}
+
+/// The lifetime markers of `allocas`.
+pub(super) fn markers_of(body: &Body, allocas: &[(Value, u64)]) -> FxHashSet<Value> {
+    let owners = owners(body, allocas, &cfg::reverse_postorder(body));
+    instructions(body).filter(|&it| lifetime_marker(body, it).is_some_and(|(of, _)| owners[of].is_some())).collect()
+}
+
+/// For each pointer that is computed from one of `allocas`, the position of that.
+fn owners(body: &Body, allocas: &[(Value, u64)], order: &[Block]) -> SecondaryMap<Value, Option<usize>> {
+    let mut owners = SecondaryMap::with_capacity(body.values().len());
+    allocas.iter().enumerate().for_each(|(index, &(alloca, _))| owners[alloca] = Some(index));
     for &value in order.iter().flat_map(|&block| &body[block]) {
         if let Op::Offset { base, .. } | Op::Index { base, .. } = body.op(value) {
             owners[value] = owners[base];
         }
     }
+    owners
+}
+
+fn survey(body: &Body, allocas: &[(Value, u64)], header: Block, live: &[(Value, i64)]) -> Vec<Usage> {
+    let dominators = DominatorTree::new(body, &Predecessors::new(body));
+    let mut usages: Vec<Usage> = allocas.iter().map(|_| Usage::default()).collect();
+    let order = cfg::reverse_postorder(body);
+    let owners = owners(body, allocas, &order);
     for &block in &order {
         for &user in &body[block] {
             body.for_each_operand(user, |operand| {
