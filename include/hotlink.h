@@ -98,7 +98,7 @@ enum {
 };
 
 typedef uint32_t hotlink_cpu;
-enum { HOTLINK_CPU_HOST = 0, HOTLINK_CPU_BASELINE = 1 };
+enum { HOTLINK_CPU_HOST = 0, HOTLINK_CPU_BASELINE = 1, HOTLINK_CPU_X86_64_V2 = 2, HOTLINK_CPU_X86_64_V3 = 3 };
 
 typedef uint32_t hotlink_backing;
 enum {
@@ -458,6 +458,8 @@ hotlink_lto *hotlink_lto_new(hotlink_options *options);
 hotlink_error *hotlink_lto_read_file(const hotlink_lto *lto, const char *path, hotlink_file **file);
 hotlink_error *hotlink_lto_read_bytes(const hotlink_lto *lto, const char *name, const void *bytes, size_t size,
                                       hotlink_file **file);
+/* Does what a linker's --wrap does, before any file is added. The final link must be given that option too. */
+hotlink_error *hotlink_lto_wrap(hotlink_lto *lto, const char *name);
 /* Adds a module, a native object or an archive, under a linker's usual rules. */
 hotlink_error *hotlink_lto_add(hotlink_lto *lto, hotlink_file *file);
 

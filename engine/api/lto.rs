@@ -93,6 +93,11 @@ impl Lto {
         Ok(())
     }
 
+    /// Does what [`Library::wrap`] does, before any file is added. The final link must be given `--wrap=NAME` too.
+    pub fn wrap(&mut self, name: impl AsRef<[u8]>) {
+        self.main.wrap(name);
+    }
+
     /// Says that something outside the modules uses or defines `name`. If a module defines it, that definition stays
     /// visible under its name. A weak one may then be overridden in the final link, and is never inlined.
     pub fn keep(&mut self, name: impl AsRef<[u8]>) {

@@ -25,6 +25,7 @@ mod limits;
 mod linkage;
 mod lto;
 mod native;
+mod objects;
 mod reload;
 mod removal;
 mod shutdown;

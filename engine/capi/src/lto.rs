@@ -78,6 +78,11 @@ extern "C" fn hotlink_lto_add_resolved(
 }
 
 #[unsafe(no_mangle)]
+extern "C" fn hotlink_lto_wrap(lto: Option<&mut Lto>, name: Text<'_>) -> Outcome {
+    attempt(|| name.bytes().and_then(|name| required(lto).map(|lto| lto.wrap(name))))
+}
+
+#[unsafe(no_mangle)]
 extern "C" fn hotlink_lto_keep(lto: Option<&mut Lto>, name: Text<'_>) -> Outcome {
     attempt(|| name.bytes().and_then(|name| required(lto).map(|lto| lto.keep(name))))
 }

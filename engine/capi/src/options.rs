@@ -62,7 +62,8 @@ extern "C" fn hotlink_options_set_target(options: Option<&mut Options>, triple: 
 
 #[unsafe(no_mangle)]
 extern "C" fn hotlink_options_set_cpu(options: Option<&mut Options>, cpu: Cpu) -> Outcome {
-    set_valid(options, decode(&[api::Cpu::Host, api::Cpu::Baseline], cpu, "hotlink_cpu"), Options::cpu)
+    use api::Cpu::*;
+    set_valid(options, decode(&[Host, Baseline, X86_64V2, X86_64V3], cpu, "hotlink_cpu"), Options::cpu)
 }
 
 #[unsafe(no_mangle)]

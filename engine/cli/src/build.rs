@@ -76,6 +76,7 @@ fn read(arguments: &Build, built: &Built, first_choice: Triple) -> Result<(Lto, 
         (files, lto, target) = read_for(named)?;
     }
     arguments.cpu.require_suits(&target)?;
+    built.wrapped.iter().for_each(|name| lto.wrap(name));
     files.into_iter().try_for_each(|file| lto.add(file)).map(|()| (lto, target))
 }
 

@@ -61,6 +61,10 @@ pub enum Cpu {
     /// Only those that every processor of the architecture has. On x86-64 that includes SSSE3, without which
     /// Cranelift cannot shuffle.
     Baseline,
+    /// Those of x86-64-v2, which adds SSE4.2 and `popcnt`. For another architecture, it means the baseline.
+    X86_64V2,
+    /// Those of x86-64-v3, which adds AVX2, BMI2 and FMA. For another architecture, it means the baseline.
+    X86_64V3,
 }
 
 /// The code model, which the linker and the unwind tables rely on.
@@ -90,7 +94,7 @@ pub struct Target {
 impl Target {
     /// A target for Linux on `architecture`.
     pub fn new(architecture: Architecture, cpu: Cpu) -> Self {
-        let cpu = if architecture == Architecture::HOST { cpu } else { Cpu::Baseline };
+        let cpu = if cpu == Cpu::Host && architecture != Architecture::HOST { Cpu::Baseline } else { cpu };
         Self { architecture, cpu, isas: Default::default(), features: OnceLock::new(), flags: None }
     }
 
@@ -154,7 +158,12 @@ impl Target {
         if self.cpu == Cpu::Host {
             cranelift_native::infer_native_flags(&mut builder).map_err(Error::internal)?;
         } else if self.architecture == Architecture::X86_64 {
-            builder.enable("has_sse3").and_then(|()| builder.enable("has_ssse3")).map_err(Error::internal)?;
+            let features: &[_] = match self.cpu {
+                Cpu::X86_64V2 => &["x86-64-v2"],
+                Cpu::X86_64V3 => &["x86-64-v3", "has_avx"],
+                Cpu::Host | Cpu::Baseline => &["has_sse3", "has_ssse3"],
+            };
+            features.iter().try_for_each(|feature| builder.enable(feature)).map_err(Error::internal)?;
         }
         Ok(builder)
     }

@@ -22,6 +22,7 @@ use hotlink_passes::{Context, Guards, Symbols, read_constant};
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
+pub(crate) use repeatable::size_class;
 pub(crate) use store::Store;
 
 use crate::record::{Assumed, Found, Record};

@@ -56,6 +56,8 @@ bitflags::bitflags! {
         const IDENTITY = 1 << 4;
         /// An indirect call compares its target with it. The code is right whatever it is.
         const TARGET = 1 << 5;
+        /// It was passed over for inlining, as any function of its [size class](crate::import::size_class) would be.
+        const SIZE_CLASS = 1 << 6;
     }
 }
 

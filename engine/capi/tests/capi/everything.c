@@ -590,6 +590,7 @@ static hotlink_objects *compiled_objects(void) {
   hotlink_objects *objects;
   int asked = 0;
   bool defined = false;
+  OK(hotlink_lto_wrap(lto, "absent"));
   FAILS(hotlink_lto_read_file(lto, "missing.bc", &file), IO);
   OK(hotlink_lto_read_bytes(lto, "caller.ll", CALLER, strlen(CALLER), &file));
   OK(hotlink_lto_add_resolved(lto, file, resolve, &asked));

@@ -69,6 +69,12 @@ pub(crate) struct Build {
 pub(super) enum Processor {
     /// Any aarch64, or any x86-64 with SSSE3
     Baseline,
+    /// With SSE4.2 and popcnt
+    #[value(name = "x86-64-v2")]
+    V2,
+    /// With AVX2, BMI2 and FMA too
+    #[value(name = "x86-64-v3")]
+    V3,
     /// All that this machine has
     #[value(alias = "native")]
     Host,
@@ -76,13 +82,15 @@ pub(super) enum Processor {
 
 impl Processor {
     pub(super) fn require_suits(self, target: &Triple) -> Result<()> {
-        if self == Self::Host && target.architecture != Triple::host().architecture {
-            return Err(Error::new(
-                ErrorKind::Invalid,
-                format_args!("`--cpu host` does not suit {}", target.architecture),
-            ));
-        }
-        Ok(())
+        let architecture = match self {
+            Self::Baseline => return Ok(()),
+            Self::V2 | Self::V3 => "x86_64".to_owned(),
+            Self::Host => Triple::host().architecture.to_string(),
+        };
+        let cause = || format!("that `--cpu` is for {architecture}, not for {}", target.architecture);
+        (target.architecture.to_string() == architecture)
+            .then_some(())
+            .ok_or_else(|| Error::new(ErrorKind::Invalid, cause()))
     }
 }
 
@@ -90,6 +98,8 @@ impl From<Processor> for Cpu {
     fn from(processor: Processor) -> Self {
         match processor {
             Processor::Baseline => Self::Baseline,
+            Processor::V2 => Self::X86_64V2,
+            Processor::V3 => Self::X86_64V3,
             Processor::Host => Self::Host,
         }
     }

@@ -23,7 +23,8 @@ impl<'a> Delivery<'a> {
     /// Refuses an output that cannot be written, before any time is spent.
     pub(super) fn new(arguments: &'a Build, leftovers: &'a Leftovers) -> Result<Self> {
         let output = &*arguments.output;
-        let is_folder = arguments.objects && (output.is_dir() || output.extension().is_none_or(|it| it != "o"));
+        let is_for_one = is_special(output) || output.extension().is_some_and(|it| it == "o");
+        let is_folder = arguments.objects && (output.is_dir() || !is_for_one);
         let delivery = Self { arguments, leftovers, output, is_folder };
         if !is_folder {
             delivery.require_replaceable(output)?;
@@ -50,15 +51,16 @@ impl<'a> Delivery<'a> {
     /// Makes `finished`, which is in the work folder, the output.
     pub(super) fn file(&self, finished: &Path) -> Result<()> {
         let failure = |error| io_error(error, self.output);
-        // A device or a pipe, such as /dev/null, is written to and stays what it is.
-        if self.output.metadata().is_ok_and(|file| !file.is_file()) {
+        if is_special(self.output) {
             let copy = || io::copy(&mut File::open(finished)?, &mut File::options().write(true).open(self.output)?);
             return copy().map(drop).map_err(failure);
         }
-        match fs::rename(finished, self.output) {
+        // A symbolic link stays too.
+        let place = self.output.canonicalize().unwrap_or_else(|_| self.output.to_owned());
+        match fs::rename(finished, &place) {
             Err(error) if error.kind() == io::ErrorKind::CrossesDevices => {
-                let beside = self.leftovers.folder_at(parent(self.output))?.scratch()?.join("copy");
-                fs::copy(finished, &beside).and_then(|_| fs::rename(&beside, self.output)).map_err(failure)
+                let beside = self.leftovers.folder_at(parent(&place))?.scratch()?.join("copy");
+                fs::copy(finished, &beside).and_then(|_| fs::rename(&beside, &place)).map_err(failure)
             }
             outcome => outcome.map_err(failure),
         }
@@ -90,10 +92,13 @@ impl<'a> Delivery<'a> {
             list.extend([crate::toolchain::operand(place).as_os_str().as_encoded_bytes(), b"\n"].concat());
         }
         drop(all_or_none);
-        // A closed pipe would end the process at once.
-        self.leftovers.settle();
         io::stdout().write_all(&list).map_err(|error| io_error(error, "stdout"))
     }
+}
+
+/// A device or a pipe, such as /dev/null, is written to and stays what it is.
+fn is_special(path: &Path) -> bool {
+    path.metadata().is_ok_and(|file| !file.is_file() && !file.is_dir())
 }
 
 fn parent(path: &Path) -> &Path {

@@ -15,7 +15,7 @@ use hotlink::{Error, ErrorKind, Result, WorkFolder};
 
 use crate::report;
 
-const SIGNALS: [c_int; 5] = [libc::SIGINT, libc::SIGTERM, libc::SIGHUP, libc::SIGQUIT, libc::SIGXFSZ];
+const SIGNALS: [c_int; 6] = [libc::SIGINT, libc::SIGTERM, libc::SIGHUP, libc::SIGQUIT, libc::SIGPIPE, libc::SIGXFSZ];
 
 /// The signal that has come, and the pipe by which the handler says so.
 static RECEIVED: AtomicI32 = AtomicI32::new(0);

@@ -24,7 +24,7 @@ const RUNTIME: [&str; 3] = ["stdc++", "atomic", "m"];
 
 #[derive(Default)]
 pub(super) struct Outside {
-    /// What the driver gets for the libraries that were asked for.
+    /// What the driver gets for the libraries that were asked for, and for the names that are wrapped.
     chosen: Vec<OsString>,
     /// The names that those and libc define.
     defined: HashSet<Vec<u8>>,
@@ -35,6 +35,9 @@ pub(super) struct Outside {
 impl Outside {
     pub(super) fn find(driver: &Driver<'_>, asked: &Libraries, built: &Built, lto: &mut Lto) -> Result<Self> {
         let (system, mut outside, mut symbols) = (driver.library_folders()?, Self::default(), Vec::new());
+        outside
+            .chosen
+            .extend(built.wrapped.iter().flat_map(|name| ["-Xlinker".into(), format!("--wrap={name}").into()]));
         let lists = [(asked, true), (&built.libraries, true)].into_iter();
         for (list, is_required) in lists.chain(built.likely_libraries.iter().map(|list| (list, false))) {
             let folders = [&list.folders[..], &system].concat();

@@ -2,6 +2,7 @@
 
 mod allocators;
 mod bad_input;
+mod build;
 mod cache;
 mod cargo;
 mod cfi;

@@ -13,6 +13,7 @@ use rustc_hash::FxHashMap;
 use super::module::Shelf;
 use super::wire::{Wire, wire_struct};
 use crate::Source;
+use crate::import::size_class;
 
 /// A deeper nest of `alwaysinline` functions is most likely a cycle. Its callers are not cached.
 const MAX_DEPTH: u32 = 64;
@@ -24,9 +25,11 @@ pub(super) struct Content {
     /// The items that its code can refer to, each once. The first is itself.
     pub(super) items: Vec<u32>,
     pub(super) lines: Vec<u32>,
+    /// The [`size_class`] of a function, if the code is for object files.
+    pub(super) size_class: u32,
 }
 
-wire_struct!(Content { digest, items, lines });
+wire_struct!(Content { digest, items, lines, size_class });
 
 /// Numbers things in the order in which they are first met.
 pub(super) struct Positions<T> {
@@ -97,7 +100,9 @@ impl Shelf<'_> {
         }
         let describe = |&index: &u32| (self.source.item(index), module.globals[GlobalId::from_u32(index)].constant);
         let digest = Digest::of(&(parts.hashed, parts.items.list.iter().map(describe).collect::<Vec<_>>()));
-        Some(self.keep_content(index, Content { digest, items: parts.items.list, lines }))
+        let sized = decoded.as_ref().filter(|_| self.session.linker.options.ahead_of_time);
+        let size_class = sized.map_or(0, |function| size_class(self.source, id, pipeline, Some(function)));
+        Some(self.keep_content(index, Content { digest, items: parts.items.list, lines, size_class }))
     }
 
     fn add_lowering_inputs(self, body: &Body, parts: &mut Parts, depth: u32) -> Option<()> {

@@ -126,18 +126,20 @@ impl<'a> Walk<'a> {
         let unit = self.units.number(at.unit);
         self.owners.resize(self.units.list.len(), Some(self.facts.len() as u32));
         let mut positions = vec![self.items.number(at)];
-        let mut digest = None;
-        if assumed.intersects(Assumed::BODY | Assumed::CONTENTS | Assumed::ALIAS) {
+        let (mut digest, mut size_class) = (None, None);
+        let is_read = assumed.intersects(Assumed::BODY | Assumed::CONTENTS | Assumed::ALIAS);
+        if is_read || assumed.contains(Assumed::SIZE_CLASS) {
             let shelf = self.session.shelf(source).filter(|_| source.item(at.index).defined)?;
             let content = shelf.content(at.index)?;
             shelf.write();
-            positions.extend(content.items.iter().map(|&index| self.items.number(Definition { index, ..at })));
-            digest = Some(content.digest);
+            let items = content.items.iter().filter(|_| is_read);
+            positions.extend(items.map(|&index| self.items.number(Definition { index, ..at })));
+            (digest, size_class) = (is_read.then_some(content.digest), Some(content.size_class));
         }
         let mut item = source.item(at.index);
         if let ItemKind::Host(address) = &mut item.kind {
             *address = 0;
         }
-        Some((unit, item, positions, digest))
+        Some((unit, item, positions, digest, size_class))
     }
 }

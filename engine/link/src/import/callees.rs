@@ -153,7 +153,8 @@ impl Program for View<'_> {
             return known.as_ref()?.candidate.clone();
         }
         let look = self.trace(target).and_then(|trace| self.look_at(&trace, instructions));
-        self.note_callee(target, if let Some(Look::Ready(callee)) = &look { Some(&callee.record) } else { None });
+        let ready = if let Some(Look::Ready(callee)) = &look { Some(&callee.record) } else { None };
+        self.note_callee(target, instructions, ready);
         let callee = match look {
             Some(Look::Ready(callee)) => Some(callee),
             Some(Look::TooLarge) => return None,

@@ -98,7 +98,7 @@ impl<'a> Program<'a> {
     fn survey(&mut self, unit: UnitId, source: &Arc<dyn Source>) -> Result<()> {
         let is_native = is_passed_on(&**source);
         for (index, item) in items(&**source).filter(|(_, item)| !item.linkage.is_local()) {
-            let name = || Name::from_slice(&source.name(index));
+            let name = || self.linker.name_meant(LibraryId::MAIN, &**source, index);
             self.native_names.extend(is_native.then(name));
             self.hidden_names.extend(item.hidden.then(name));
         }
@@ -167,7 +167,7 @@ impl<'a> Program<'a> {
         drop(tables);
         let is_untyped = item.kind == ItemKind::Function && NativeSource::of(source).is_some();
         let reference = if is_untyped { Item { kind: ItemKind::Native, ..item } } else { item };
-        let (target, symbol) = self.resolve(library, &source.name(at.index), reference)?;
+        let (target, symbol) = self.resolve(library, &linker.name_meant(library, source, at.index), reference)?;
         linker.lock().bind(at.unit, at.index, symbol);
         Ok(target)
     }
@@ -275,6 +275,18 @@ impl<'a> Program<'a> {
         let names = numbers.collect::<FxHashSet<_>>().into_iter().map(|number| &self.outside[number as usize].name);
         let missing = names.chain(&self.native_names).filter(|name| self.prevailing(LibraryId::MAIN, name).is_none());
         missing.map(|name| name.to_vec()).collect::<BTreeSet<_>>().into_iter().collect()
+    }
+}
+
+impl Linker {
+    /// The name that an item links by, once wrapping is taken into account.
+    fn name_meant(&self, library: LibraryId, source: &dyn Source, index: u32) -> Name {
+        let name = source.name(index);
+        Name::from_slice(&if source.item(index).is_exported() {
+            name.as_ref().into()
+        } else {
+            self.lock().referent(library, &name)
+        })
     }
 }
 

@@ -11,7 +11,7 @@ use super::{Position, Writer, failed, require_writable_name};
 use crate::objects::partitions::Place;
 use crate::objects::piece::{Class, Form, Part, Target};
 use crate::tables::Definition;
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, ErrorKind, LibraryId, Result};
 
 /// What a symbol stands for.
 #[derive(Clone, Copy)]
@@ -110,7 +110,7 @@ impl Writer<'_> {
         }
         let (name, visibility) = match self.shared_name(at).filter(|_| !is_public) {
             Some(name) => (name, Visibility::Hidden),
-            None => (layout.program.source(at).name(at.index).to_vec(), Visibility::Default),
+            None => (self.unwrapped(&layout.program.source(at).name(at.index)), Visibility::Default),
         };
         require_writable_name(&name)?;
         let is_thread_local = layout.pieces[&base].stored().is_some_and(|it| it.class == Class::ThreadLocal);
@@ -123,7 +123,18 @@ impl Writer<'_> {
         let binding = if outside.is_weak { elf::STB_WEAK } else { elf::STB_GLOBAL };
         let visibility = if program.is_hidden(&outside.name) { Visibility::Hidden } else { Visibility::Default };
         require_writable_name(&outside.name)?;
-        Ok(self.add_symbol(outside.name.to_vec(), Meaning::undefined(outside.is_thread_local), binding, visibility))
+        Ok(self.add_symbol(
+            self.unwrapped(&outside.name),
+            Meaning::undefined(outside.is_thread_local),
+            binding,
+            visibility,
+        ))
+    }
+
+    /// The reference that means `name` itself. Wrapping has been applied, and the final link must not apply it again.
+    fn unwrapped(&self, name: &[u8]) -> Vec<u8> {
+        let is_wrapped = self.layout.program.linker.lock().library(LibraryId::MAIN).wrapped.contains(name);
+        [if is_wrapped { b"__real_" } else { &b""[..] }, name].concat()
     }
 
     pub(super) fn add_unnamed(&mut self, (section, value): Position, kind: u8) -> SymbolId {
