@@ -2,7 +2,7 @@
 
 use hotlink::{Engine, ErrorKind, Limit, Options, Result, Tier};
 
-use crate::harness::{address, engine, refusal, returning};
+use crate::harness::{address, engine, refusal, returning, run};
 
 fn check(options: Options, text: &str) -> Result<()> {
     Engine::with_options(options.tier(Tier::Fast).verify(false)).read_bytes("m.ll", text)?.check()
@@ -81,10 +81,19 @@ fn huge_types_and_values_are_refused_by_default() {
 }
 
 #[test]
+fn a_small_value_cannot_have_countless_members() {
+    let text = format!("define void @f([60000 x {{ {} i8 }}] %value) {{ ret void }}", "{}, ".repeat(3000));
+    assert!(refusal(check(Options::new(), &text), ErrorKind::Limit).contains("262,144 members"));
+}
+
+#[test]
 fn every_stage_counts_towards_the_expansion() {
     let walks = lines(20, |_| "call ptr @llvm.frameaddress.p0(i32 1024)".into());
     let calls = lines(20, |_| "call void @g(i65535 %x)".into());
+    let cases = lines(100, |case| format!("i32 {case}, label %join"));
+    let inputs = vec!["[undef, %0]"; 101].join(", ");
     for text in [
+        format!("define void @f() {{ switch i32 0, label %join [{cases}] join: phi <256 x i7> {inputs} ret void }}"),
         dividing("<128 x i200>"),
         format!("declare ptr @llvm.frameaddress.p0(i32) define void @f() {{ {walks} ret void }}"),
         format!("declare void @g(i65535) define void @f(ptr %at) {{ %x = load i65535, ptr %at {calls} ret void }}"),
@@ -109,6 +118,42 @@ fn another_data_layout_is_refused() {
     assert!(message.starts_with("m.ll:1:21: ") && message.ends_with("it has \"p:32:32\""), "{message}");
     let foreign = format!("{text}\ntarget triple = \"i686-linux-gnu\"");
     assert!(refusal(check(Options::new(), &foreign), ErrorKind::Unsupported).contains("i686"));
+}
+
+/// An aarch64 branch reaches 128 MiB. Alignment spreads these further than that, in a few pages of memory.
+#[test]
+fn code_can_be_further_apart_than_a_branch_reaches() {
+    const COUNT: usize = 5;
+    let link = |i: usize| {
+        format!(
+            "define i32 @f{i}() noinline align 67108864 {{
+               %first = call i32 @one()
+               %rest = call i32 @f{}()
+               %sum = add i32 %first, %rest
+               ret i32 %sum
+             }}",
+            i + 1
+        )
+    };
+    let one = "
+        @lowest = global i64 -1
+        @highest = global i64 0
+        declare ptr @llvm.returnaddress(i32)
+        define i32 @one() noinline {
+          %caller = call ptr @llvm.returnaddress(i32 0)
+          %address = ptrtoint ptr %caller to i64
+          atomicrmw umin ptr @lowest, i64 %address monotonic
+          atomicrmw umax ptr @highest, i64 %address monotonic
+          ret i32 1
+        }";
+    let text = [&lines(COUNT, link), &returning(&format!("f{COUNT}"), 0), one].concat();
+    for tier in [Tier::Counting, Tier::Optimised] {
+        let engine = Engine::with_options(Options::new().tier(tier));
+        engine.add_text("far.ll", &text).unwrap();
+        assert_eq!(run(&engine, "f0"), COUNT as i32);
+        let [lowest, highest] = ["lowest", "highest"].map(|name| unsafe { *(address(&engine, name) as *const u64) });
+        assert!(highest - lowest > 128 << 20);
+    }
 }
 
 /// To follow each alias to the end by itself would take minutes.

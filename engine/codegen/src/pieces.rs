@@ -9,6 +9,8 @@ use hotlink_ir::{Error, FloatKind, Lane, Result, Shape, Type, Types};
 
 /// The size of the largest value that can be loaded, stored or passed whole.
 const MAX_VALUE_SIZE: u64 = 1 << 16;
+/// Members that are empty, or only wrap another, add nothing to that size.
+const MAX_MEMBERS: u32 = 1 << 18;
 
 /// A member of a value that is not itself an aggregate.
 #[derive(Clone, Copy, Debug)]
@@ -57,6 +59,9 @@ fn leaf_piece_count(ty: Type) -> u32 {
 pub(crate) fn check_size(types: &Types, ty: Type) -> Result<()> {
     if types.store_size(ty) > MAX_VALUE_SIZE {
         return Err(Error::limit("a value that is loaded, stored or passed whole can be at most 64 KiB"));
+    }
+    if matches!(ty, Type::Aggregate(id) if types[id].members_in_all > MAX_MEMBERS) {
+        return Err(Error::limit("a value that is loaded, stored or passed whole can have at most 262,144 members"));
     }
     Ok(())
 }

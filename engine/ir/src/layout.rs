@@ -108,6 +108,7 @@ impl Types {
             size.filter(|&size| size <= MAX_SIZE).ok_or_else(|| Error::limit("a type is larger than any memory"))
         };
         let (mut size, mut align, mut depth) = (0u64, Align::ONE, 1);
+        let mut members_in_all = members.len() as u64;
         let mut offsets = Vec::with_capacity(members.len());
         for &member in members {
             if !member.is_sized() {
@@ -120,12 +121,15 @@ impl Types {
             align = align.max(member_align);
             if let Type::Aggregate(id) = member {
                 depth = depth.max(self[id].depth + 1);
+                members_in_all += u64::from(self[id].members_in_all);
             }
         }
         // Code that walks a type recurses, so its depth is bounded here, once.
         self.limits().check(Limit::Nesting, depth.into())?;
         let size = bounded(size.next_multiple_of(align.bytes()).checked_mul(repeats))?;
-        Ok(Aggregate { shape, offsets: offsets.into(), size, align, depth })
+        let members_in_all = members_in_all.saturating_mul(if size == 0 { 0 } else { repeats });
+        let members_in_all = members_in_all.try_into().unwrap_or(u32::MAX);
+        Ok(Aggregate { shape, offsets: offsets.into(), size, align, members_in_all, depth })
     }
 }
 

@@ -208,6 +208,8 @@ pub struct Aggregate {
     pub size: u64,
     /// Its alignment.
     pub align: Align,
+    /// How many members a walk of it meets, at all depths, if that passes over those without a size. It saturates.
+    pub members_in_all: u32,
     pub(crate) depth: u32,
 }
 

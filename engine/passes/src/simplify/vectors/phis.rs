@@ -3,8 +3,8 @@
 use hotlink_ir::{Block, Op, Result, Type, Value};
 use rustc_hash::FxHashMap;
 
-use super::Lowering;
 use super::parts::{Parts, Values};
+use super::{Lowering, PARTS_PER_VALUE};
 use crate::edit::{before_terminator, phi_entries};
 use crate::lanes::lane_count;
 
@@ -14,7 +14,8 @@ impl Lowering<'_, '_> {
         let incoming = phi_entries(self.builder.body, phi);
         let part = self.common_part(ty, &incoming.iter().map(|&(value, _)| value).collect::<Values>());
         self.state.phis.push(phi);
-        self.state.copied += incoming.len() * (lane_count(ty) / lane_count(part)) as usize;
+        // Each input may become a move, which costs as a value does.
+        self.state.copied += PARTS_PER_VALUE * incoming.len() * (lane_count(ty) / lane_count(part)) as usize;
         self.check_budget()?;
         Ok(Parts::build(ty, part, |_| self.builder.phi(part, &incoming)))
     }
