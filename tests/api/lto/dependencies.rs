@@ -133,3 +133,17 @@ fn a_compile_in_flight_never_publishes_an_old_body() {
         assert_eq!(run(engine.main(), "a"), 2);
     }
 }
+
+#[test]
+fn what_a_long_chain_of_inlined_calls_relies_on_is_bounded() {
+    const LENGTH: usize = 1300;
+    let link = |i: usize| format!("define i32 @f{}() {{ %r = call i32 @f{i}()  ret i32 %r }}\n", i + 1);
+    let engine = engine(optimising(), &[&(returning("f0", 7) + &(0..LENGTH).map(link).collect::<String>())]);
+    // From the bottom up, each takes in all that is below it.
+    let inlined_by = |i: usize| {
+        assert_eq!(run(&engine, &format!("f{i}")), 7);
+        inlined(&engine, &format!("f{i}")).len()
+    };
+    let most = (0..=LENGTH).step_by(20).map(inlined_by).max().unwrap();
+    assert!((500..1100).contains(&most), "{most}");
+}

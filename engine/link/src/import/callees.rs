@@ -14,6 +14,9 @@ use crate::{ItemKind, LlvmSource, Source, Tier};
 
 /// Making a callee ready recurses.
 const MAX_DEPTH: usize = 24;
+/// Each caller takes over what its callees rely on. Without a bound, a long chain of calls that folds to a few
+/// instructions would cost time and memory by the square of its length.
+const MAX_CONSULTED: usize = 1024;
 /// Fewer calls than this say nothing about which of a function's blocks run.
 const MIN_CALLS: u32 = 16;
 /// A callee is made ready again when its profile rests on this many times as many calls.
@@ -103,6 +106,7 @@ impl View<'_> {
         let view = View::new(linker, at, Some(self), self.allowance);
         let candidate = pipeline.with_context(module, |context| view.candidate_of(function, context, &counts));
         let record = view.recorder.into_inner().finish();
+        let candidate = candidate.filter(|_| record.consulted.len() <= MAX_CONSULTED);
         if candidate.as_ref().is_some_and(|candidate| self.link_quietly(at, &record, candidate.function()).is_none()) {
             return None;
         }
