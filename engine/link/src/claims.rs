@@ -132,7 +132,7 @@ impl Linker {
 
     /// Waits until no thread has `task`. Gives `false` if that would wait for this thread itself.
     pub(crate) fn wait_for(&self, tables: &mut Locked<'_>, task: Task) -> bool {
-        let thread = ThreadId::current();
+        let (thread, mut is_new) = (ThreadId::current(), true);
         if task.lets_fork() {
             tables.claims.forget_other_processes();
         }
@@ -143,8 +143,12 @@ impl Linker {
                 if task == Task::Initialise || !claims.chain(task).take(length + 1).any(|it| it == Task::Initialise) {
                     return false;
                 }
-                self.released.notify_all();
+                // Only the wait that closes the circle wakes it, or the others could go on waking each other.
+                if is_new {
+                    self.released.notify_all();
+                }
             }
+            is_new = false;
             tables.claims.waiters.push((thread, task));
             if task.lets_fork() {
                 self.released.wait_for(&mut tables.guard, FORK_DELAY);

@@ -73,10 +73,16 @@ impl Linker {
         }
         self.require_host_architecture()?;
         let _pin = self.epochs.pin();
+        let mut tables = self.lock();
+        // A replacement runs its own constructors. Here they would wait at its gate, while it waited for them.
+        while self.wait_for(&mut tables, Task::Initialise) && tables.gate.is_closed() {
+            self.pass_gate(&mut tables);
+        }
         // Without the claim, this is inside a constructor. The units that it has added are initialised at once.
-        let claim = self.claim(&mut self.lock(), Task::Initialise);
+        let claim = self.claim(&mut tables, Task::Initialise);
+        let units = std::mem::take(&mut tables.uninitialised);
+        drop(tables);
         let (mut outcome, mut routines) = (Ok(()), Vec::new());
-        let units = std::mem::take(&mut self.lock().uninitialised);
         for unit in units {
             outcome = outcome.and(self.routines_of(unit).map(|listed| routines.extend(listed)));
         }
