@@ -144,3 +144,17 @@ fn functions_take_neither_mappings_nor_unwind_tables_of_their_own() {
         assert!(last.0 <= first.0 + 2 && last.1 == first.1, "{first:?} grew to {last:?}");
     });
 }
+
+#[test]
+fn exceptions_are_caught_where_code_and_whole_engines_have_been_freed() {
+    for _ in 0..2 {
+        let engine = engine(&[]);
+        for version in 0..3 {
+            let text = include_str!("catching.ll").replace("VERSION", &version.to_string());
+            let module = engine.add_text("catching.ll", &text).unwrap();
+            assert_eq!(run(&engine, "catching"), version);
+            module.remove().unwrap();
+            unsafe { engine.reclaim() };
+        }
+    }
+}
