@@ -342,6 +342,9 @@ hotlink_error *hotlink_link_process(const hotlink_library *library, hotlink_filt
                                     hotlink_release *release);
 /* Opens a shared library, as dlopen finds it, for this library alone. */
 hotlink_error *hotlink_link_shared(const hotlink_library *library, const char *path);
+/* Whether the library has C++ code and replaces malloc or operator new. The shared C++ runtime cannot see that, so add
+ * libstdc++.a before anything runs. Without it, what might mix two allocators is refused. */
+hotlink_error *hotlink_needs_static_cxx_runtime(const hotlink_library *library, bool *needs);
 
 /* Runs the module's destructors and takes its definitions away. It is refused while another module holds the address
  * of one of its variables. If a destructor fails, that is returned, but the module is removed all the same. */
@@ -573,11 +576,14 @@ void hotlink_replacement_free(hotlink_replacement *replacement);
 
 typedef uint32_t hotlink_fate;
 enum {
-  HOTLINK_FATE_CHANGED = 0,   /* Functions and constants that differ, and variables that got another value. */
-  HOTLINK_FATE_KEPT = 1,      /* Those that are as they were. */
+  HOTLINK_FATE_CHANGED = 0,          /* Functions and constants that differ, and variables that got another value. */
+  HOTLINK_FATE_KEPT = 1,             /* Those that are as they were. */
   HOTLINK_FATE_ADDED = 2,
   HOTLINK_FATE_REMOVED = 3,
-  HOTLINK_FATE_RECOMPILED = 4 /* Functions that did not change, but had inlined or folded something that did. */
+  HOTLINK_FATE_RECOMPILED = 4,       /* Functions that did not change, but had inlined or folded something that did. */
+  HOTLINK_FATE_RESTORED = 5,         /* What an earlier replacement removed, back at its address and with its value. */
+  HOTLINK_FATE_STILL_RUNNING = 6,    /* Changed functions whose old body an open call may not leave, such as main. */
+  HOTLINK_FATE_NOT_REINITIALISED = 7 /* Variables that kept their values although their initial ones changed. */
 };
 typedef void hotlink_name_visitor(void *context, const char *name);
 /* Lends the linker name of each definition with this fate to the visitor, in sorted order. */

@@ -225,6 +225,11 @@ impl Reloaded {
         }
     }
 
+    /// The definitions that an earlier replacement removed, and that are back at their addresses and with their values.
+    pub fn restored(&self) -> Vec<Vec<u8>> {
+        if let Outcome::Modules(report) = &self.outcome { report.restored() } else { Vec::new() }
+    }
+
     /// The definitions that are gone.
     pub fn removed(&self) -> Vec<Vec<u8>> {
         if let Outcome::Modules(report) = &self.outcome { report.removed() } else { Vec::new() }
@@ -239,8 +244,8 @@ impl Reloaded {
         }
     }
 
-    /// The changed functions of which an open call may never leave its old body: `main`, and those with a loop from
-    /// which they cannot return.
+    /// The changed functions of which an open call may never leave its old body: `main`, and those with a loop that is
+    /// endless or waits, as `while (running)` does. That is judged by their code, not by the stacks.
     pub fn still_running(&self) -> Vec<Vec<u8>> {
         if let Outcome::Modules(report) = &self.outcome { report.still_running() } else { Vec::new() }
     }

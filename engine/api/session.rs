@@ -1,5 +1,7 @@
 //! LLVM text that is entered a definition at a time, as in a REPL.
 
+mod call_types;
+
 use std::sync::Arc;
 
 use hotlink_ir::{GlobalKind, print};
@@ -33,6 +35,7 @@ pub struct Session {
     library: Library,
     name: String,
     prelude: Prelude,
+    prototypes: fn(&[u8]) -> Option<Signature>,
     /// Those that can be taken back, the latest last.
     entries: Vec<Entry>,
 }
@@ -63,13 +66,24 @@ struct Value {
 impl Library {
     /// Starts a session that adds to this library. Messages call its entries `name`.
     pub fn session(&self, name: &str) -> Session {
-        Session { library: self.clone(), name: name.to_owned(), prelude: Prelude::default(), entries: Vec::new() }
+        Session {
+            library: self.clone(),
+            name: name.to_owned(),
+            prelude: Prelude::default(),
+            prototypes: |_| None,
+            entries: Vec::new(),
+        }
     }
 }
 
 impl Session {
+    /// Tells it the types of functions that nothing defines or declares, such as libc's, so that it can check their calls.
+    pub fn with_prototypes(self, prototypes: fn(&[u8]) -> Option<Signature>) -> Self {
+        Self { prototypes, ..self }
+    }
+
     /// Verifies one or more whole definitions and adds them, as a module if they define any symbol. `private` and
-    /// `internal` ones become external. An entry that fails changes nothing.
+    /// `internal` ones become external. A call must have the type of its callee. An entry that fails changes nothing.
     ///
     /// In a [reloadable](crate::Options::reloadable) engine, a definition takes the place of the library's earlier one
     /// of its name, for all its users. A variable then starts from its new initial value.
@@ -99,13 +113,18 @@ impl Session {
         let (module, pipeline) = (source.module(), self.library.linker.pipeline());
         let (mut defines_any, mut replaces_any) = (false, false);
         for (id, global) in module.globals.iter().filter(|(_, global)| global.defined) {
+            let replaces = self.library.linker.definition_of(self.library.id, module.name(id)).is_some();
+            let check = |function: hotlink_ir::Function| {
+                self.check_calls(source, &function.body)?;
+                if replaces { Ok(()) } else { self.check_earlier_callers(source, id.as_u32()) }
+            };
             let verified = match global.kind {
-                GlobalKind::Function => pipeline.read(module, id).map(drop),
-                _ => pipeline.read_initializer(module, id).map(drop),
+                GlobalKind::Function => pipeline.read(module, id).map_err(Error::from).and_then(check),
+                _ => pipeline.read_initializer(module, id).map(drop).map_err(Error::from),
             };
             verified.map_err(|error| (source as &dyn Source).blame(id.as_u32(), error))?;
             defines_any = true;
-            replaces_any |= self.library.linker.definition_of(self.library.id, module.name(id)).is_some();
+            replaces_any |= replaces;
         }
         Ok((defines_any, replaces_any))
     }

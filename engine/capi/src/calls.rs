@@ -42,6 +42,11 @@ extern "C" fn hotlink_wrap(library: Option<&Library>, name: Text<'_>) -> Outcome
 }
 
 #[unsafe(no_mangle)]
+extern "C" fn hotlink_needs_static_cxx_runtime(library: Option<&Library>, needs: Out<'_, bool>) -> Outcome {
+    attempt(|| required(library).map(|library| give(needs, library.needs_static_cxx_runtime())))
+}
+
+#[unsafe(no_mangle)]
 unsafe extern "C" fn hotlink_lookup(
     library: Option<&Library>,
     name: Text<'_>,

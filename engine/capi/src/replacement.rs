@@ -21,7 +21,16 @@ type NameVisitor = extern "C" fn(Context, *const c_char);
 type Steps = api::Replacement<'static>;
 type List = fn(&Reloaded) -> Vec<Vec<u8>>;
 
-const FATES: [List; 5] = [Reloaded::changed, Reloaded::kept, Reloaded::added, Reloaded::removed, Reloaded::recompiled];
+const FATES: [List; 8] = [
+    Reloaded::changed,
+    Reloaded::kept,
+    Reloaded::added,
+    Reloaded::removed,
+    Reloaded::recompiled,
+    Reloaded::restored,
+    Reloaded::still_running,
+    Reloaded::not_reinitialised,
+];
 
 /// After a step has failed, its error: the rest must not be committed without it.
 struct Replacement(Result<Steps>);

@@ -4,6 +4,7 @@
 mod cargo;
 mod clang;
 mod database;
+mod missing_headers;
 mod parallel;
 mod ready;
 mod stamps;

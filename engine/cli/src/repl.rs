@@ -4,6 +4,7 @@ mod calls;
 mod commands;
 mod completion;
 mod entries;
+mod exceptions;
 mod files;
 mod literals;
 mod prototypes;
@@ -45,7 +46,8 @@ pub(crate) fn repl(arguments: &Repl) -> Result<c_int> {
     if !hotlink::is_debugger_listening() {
         crash::watch(engine);
     }
-    let (session, is_interactive) = (engine.session(INPUT), std::io::stdin().is_terminal());
+    let (session, is_interactive) =
+        (engine.session(INPUT).with_prototypes(prototypes::find), std::io::stdin().is_terminal());
     let prompt =
         Prompt { engine, session, files, is_interactive, times_all: false, has_run_code: false, has_ended: false };
     if is_interactive { terminal::converse(prompt, &arguments.history) } else { follow_script(prompt) }.map(|()| 0)

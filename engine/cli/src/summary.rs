@@ -32,7 +32,12 @@ pub(crate) struct Summary {
 }
 
 pub(crate) fn summary(reloaded: &Reloaded) -> Summary {
-    let groups = [("changed", reloaded.changed()), ("added", reloaded.added()), ("removed", reloaded.removed())];
+    let (mut changed, mut added, mut removed) = (reloaded.changed(), reloaded.added(), reloaded.removed());
+    // To its author, a lambda that is new in the place of another has changed.
+    let renewed: Vec<_> = added.extract_if(.., |name| removed.binary_search(name).is_ok()).collect();
+    removed.retain(|name| renewed.binary_search(name).is_err());
+    changed.extend(renewed);
+    let groups = [("changed", changed), ("added", added), ("restored", reloaded.restored()), ("removed", removed)];
     let mut parts: Vec<_> =
         groups.iter().filter_map(|(verb, names)| Some(format!("{verb} {}", list(names)?))).collect();
     let (applied, running, variables) = (parts.len(), reloaded.still_running(), reloaded.not_reinitialised());

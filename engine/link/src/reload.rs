@@ -35,6 +35,7 @@ mod report;
 mod routines;
 mod storage;
 mod versions;
+mod waiting;
 
 use std::sync::Arc;
 

@@ -33,7 +33,9 @@ fn an_exported_variable_may_come_back_in_another_module() {
     let before = (run(&program, "count"), address(&program, "n"));
     program.reload(0, NOTHING);
     program.sweep();
-    program.reload(1, &text);
+    let reloaded = program.reload(1, &format!("@new = global i32 0\n{text}"));
+    assert_eq!([reloaded.added(), reloaded.restored()].map(super::names), ["new", "count n"]);
+    drop(reloaded);
     program.sweep();
     assert_eq!((run(&program, "count"), address(&program, "n")), (2, before.1));
 }

@@ -115,7 +115,8 @@ fn the_report_names_a_changed_function_that_cannot_leave_its_loop() {
                 "define i32 @f() {{
                  entry: br i1 true, label %early, label %again
                  early: ret i32 {number}
-                 again: br i1 true, label %again, label %done
+                 again: %go = phi i1 [ true, %entry ], [ %stop, %again ]  %stop = xor i1 %go, true
+                        br i1 %go, label %again, label %done
                  done: {end} }}"
             )
         };

@@ -100,7 +100,7 @@ const CPP_EDITS: &[Edit] = &[
     ["int side", "long side", "`game::Square` has changed its field `side`", "`struct.game::Square`"],
     ["int count;", "int count, room;", "`Box<game::Stats>` has a new field `room`", "`struct.Box`"],
     ["int id;", "virtual void draw() {} int id;", "new virtual function `draw()`", "new virtual function `draw()`"],
-    ["[one]", "[one, two = 2.0]", "`class.anon` has a new field", "`class.anon` has a new field"],
+    ["[one]", "[one, two = 2.0]", "", "`class.anon` has a new field"],
     ["int one = 1;", "int one = [half = 0.5] { return 2 * half; }();", "", ""],
     ["int side", "int area() override { return 1; } int side", "", ""],
     ["int hits;", "int hits; static int all; int twice() { return 2 * hits; }", "", ""],
@@ -228,7 +228,76 @@ fn the_captures_of_a_lambda_that_has_been_made_keep_their_places() {
     ];
     check("clang-22 -emit-llvm -w -xc++", &["-c -g"], source, &edits);
     let local = "extern \"C\" int step() { static int n; int a = 0, b = 1; auto f = [=] { return a + 2 * b; }; return n += f() / 2; }";
-    check("clang-22 -emit-llvm -w -xc++", &["-S -g"], local, &[["a + 2 * b", "2 * b + a", "the closure of", ""]]);
+    check("clang-22 -emit-llvm -w -xc++", &["-S -g"], local, &[["a + 2 * b", "2 * b + a", "", ""]]);
+}
+
+#[test]
+#[ignore = "needs clang-22"]
+fn only_a_temporary_lambda_may_capture_more() {
+    let source = r#"
+        template <class F> struct Holder { F f; int get() { return f(); } };
+        template <class F> int apply(F f) { return Holder<F>{f}.get(); }
+        template <class F> int thunk(void *f) { return (*(F *)f)(); }
+        static void *kept;
+        static int (*call)(void *);
+        template <class F> void keep(F f) { kept = new F(f), call = thunk<F>; }
+        static void setup(int stored, long more) { keep([=] { return stored; }); }
+        inline int shared(int exported, long more) { return apply([=] { return exported; }); }
+        static auto maker(int returned, long more) { return [=] { return returned; }; }
+        extern "C" int step() {
+            static int count;
+            int local = 1;
+            long more = 0;
+            if (!kept) setup(1, 0);
+            return count += apply([=] { return local; }) * call(kept) * shared(1, 0) * maker(1, 0)();
+        }"#;
+    let edits = [
+        ["return local;", "return int(more + local);", "", ""],
+        ["return exported;", "return int(more + exported);", "", ""],
+        ["return stored;", "return int(more + stored);", "`class.anon` has", ""],
+        ["return returned;", "return int(more + returned);", "`class.anon` has", ""],
+    ];
+    check("clang-22 -emit-llvm -w -xc++", &["-c -g"], source, &edits);
+}
+
+#[test]
+#[ignore = "needs clang-22"]
+fn an_enumerator_may_come_before_the_one_that_counts() {
+    for count in ["MODE_COUNT", "NUM_MODES", "kNumModes", "Count"] {
+        let source = format!("enum Mode {{ IDLE, BUSY, {count} }} mode; int step(void) {{ return ++mode; }}");
+        check("clang-22 -emit-llvm -w -xc", &["-c -g"], &source, &[["BUSY,", "BUSY, DONE,", "", ""]]);
+    }
+}
+
+#[test]
+#[ignore = "needs clang-22"]
+fn a_function_whose_loop_waits_is_reported_after_each_edit() {
+    let source = r#"
+        extern "C" int getpid();
+        struct Range { int at; void operator++() { at++; } bool operator!=(const Range &other) { return at != other.at; } };
+        struct Node { Node *next; } node;
+        static volatile bool running, verbose;
+        static int sum;
+        extern "C" {
+        void flag() { while (running) for (int i = 0; i < 9; i++) sum += EDIT; }
+        void local() { for (bool done = false; !done;) if (sum += EDIT, getpid()) done = true; }
+        void counted() { for (int i = 0; i < 9; i++) if (sum += EDIT, verbose) return; }
+        void walked() { for (Node *it = &node; it; it = it->next) sum += EDIT; }
+        void iterated() { for (Range it{0}, end{3}; it != end; ++it) sum += EDIT; }
+        int step() { flag(), local(), counted(), walked(), iterated(); return 1; }
+        }"#;
+    let version = |edit| compile("clang-22 -emit-llvm -w -xc++ -c", &source.replace("EDIT", edit));
+    let program = Program::new(&[]);
+    let module = program.add_bytes("old", version("1")).unwrap();
+    assert_eq!(run(&program, "step"), 1);
+    let _running = program.pin();
+    for edit in ["2", "3"] {
+        let file = program.read_bytes("new", version(edit)).unwrap();
+        assert_eq!(
+            names(unsafe { program.replacement().module(&module, file).commit() }.unwrap().still_running()),
+            "flag local"
+        );
+    }
 }
 
 #[test]

@@ -172,6 +172,19 @@ fn a_variable_can_be_reset_or_migrated() {
 }
 
 #[test]
+fn all_threads_start_a_thread_local_from_one_value_until_it_is_reset() {
+    let version = |start| format!("@n = thread_local global i32 {start}\n{}", counter("count", "n", 1));
+    let program = Program::new(&[&version(10)]);
+    let in_new_thread = || std::thread::scope(|scope| scope.spawn(|| run(&program, "count")).join().unwrap());
+    assert_eq!(run(&program, "count"), 11);
+    assert_eq!(names(program.reload(0, &version(20)).not_reinitialised()), "n");
+    assert_eq!((run(&program, "count"), in_new_thread()), (12, 11));
+    unsafe { program.replacement().module(&program.modules[0], program.file(&version(20))).reset("n").commit() }
+        .unwrap();
+    assert_eq!((run(&program, "count"), in_new_thread()), (21, 21));
+}
+
+#[test]
 fn a_thread_local_can_be_reset_but_not_migrated() {
     let text = format!("@n = thread_local global i32 5\n{}", counter("count", "n", 1));
     let program = Program::new(&[&text]);

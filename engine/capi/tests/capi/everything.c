@@ -163,6 +163,9 @@ static void definitions(hotlink_engine *engine, const hotlink_library *first) {
   assert(hotlink_engine_library(engine, "second") == second && !hotlink_engine_library(engine, "third"));
   expect_text(hotlink_library_name(second), "second");
   OK(hotlink_link_process(second, allow, "abs", NULL));
+  found = true;
+  OK(hotlink_needs_static_cxx_runtime(second, &found));
+  assert(!found);
   OK(hotlink_contains(second, "malloc", &found));
   assert(!found);
   OK(hotlink_lookup(second, "abs", NULL, NULL));
@@ -520,7 +523,7 @@ static void replacing_modules(const hotlink_library *library) {
     expect(hotlink_replacement_commit(replacement, &reloaded), is_let ? -1 : HOTLINK_ERROR_CALLBACK, __LINE__);
     assert(get() == 5);
   }
-  for (hotlink_fate fate = HOTLINK_FATE_CHANGED; fate <= HOTLINK_FATE_RECOMPILED; fate++)
+  for (hotlink_fate fate = HOTLINK_FATE_CHANGED; fate <= HOTLINK_FATE_NOT_REINITIALISED; fate++)
     OK(hotlink_reloaded_names(reloaded, fate, append_name, log));
   assert(!strcmp(log, "before failed before done get state ") && released == 2);
   FAILS(hotlink_reloaded_names(reloaded, 99, append_name, log), INVALID);

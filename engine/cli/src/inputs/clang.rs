@@ -9,7 +9,7 @@ use std::process::Command;
 use hotlink::{Error, ErrorKind, Result};
 
 use super::stamps::{Moment, Stamp, Survey, prerequisites};
-use super::{Module, Settings, io_error};
+use super::{Module, Settings, io_error, missing_headers};
 use crate::toolchain;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -122,6 +122,15 @@ impl Unit {
         if output.status.success() {
             return Ok(output.stdout);
         }
+        if self.messages.contains("file not found") {
+            let mut lister = Command::new(clang);
+            lister
+                .current_dir(Path::new(".").join(&self.folder))
+                .args(self.flags.iter().filter(|it| !unknown.contains(it)));
+            let listed =
+                toolchain::run(lister.args(["-MM", "-MG", "-MT", "module"]).arg(toolchain::operand(&self.source)))?;
+            read.extend(missing_headers::places(prerequisites(&listed.stdout), &self.flags, &self.folder));
+        }
         let compiler = clang.file_name().unwrap_or_default().display();
         let cause = match output.status.code() {
             Some(_) => format!("{compiler} could not compile it; fix the errors above"),
@@ -130,7 +139,7 @@ impl Unit {
         Err(Error::new(ErrorKind::Invalid, cause).in_file(&self.name))
     }
 
-    fn command(&self, clang: &Path, rules: &Path, omitted: &[&OsString]) -> Command {
+    fn command(&self, clang: &Path, rules: &Path, omitted: &[OsString]) -> Command {
         let mut command = Command::new(clang);
         command.current_dir(Path::new(".").join(&self.folder));
         command.args(self.flags.iter().filter(|flag| !omitted.contains(flag)));
@@ -141,10 +150,10 @@ impl Unit {
     }
 
     /// The recorded flags that clang says it does not have. Those of `--cflags` stay errors.
-    fn unknown_flags(&self, messages: &str) -> Vec<&OsString> {
+    fn unknown_flags(&self, messages: &str) -> Vec<OsString> {
         let complaints = messages.lines().filter(|line| line.contains("unknown argument"));
         let named: Vec<_> = complaints.filter_map(|line| line.split('\'').nth(1)).collect();
-        self.flags[self.recorded.clone()].iter().filter(|flag| named.iter().any(|name| flag == name)).collect()
+        self.flags[self.recorded.clone()].iter().filter(|flag| named.iter().any(|name| flag == name)).cloned().collect()
     }
 }
 

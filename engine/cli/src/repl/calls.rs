@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use hotlink::{Result, Signature, Symbol, Value, ValueType};
 
 use super::words::Word;
-use super::{Prompt, literals, mistake, print, prototypes};
+use super::{Prompt, exceptions, literals, mistake, print, prototypes};
 
 /// A result type for a pointer whose text is wanted.
 const STRING: &str = "string";
@@ -34,12 +34,15 @@ impl Prompt {
             (_, None) => return Err(unknown_type(name)),
         };
         let values = self.values(name, &signature, &arguments)?;
-        let start = Instant::now();
-        // SAFETY: the user asked to run this code, with a type that is its own or that the user has stated.
-        let result =
-            unsafe { if defined.is_some() { symbol.call(&values) } else { symbol.call_as(&signature, &values) } };
-        let time = start.elapsed();
+        let outcome = exceptions::catching(name, || {
+            let start = Instant::now();
+            // SAFETY: the user asked to run this code, with a type that is its own or that the user has stated.
+            let result =
+                unsafe { if defined.is_some() { symbol.call(&values) } else { symbol.call_as(&signature, &values) } };
+            (result, start.elapsed())
+        });
         self.note_code_ran();
+        let (result, time) = outcome?;
         print_result(result?, result_type == Some(STRING)).map(|()| time)
     }
 

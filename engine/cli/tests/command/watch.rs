@@ -243,6 +243,28 @@ fn headers_are_followed_as_they_come_and_go() {
 
 #[test]
 #[ignore = "needs clang"]
+fn a_missing_header_is_awaited_wherever_it_may_come() {
+    let source = |header| format!("#include {header}\nint value(void) {{ return NUMBER; }}");
+    let files = [
+        ("counter.ll", COUNTER),
+        ("src/value.c", "int value(void) { return 0; }"),
+        ("include/x/x", ""),
+        ("src/y/y", ""),
+    ];
+    let folder = Folder::with(&files);
+    let mut session = Session::start(&mut folder.hotlink("watch counter.ll src/value.c --cflags=-Iinclude"));
+    assert_eq!(session.ask(), "0 0");
+    for (number, header, path) in [(1, "<x/first>", "include/x/first"), (2, "\"y/second.h\"", "src/y/second.h")] {
+        folder.write("src/value.c", &source(header));
+        session.expect_later(&["not reloaded"]);
+        folder.write(path, &format!("#define NUMBER {number}"));
+        session.expect(&["reloaded ", path]);
+        assert_eq!(session.ask(), format!("{number} {number}"));
+    }
+}
+
+#[test]
+#[ignore = "needs clang"]
 fn a_reload_names_only_what_the_user_wrote() {
     let source = |body| {
         format!(

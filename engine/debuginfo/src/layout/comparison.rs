@@ -246,10 +246,13 @@ fn displacement(name: &str, old: &Part<'_>, new: &Part<'_>) -> Option<String> {
 
 /// Each old value must keep its name, or get one that is new.
 fn enumerators(old: &Described<'_>, new: &Described<'_>) -> Result<(), String> {
-    let [before, after] = [old, new].map(|ty| {
+    let [mut before, after] = [old, new].map(|ty| {
         let enumerators = ty.members.iter().filter(|part| part.kind == MemberKind::Enumerator);
         enumerators.map(|part| (part.name, number(part.value))).collect::<Vec<_>>()
     });
+    if count_among(&before).is_some_and(|name| Some(name) == count_among(&after)) && after.len() > before.len() {
+        before.pop();
+    }
     let by_name: FxHashMap<&str, &str> = after.iter().map(|(name, value)| (*name, &**value)).collect();
     let values: FxHashSet<&str> = by_name.values().copied().collect();
     let renumbered = before.iter().find_map(|(name, value)| {
@@ -258,6 +261,16 @@ fn enumerators(old: &Described<'_>, new: &Described<'_>) -> Result<(), String> {
     });
     let lost = || before.iter().find(|(_, value)| !values.contains(&**value));
     renumbered.or_else(|| lost().map(|(name, _)| format!("has lost its enumerator `{name}`"))).map_or(Ok(()), Err)
+}
+
+/// The last enumerator, if it only counts the others, as `COLOUR_COUNT` and `kNumColours` do. No object holds it.
+fn count_among<'a>(enumerators: &[(&'a str, String)]) -> Option<&'a str> {
+    let ((name, value), others) = enumerators.split_last()?;
+    let mut words = name
+        .as_bytes()
+        .chunk_by(|a, b| b.is_ascii_lowercase() && *a != b'_' || a.is_ascii_uppercase() && b.is_ascii_uppercase());
+    let counts = words.any(|word| word.eq_ignore_ascii_case(b"count") || word.eq_ignore_ascii_case(b"num"));
+    (counts && *value == others.len().to_string()).then_some(name)
 }
 
 fn extent(old: &Described<'_>, new: &Described<'_>) -> Result<(), String> {

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use parking_lot::Mutex;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::comparison::Comparison;
@@ -29,6 +30,8 @@ pub(crate) struct Change {
     pub(crate) fresh: Vec<Definition>,
     /// Those that earlier replacements dropped, and that were looked for among the fresh in vain.
     pub(crate) absent: Vec<Definition>,
+    /// The call operators of the lambdas that are not continued because they capture other things.
+    pub(crate) temporaries: Mutex<FxHashSet<Definition>>,
     pub(crate) comparison: Comparison,
 }
 

@@ -36,10 +36,12 @@ pub(super) struct Closures<'a> {
 
 impl<'a> Closures<'a> {
     /// The name in `new` of each definition of `old` that mentions a lambda whose number is not as it was.
+    /// `is_another` says of two call operators that the lambda is not to be continued.
     pub(super) fn renamed(
         comparison: &'a Comparison,
         pipeline: &'a Pipeline,
         [old, new]: [UnitId; 2],
+        mut is_another: impl FnMut(Definition, Definition) -> bool,
     ) -> Vec<(Definition, Name)> {
         let mut this = Self { comparison, pipeline, shifted: FxHashMap::default(), old: series_of(comparison, old) };
         let after = if this.old.is_empty() { return Vec::new() } else { series_of(comparison, new) };
@@ -50,7 +52,8 @@ impl<'a> Closures<'a> {
             let scope = this.rename(&[b"_Z", &*series.0].concat()).map(|name| name[2..].to_vec());
             let before = &this.old[&series];
             let counterpart = scope.and_then(|scope| after.get(&(scope, series.1.clone())));
-            let numbers = counterpart.map(|after| this.align(before, after)).unwrap_or_default();
+            let mut numbers = counterpart.map(|after| this.align(before, after)).unwrap_or_default();
+            numbers.retain(|old, new| counterpart.is_some_and(|after| !is_another(before[old], after[new])));
             if before.keys().any(|number| numbers.get(number) != Some(number)) {
                 this.shifted.insert(series, numbers);
             }

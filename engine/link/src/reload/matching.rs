@@ -30,7 +30,7 @@ fn is_own(change: &Change, at: Definition, item: Item) -> bool {
         && !change.comparison.is_literal(at)
 }
 
-fn has_closure(change: &Change, at: Definition) -> bool {
+pub(super) fn has_closure(change: &Change, at: Definition) -> bool {
     Mention::all(&change.comparison.name(at)).next().is_some()
 }
 
@@ -252,7 +252,12 @@ impl Linker {
         change: &Change,
         units: impl Iterator<Item = [UnitId; 2]>,
     ) -> FxHashMap<Definition, Name> {
-        units.flat_map(|units| Closures::renamed(&change.comparison, &self.pipeline, units)).collect()
+        let is_another = |old, new| {
+            let is_another = self.is_recaptured_temporary(change, old, new);
+            change.temporaries.lock().extend(is_another.then_some(old));
+            is_another
+        };
+        units.flat_map(|units| Closures::renamed(&change.comparison, &self.pipeline, units, is_another)).collect()
     }
 
     /// What comes back gets the address that it had, and a variable its value too. Compilers leave out what is unused, so

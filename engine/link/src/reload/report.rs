@@ -3,10 +3,12 @@
 use std::sync::{Arc, OnceLock};
 
 use hotlink_ir::Linkage;
+use rustc_hash::FxHashSet;
 
 use super::change::{Change, Pair, Role, Storage, Verdict};
 use super::refusal::endless_blocks;
-use crate::tables::{Definition, Name};
+use super::waiting::has_waiting_loop;
+use crate::tables::{Definition, Name, Past};
 use crate::{ItemKind, Linker, UnitId};
 
 /// What a replacement did, in sorted lists of linker names. It holds both versions of each module.
@@ -42,7 +44,17 @@ impl Report {
 
     /// The definitions that continue none.
     pub fn added(&self) -> Vec<Vec<u8>> {
-        self.names(self.change.fresh.iter().copied())
+        let restored: FxHashSet<_> = self.revivals().collect();
+        self.names(self.change.fresh.iter().copied().filter(|at| !restored.contains(at)))
+    }
+
+    /// The definitions that continue one which an earlier replacement removed.
+    pub fn restored(&self) -> Vec<Vec<u8>> {
+        self.names(self.revivals())
+    }
+
+    fn revivals(&self) -> impl Iterator<Item = Definition> {
+        self.change.pairs.iter().filter(|pair| pair.is_revival && !pair.is_severed).map(|pair| pair.new)
     }
 
     /// The definitions that none continues.
@@ -61,16 +73,22 @@ impl Report {
         names
     }
 
-    /// The changed functions of which a call may never leave its old body: `main`, and those with an endless loop.
+    /// The changed functions of which a call may not leave its old body: `main`, and those with a loop that is endless or
+    /// waits.
     pub fn still_running(&self) -> Vec<Vec<u8>> {
-        let change = &self.change;
-        let may_run = |it: &&Pair| self.had_frames && it.is_live && it.verdict == Verdict::Changed;
-        let never_ends = |&at: &Definition| {
-            let body = || self.linker.body(&**change.source(at), at.index);
+        let (change, tables) = (&self.change, self.linker.lock());
+        // The frame may be of a version before the last, which has then never been compiled.
+        let has_run = |symbol| tables.symbols.get(symbol).is_some_and(|it| it.past.contains(Past::RUN));
+        let may_run = |it: &&Pair| self.had_frames && !it.is_revival && it.symbol.is_some_and(has_run);
+        let pairs: Vec<_> = change.pairs.iter().filter(may_run).collect();
+        drop(tables);
+        let lasts = |&at: &Definition| {
+            let source = &**change.source(at);
+            let loops = |body| !endless_blocks(&body).is_empty() || has_waiting_loop(&body, source);
             change.item(at).kind == ItemKind::Function
-                && (*change.comparison.name(at) == *b"main" || body().is_some_and(|it| !endless_blocks(&it).is_empty()))
+                && (*source.name(at.index) == *b"main" || self.linker.body(source, at.index).is_some_and(loops))
         };
-        self.names(change.pairs.iter().filter(may_run).map(|pair| pair.old).filter(never_ends))
+        self.names(pairs.into_iter().filter(|pair| self.differs(pair)).map(|pair| pair.old).filter(lasts))
     }
 
     /// The variables that kept their values although their initial ones changed.

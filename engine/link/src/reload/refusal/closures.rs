@@ -2,17 +2,24 @@
 //!
 //! `[=]` and `[&]` capture in the order of first use, so moving a statement can swap two. A closure's type has no name,
 //! and is found as that of `this` in its `operator()`.
+//!
+//! A temporary lambda is not refused, but counts as another one. Running frames finish with the old, and nothing else has it.
 
 use std::any::Any;
 
+use hotlink_debuginfo::layout::Reach;
 use hotlink_debuginfo::{FunctionInfo, TypeRef};
 use hotlink_ir::GlobalId;
 use rustc_hash::FxHashSet;
 
-use crate::reload::change::{Change, Pair, Verdict};
+use crate::reload::change::{Change, Pair, Verdict, items};
 use crate::reload::incompatible;
+use crate::reload::mangling::{Mention, identifiers};
 use crate::tables::{Definition, Past};
 use crate::{ItemKind, Linker, Result, demangle};
+
+/// How clang spells a closure's type among a template's arguments.
+pub(super) const LAMBDA: &str = "(lambda at ";
 
 impl Linker {
     pub(super) fn review_closures(&self, change: &Change) -> Result<()> {
@@ -52,10 +59,56 @@ impl Linker {
         old.filter(has_run).map(encoding).collect()
     }
 
-    fn type_of_this(&self, change: &Change, at: Definition) -> Option<TypeRef> {
+    /// Whether the lambda of the call operator `old` captures other things in `new`, and its closures end with the frame
+    /// that makes them.
+    pub(in crate::reload) fn is_recaptured_temporary(&self, change: &Change, old: Definition, new: Definition) -> bool {
+        let name = change.comparison.name(old);
+        let Some(own) = Mention::all(&name).filter(|it| name[it.range.end..].starts_with(b"cl")).last() else {
+            return false;
+        };
+        let types = self.type_of_this(change, old).zip(self.type_of_this(change, new));
+        let differs =
+            types.is_some_and(|(old, new)| self.pipeline.type_store().view().retyping("", old, new).is_some());
+        differs
+            && self.stays_in_maker(change, old, own.prefix(&name)) == Some(true)
+            && !self.is_stored(change, old, &name, &own)
+    }
+
+    /// Whether the function that `scope` names returns no closure.
+    fn stays_in_maker(&self, change: &Change, operator: Definition, scope: &[u8]) -> Option<bool> {
+        let (module, encoding) =
+            (change.comparison.llvm(operator.unit)?.module(), scope.strip_prefix(b"Z")?.strip_suffix(b"E")?);
+        let maker = module.find(&[b"_Z", encoding].concat()).or_else(|| module.find(identifiers(encoding).next()?))?;
+        let signature = self.debug_signature(change, Definition { index: maker.as_u32(), ..operator })?;
+        let view = self.pipeline.type_store().view();
+        let reached =
+            view.get(signature).ok()?.base.map(|result| Reach::default().objects(&view, result)).unwrap_or_default();
+        let mut outlines = reached.into_iter().filter_map(|ty| view.outline(ty).ok());
+        Some(!outlines.any(|it| it.kind.is_composite() && (it.name.is_empty() || it.name.contains(LAMBDA))))
+    }
+
+    /// `std::function`, threads and the like keep a closure with a table, or a pointer to a function, that is made for it.
+    fn is_stored(&self, change: &Change, operator: Definition, name: &[u8], own: &Mention<'_>) -> bool {
+        let contains = |whole: &[u8], part: &[u8]| part.is_empty() || whole.windows(part.len()).any(|it| it == part);
+        let is_for_it = |at: Definition| {
+            let other = change.comparison.name(at);
+            Mention::all(&other)
+                .any(|it| it.number == own.number && it.parameters.is_empty() == own.parameters.is_empty())
+                && identifiers(own.prefix(name)).all(|word| contains(&other, word))
+        };
+        let (mut all, tables) = (items(operator.unit, &**change.source(operator)), self.lock());
+        let is_exposed = |at| tables.symbol_of(at).is_some_and(|it| tables.symbols[it].past.contains(Past::EXPOSED));
+        all.any(|(at, item)| item.defined && (item.kind.is_data() || is_exposed(at)) && is_for_it(at))
+    }
+
+    fn debug_signature(&self, change: &Change, at: Definition) -> Option<TypeRef> {
         let function = self.layouts(&**change.source(at))?.annotated(GlobalId::from_u32(at.index))?;
         let description: &dyn Any = &*function.body.debug.as_ref()?.frames.first()?.description;
-        let signature = description.downcast_ref::<FunctionInfo>()?.subprogram().ty?;
+        description.downcast_ref::<FunctionInfo>()?.subprogram().ty
+    }
+
+    fn type_of_this(&self, change: &Change, at: Definition) -> Option<TypeRef> {
+        let signature = self.debug_signature(change, at)?;
         self.pipeline.type_store().view().get(signature).ok()?.members.first()?.ty
     }
 }

@@ -14,6 +14,7 @@ use crate::names::overload_set;
 use crate::reload::change::{Change, Pair, Storage, Verdict, items};
 use crate::reload::comparison::Comparison;
 use crate::reload::incompatible;
+use crate::reload::matching::has_closure;
 use crate::tables::{Definition, Name, Past, Tables};
 use crate::{ItemKind, Linker, Result, Source, UnitId, demangle};
 
@@ -125,8 +126,10 @@ impl Linker {
             Some((is_function.then(|| overload_set(&change.comparison.name(at)))??, at))
         };
         let fresh: FxHashMap<_, _> = change.fresh.iter().filter_map(named).collect();
+        let has_temporaries = !change.temporaries.lock().is_empty();
+        let dropped = change.dropped.iter().filter(|&&at| !(has_temporaries && has_closure(change, at)));
         let (old, new): (Vec<Definition>, Vec<Definition>) =
-            change.dropped.iter().filter_map(named).filter_map(|(name, at)| Some((at, *fresh.get(&name)?))).unzip();
+            dropped.filter_map(named).filter_map(|(name, at)| Some((at, *fresh.get(&name)?))).unzip();
         let Some(call) = self.lasting_uses(change, &old).into_iter().find(|it| it.is_call) else { return Ok(()) };
         let [before, after] = [&old, &new].map(|side| demangle(&change.comparison.name(side[call.target])));
         let cause = format_args!("`{before}` becomes `{after}`, but {}", still_calling(&call));

@@ -13,13 +13,15 @@ use hotlink_ir::{Constant, Function, GlobalId, Op, Type};
 use hotlink_read::layouts::{Layouts, Structure};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::closures::LAMBDA;
 use super::escapes::confined_addresses;
-use super::inventory::Edit;
+use super::inventory::{CLOSURE, Edit};
 use super::structures::{Altered, parts, plain_name, stem, surplus};
 use super::variables::held_by_variable;
 use crate::cache::always_inlined;
 use crate::reload::change::{Change, Pair};
 use crate::reload::incompatible;
+use crate::reload::matching::has_closure;
 use crate::tables::{Definition, Past, Tables};
 use crate::{ItemKind, Linker, Result, Source, UnitId, demangle};
 
@@ -53,6 +55,8 @@ struct Search<'a> {
     pairs: FxHashMap<Definition, &'a Pair>,
     /// By their plain names.
     suspects: FxHashMap<String, Vec<Suspect<'a>>>,
+    /// The numbers of the structs that temporary lambdas work on.
+    of_temporaries: FxHashSet<(UnitId, u64)>,
 }
 
 /// The search in one unit.
@@ -73,7 +77,12 @@ impl Linker {
             return Ok(());
         };
         let pairs = change.pairs.iter().map(|pair| (pair.old, pair)).collect();
-        let mut search = Search { linker: self, change, pairs, suspects: FxHashMap::default() };
+        let accessed = |at: Definition| {
+            let (_, accesses) = self.layouts(&**change.source(at))?.accesses(GlobalId::from_u32(at.index))?;
+            Some(accesses.into_iter().map(move |access| (at.unit, access.structure)))
+        };
+        let of_temporaries = change.temporaries.lock().iter().copied().filter_map(accessed).flatten().collect();
+        let mut search = Search { linker: self, change, pairs, suspects: FxHashMap::default(), of_temporaries };
         edits.iter().for_each(|edit| search.suspect(edit));
         search.excuse_renewed();
         let units = self.lock().living_units(change, edits);
@@ -201,6 +210,10 @@ impl<'a> Search<'a> {
         })
     }
 
+    fn is_temporary(&self, unit: UnitId, structure: &Structure) -> bool {
+        self.of_temporaries.contains(&(unit, structure.number)) && stem(&structure.name) == CLOSURE
+    }
+
     /// Whether a struct that shares its name has changed for a function: its new version works on another in its place.
     fn is_confirmed(&self, at: Definition, altered: &Altered) -> bool {
         let namesakes = |at: Definition| {
@@ -208,7 +221,10 @@ impl<'a> Search<'a> {
             let (_, accesses) = self.linker.layouts(source)?.accesses(GlobalId::from_u32(at.index))?;
             let numbers: FxHashSet<u64> = accesses.iter().map(|access| access.structure).collect();
             let inventory = self.linker.inventory(at.unit, source);
-            let accessed = inventory.structures.iter().filter(|it| numbers.contains(&it.number));
+            let accessed = inventory
+                .structures
+                .iter()
+                .filter(|it| numbers.contains(&it.number) && !self.is_temporary(at.unit, it));
             Some(accessed.filter(|it| stem(&it.name) == altered.stem).map(|it| it.ty).collect::<Vec<_>>())
         };
         let is_exchanged = |pair: &&Pair| {
@@ -222,7 +238,8 @@ impl<'a> Search<'a> {
 impl<'s, 'a> Visit<'s, 'a> {
     fn new(search: &'s Search<'a>, unit: UnitId, source: &'s dyn Source) -> Option<Self> {
         let layouts = search.linker.layouts(source)?;
-        let structures = layouts.structures().into_iter().filter(|it| search.behind(it).next().is_some());
+        let is_suspect = |it: &Structure| !search.is_temporary(unit, it) && search.behind(it).next().is_some();
+        let structures = layouts.structures().into_iter().filter(is_suspect);
         let (structures, reach, inlined) =
             (structures.map(|it| (it.number, it)).collect(), Default::default(), Default::default());
         Some(Self { search, unit, source, layouts, structures, reach, inlined })
@@ -233,7 +250,14 @@ impl<'s, 'a> Visit<'s, 'a> {
         let (at, search) = (Definition { unit: self.unit, index }, self.search);
         let is_replaced = search.pairs.contains_key(&at) || search.change.leaving.contains(&at.unit);
         let held = if life == Life::Stored { self.in_variable(at) } else { self.in_function(at, life, is_replaced) };
-        let difference = held.into_iter().min_by_key(|suspect| suspect.size)?.difference;
+        // What is made for a temporary lambda goes with it.
+        let goes = life != Life::Stored
+            && search.change.leaving.contains(&at.unit)
+            && !search.change.temporaries.lock().is_empty();
+        let held = held
+            .into_iter()
+            .filter(|it| !(goes && it.difference.owner.contains(LAMBDA) && has_closure(search.change, at)));
+        let difference = held.min_by_key(|suspect| suspect.size)?.difference;
         let (name, label) = (demangle(&self.source.name(index)), self.source.label());
         Some(match life {
             _ if !is_replaced => format!("{difference}, and `{name}` in {label} is in use with the old layout"),

@@ -14,7 +14,7 @@ use crate::reload::change::Change;
 use crate::{Linker, Source, UnitId};
 
 /// What clang calls the type of a lambda. Debug information gives it no name, and nothing named need hold it.
-const CLOSURE: &str = "class.anon";
+pub(super) const CLOSURE: &str = "class.anon";
 
 /// It is made once for a unit, so a module that is replaced again is not read again.
 #[derive(Default)]
