@@ -148,8 +148,10 @@ impl Calls {
         value
     }
 
-    /// Takes the lost edges out of the phis. Call it once all blocks are read, and are numbered as they were then.
+    /// Places the slots of `asm goto`, and takes the lost edges out of the phis. Call it once all blocks are read, and are
+    /// numbered as they were then.
     pub(crate) fn finish(mut self, body: &mut Body) {
+        body.place_temporaries();
         self.lost_edges.sort_unstable();
         for edges in self.lost_edges.chunk_by(|a, b| a.0 == b.0) {
             let pad = edges[0].0;

@@ -7,6 +7,7 @@
 #![forbid(unsafe_code)]
 
 mod archive;
+mod asm_goto;
 mod bitcode;
 mod bytes;
 mod calls;

@@ -160,9 +160,26 @@ fn clang_compiles_the_assembly_that_the_engine_cannot() {
     for words in ["check assembly.bc", "run --stats assembly.bc"] {
         let report = text(&succeed(&mut folder.hotlink(words)).stderr);
         assert!(report.contains("assembly.bc: its `module asm` is assembled by clang"), "{report}");
-        assert!(report.contains("`is_zero(long)` is compiled by clang, as `callbr`"), "{report}");
+        assert!(report.contains("`is_zero(long)` is compiled by clang, as the inline assembly"), "{report}");
         assert!(!report.contains("`main` is compiled"), "{report}");
     }
+}
+
+#[test]
+#[ignore = "needs clang-22"]
+fn clang_compiles_an_intrinsic_that_the_engine_cannot() {
+    let source = "
+        define i32 @main() {
+          %sum = call <2 x i32> @llvm.vp.add.v2i32(
+            <2 x i32> <i32 1, i32 2>, <2 x i32> <i32 3, i32 4>, <2 x i1> <i1 true, i1 true>, i32 2)
+          %lane = extractelement <2 x i32> %sum, i32 1
+          %status = sub i32 %lane, 6
+          ret i32 %status
+        }";
+    let folder = Folder::with(&[("sum.ll", source)]);
+    assert!(folder.refusal("run --no-native-code sum.ll").contains("llvm.vp.add"));
+    let report = text(&succeed(&mut folder.hotlink("run --stats sum.ll")).stderr);
+    assert!(report.contains("`main` is compiled by clang, as the intrinsic `llvm.vp.add"), "{report}");
 }
 
 #[test]

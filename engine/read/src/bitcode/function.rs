@@ -204,7 +204,7 @@ impl<'a> Decoder<'a> {
             code::SAME_LOCATION => self.set_line(self.last_line),
             code::OPERAND_BUNDLE => self.bundles.push([fields.next()?, fields.optional()]),
             code::BLOCK_ADDRESS_USERS | code::DEBUG_VALUE..=code::LAST_DEBUG_RECORD => {}
-            code::CALL_BR => return Err(Error::unsupported("`callbr` (`asm goto`)")),
+            code::CALL_BR => self.start()?.call_br(fields)?,
             code::CLEANUP_RET..=code::CATCH_SWITCH => return Err(Error::unsupported("Windows exception handling")),
             _ => return Err(unknown("instruction", code)),
         }

@@ -9,6 +9,7 @@ use smallvec::SmallVec;
 use super::lexer::Kind;
 use super::parser::Parser;
 use super::types::{FunctionType, Written};
+use crate::asm_goto::Destinations;
 use crate::calls::{CallSite, Callee, IntrinsicKind, check_bundle, with_kcfi_check};
 
 /// A [`Callee`] that owns any text that had escapes in it.
@@ -25,7 +26,7 @@ struct Arguments {
 }
 
 impl<'a> Parser<'a> {
-    /// What follows `first`, which is `call`, `invoke` or a tail marker.
+    /// What follows `first`, which is `call`, `invoke`, `callbr` or a tail marker.
     pub(super) fn call(&mut self, first: &str) -> Result<Option<Value>> {
         if first.ends_with("tail") {
             self.tokens.expect_word("call")?;
@@ -59,9 +60,13 @@ impl<'a> Parser<'a> {
         self.function_attributes(&mut attributes)?;
         self.bundles(&mut target)?;
         let edges = (first == "invoke").then(|| self.invoke_edges()).transpose()?;
+        let goto = (first == "callbr").then(|| self.goto_destinations()).transpose()?;
         let flags = tail | fast_math | attributes.flags.at_call();
         let site = CallSite { callee: self.callee(&target), signature, args: &values, flags, edges };
-        Ok(self.calls.build(&mut self.builder, site))
+        match goto {
+            Some(destinations) => self.calls.build_goto(&mut self.builder, site, destinations),
+            None => Ok(self.calls.build(&mut self.builder, site)),
+        }
     }
 
     /// The result type, and the whole function type if that is what is written.
@@ -157,6 +162,16 @@ impl<'a> Parser<'a> {
             }
         }
         Ok(())
+    }
+
+    fn goto_destinations(&mut self) -> Result<Destinations> {
+        self.tokens.expect_word("to")?;
+        let (next, mut labels) = (self.label()?, Vec::new());
+        self.tokens.expect(b'[')?;
+        while self.tokens.has_item(b']', labels.is_empty())? {
+            labels.push(self.label()?);
+        }
+        Ok(Destinations { next, labels })
     }
 
     fn invoke_edges(&mut self) -> Result<(Block, Block)> {

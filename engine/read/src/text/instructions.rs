@@ -21,7 +21,7 @@ impl Parser<'_> {
         let token = self.tokens.expect_kind(Kind::Word, "an instruction")?;
         let opcode = str::from_utf8(token.text).unwrap_or_default();
         Ok(Some(match opcode {
-            "call" | "tail" | "musttail" | "notail" | "invoke" => return self.call(opcode),
+            "call" | "tail" | "musttail" | "notail" | "invoke" | "callbr" => return self.call(opcode),
             "load" => self.load()?,
             "store" => self.store()?,
             "alloca" => self.alloca()?,
@@ -33,7 +33,7 @@ impl Parser<'_> {
                 let op = self.terminator(opcode)?;
                 self.builder.push(op, Type::Void)
             }
-            "callbr" | "addrspacecast" | "catchswitch" | "catchpad" | "catchret" | "cleanuppad" | "cleanupret" => {
+            "addrspacecast" | "catchswitch" | "catchpad" | "catchret" | "cleanuppad" | "cleanupret" => {
                 return Err(Error::unsupported(format_args!("`{opcode}`")));
             }
             _ => {

@@ -97,14 +97,14 @@ fn what_is_unsupported_fails_only_its_function() {
     let source = r#"%Scalable = type { <vscale x 4 x i32> }
         define void @named() { alloca %Scalable  ret void }
         define void @far(ptr addrspace(1) %p) { ret void }
-        define void @goto() { callbr void asm "", "!i"() to label %a [label %a]  a: ret void }
+        define void @goto() { callbr void asm "", "i"(ptr null) to label %a [label %a]  a: ret void }
         define void @fine(%Scalable* %p) { call void @goto()  ret void }"#;
     let types = Types::default();
     let module = parse(source.as_bytes(), &types).unwrap();
     let refusal = |name| function(&module, &types, name).unwrap_err().to_string();
     assert_eq!(refusal("named"), "2:39: a scalable vector is not supported");
     assert_eq!(refusal("far"), "3:26: a pointer in address space 1 is not supported");
-    assert_eq!(refusal("goto"), "4:31: `callbr` is not supported");
+    assert!(refusal("goto").ends_with("`callbr` (`asm goto`) in the form of LLVM 14 is not supported"));
     function(&module, &types, "fine").unwrap();
 }
 

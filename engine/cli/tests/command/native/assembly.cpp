@@ -5,12 +5,12 @@
 
 #ifdef __x86_64__
 #define ADD(to, from) asm("1: add %1, %0" : "+r"(to) : "r"(from))
-#define IF_ZERO(value, label) asm goto("test %0, %0; jz %l1" : : "r"(value) : "cc" : label)
+#define IF_ZERO(value, label) asm goto("1: test %0, %0; jz %l1" : : "r"(value) : "cc" : label)
 asm(".globl exported; exported: lea 1(%rdi), %rax; ret\n"
     "unexported: incq total(%rip); jmp twice");
 #else
 #define ADD(to, from) asm("1: add %0, %0, %1" : "+r"(to) : "r"(from))
-#define IF_ZERO(value, label) asm goto("cbz %0, %l1" : : "r"(value) : : label)
+#define IF_ZERO(value, label) asm goto("1: cbz %0, %l1" : : "r"(value) : : label)
 asm(".globl exported; exported: add x0, x0, 1; ret\n"
     "unexported: adrp x1, total; ldr x2, [x1, :lo12:total]; add x2, x2, 1; str x2, [x1, :lo12:total]; b twice");
 #endif

@@ -4,5 +4,6 @@ mod arithmetic;
 pub(super) mod assembly;
 mod instruction;
 pub(super) mod intrinsics;
+mod jumps;
 mod lanes;
 mod system;

@@ -6,6 +6,7 @@
 
 mod conditions;
 mod constraints;
+mod labels;
 mod machine;
 mod system_call;
 mod template;
@@ -33,6 +34,8 @@ pub(super) struct Language {
     pub(super) reserved: &'static [&'static str],
     /// Follows one statement; `None` if it is not understood.
     pub(super) follow: fn(&mut Machine<'_, '_>, &Statement<'_>) -> Option<()>,
+    /// The same for the tests and jumps of an `asm goto`, which alone may come after a jump.
+    pub(super) follow_jump: fn(&mut Machine<'_, '_>, &Statement<'_>) -> Option<()>,
 }
 
 /// Builds what the assembly `value` does, and gives its result, or any value if it has none.
@@ -54,10 +57,12 @@ pub(super) fn lower(builder: &mut Builder<'_>, architecture: Architecture, value
             machine.builder.push_with(Op::Fence(Ordering::SeqCst), Type::Void, Flags::SINGLE_THREAD);
         }
         let cleaned = template::clean(&text, language, is_intel);
-        let mut conditions = Conditions::default();
+        let (mut conditions, has_labels) = (Conditions::default(), cleaned.contains(":l}"));
         for statement in template::statements(&cleaned, is_intel) {
-            if conditions.admit(&statement, &machine)? {
-                (language.follow)(&mut machine, &statement)?;
+            if conditions.admit(&statement, &machine)?
+                && !(has_labels && (language.follow_jump)(&mut machine, &statement).is_some())
+            {
+                (!machine.has_jumped).then(|| (language.follow)(&mut machine, &statement))??;
             }
         }
         conditions.are_closed().then_some(())?;

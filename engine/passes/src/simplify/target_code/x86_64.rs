@@ -7,5 +7,6 @@ mod floats;
 mod instruction;
 mod integers;
 pub(super) mod intrinsics;
+mod jumps;
 mod lanes;
 mod system;

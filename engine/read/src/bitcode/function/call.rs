@@ -4,6 +4,7 @@ use hotlink_ir::{Block, CallConv, Constant, Error, Flags, GlobalId, GlobalKind, 
 use smallvec::SmallVec;
 
 use super::Decoder;
+use crate::asm_goto::Destinations;
 use crate::bitcode::record::Fields;
 use crate::bitcode::symbols::Target;
 use crate::bitcode::{Scope, damaged, operators};
@@ -19,6 +20,7 @@ struct Header {
     convention: CallConv,
     flags: Flags,
     edges: Option<(Block, Block)>,
+    goto: Option<Destinations>,
 }
 
 impl<'a> Decoder<'a> {
@@ -28,7 +30,7 @@ impl<'a> Decoder<'a> {
         flags.set(Flags::MUST_TAIL, markers & MUST_TAIL != 0);
         flags.set(Flags::TAIL, markers & (TAIL | MUST_TAIL) == TAIL);
         self.any_call(
-            Header { attributes, convention: operators::convention(markers >> 1), flags, edges: None },
+            Header { attributes, convention: operators::convention(markers >> 1), flags, edges: None, goto: None },
             fields,
         )
     }
@@ -36,7 +38,17 @@ impl<'a> Decoder<'a> {
     pub(super) fn invoke(&mut self, mut fields: Fields<'_>) -> Result<()> {
         let [attributes, markers, normal, unwind] = fields.array()?;
         let (convention, edges) = (operators::convention(markers), Some((self.block(normal)?, self.block(unwind)?)));
-        self.any_call(Header { attributes, convention, flags: Flags::empty(), edges }, fields)?;
+        self.any_call(Header { attributes, convention, flags: Flags::empty(), edges, goto: None }, fields)?;
+        self.next_block();
+        Ok(())
+    }
+
+    pub(super) fn call_br(&mut self, mut fields: Fields<'_>) -> Result<()> {
+        let [attributes, markers, next, count] = fields.array()?;
+        let labels = (0..count).map(|_| self.block(fields.next()?)).collect::<Result<_>>()?;
+        let (convention, goto) =
+            (operators::convention(markers >> 1), Some(Destinations { next: self.block(next)?, labels }));
+        self.any_call(Header { attributes, convention, flags: Flags::empty(), edges: None, goto }, fields)?;
         self.next_block();
         Ok(())
     }
@@ -66,7 +78,11 @@ impl<'a> Decoder<'a> {
         let signature = scope.signature(function_type, list, header.convention, &extra)?;
         let flags = header.flags | list.flags.at_call();
         let site = CallSite { callee, signature, args: &self.operands, flags, edges: header.edges };
-        match self.calls.build(&mut self.values.builder, site) {
+        let value = match header.goto {
+            Some(destinations) => self.calls.build_goto(&mut self.values.builder, site, destinations)?,
+            None => self.calls.build(&mut self.values.builder, site),
+        };
+        match value {
             Some(value) if self.values.builder.ty(value) != Type::Void => self.values.define(value),
             None if scope.types[signature].result.ty != Type::Void => Err(damaged("a debug intrinsic has a result")),
             _ => Ok(()),

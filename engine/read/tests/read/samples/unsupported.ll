@@ -35,12 +35,6 @@ define void @"target extension type"(target("handle") %handle) {
   ret void
 }
 
-define void @callbr() {
-  callbr void asm "", "!i"() to label %next [label %next]
-next:
-  ret void
-}
-
 define void @swiftself(ptr swiftself %self) {
   ret void
 }

@@ -6,8 +6,15 @@ use super::system::{CLREX, DMB, DSB, FPCR, FPSR, ISB, MRS, MSR, barrier, breakpo
 use crate::machine_code::machine_code;
 use crate::simplify::target_code::assembly::{Language, Machine, Operand, Register, Statement, SystemCall, number};
 
-pub(crate) const LANGUAGE: Language =
-    Language { comment: None, prefixes: &[], classes: &[], register, reserved: &["sp", "x18", "x29", "x30"], follow };
+pub(crate) const LANGUAGE: Language = Language {
+    comment: None,
+    prefixes: &[],
+    classes: &[],
+    register,
+    reserved: &["sp", "x18", "x29", "x30"],
+    follow,
+    follow_jump: super::jumps::follow,
+};
 
 const SYSTEM_CALL: SystemCall = SystemCall {
     architecture: Architecture::Aarch64,
@@ -85,7 +92,7 @@ const ON_VECTORS: &[(&str, VectorForm)] = &[
     ("eor3", (&["16b"; 4], 0xce01_0800)),
 ];
 
-fn find<T: Copy>(table: &[(&str, T)], name: &str) -> Option<T> {
+pub(super) fn find<T: Copy>(table: &[(&str, T)], name: &str) -> Option<T> {
     table.iter().find(|&&(listed, _)| listed == name).map(|&(_, found)| found)
 }
 
@@ -99,7 +106,7 @@ fn modifier_bits(modifier: &str) -> Option<u32> {
     find(&[("x", 64), ("w", 32)], modifier)
 }
 
-fn immediate(text: &str) -> Option<u64> {
+pub(super) fn immediate(text: &str) -> Option<u64> {
     number(text.strip_prefix('#').unwrap_or(text))
 }
 
@@ -168,7 +175,7 @@ fn on_vectors(machine: &mut Machine<'_, '_>, (arrangements, word): VectorForm, o
 }
 
 /// A general register, and how many of its bits are meant.
-fn general(machine: &Machine<'_, '_>, text: &str) -> Option<(Register, u32)> {
+pub(super) fn general(machine: &Machine<'_, '_>, text: &str) -> Option<(Register, u32)> {
     match machine.operand(text, modifier_bits)? {
         Operand::Register(register, ..=32) if text.contains('w') => Some((register, 32)),
         Operand::Register(register, ..=64) => Some((register, 64)),

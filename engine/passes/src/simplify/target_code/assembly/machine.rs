@@ -41,6 +41,8 @@ pub(crate) struct Machine<'a, 'b> {
     stack: Vec<Contents>,
     /// The two values whose comparison the flags hold.
     pub(crate) comparison: Option<(Value, Value)>,
+    /// Whether a jump to a label may have left the assembly.
+    pub(crate) has_jumped: bool,
 }
 
 impl<'a, 'b> Machine<'a, 'b> {
@@ -60,6 +62,7 @@ impl<'a, 'b> Machine<'a, 'b> {
             registers: FxHashMap::default(),
             stack: Vec::new(),
             comparison: None,
+            has_jumped: false,
         };
         let direct = constraints.iter().filter(|operand| operand.is_output && !operand.is_indirect).count();
         let types = machine.builder.types;

@@ -16,6 +16,7 @@ pub(crate) const LANGUAGE: Language = Language {
     register,
     reserved: &["rsp", "rbp"],
     follow,
+    follow_jump: super::jumps::follow,
 };
 
 /// The first eight general registers, in the order of their numbers.
@@ -121,7 +122,7 @@ const ON_STACK: &[(&str, u8, u8, u8)] = &[
     ("fxch", 0xc9, 2, 2),
 ];
 
-/// The conditions of `cmov` after a `cmp`.
+/// The conditions of `cmov` and of jumps after a `cmp`.
 const CONDITIONS: &[(&[&str], IntPredicate)] = &[
     (&["e", "z"], IntPredicate::Eq),
     (&["ne", "nz"], IntPredicate::Ne),
@@ -205,12 +206,12 @@ fn follow(machine: &mut Machine<'_, '_>, statement: &Statement<'_>) -> Option<()
     }
 }
 
-fn immediate(text: &str) -> Option<u64> {
+pub(super) fn immediate(text: &str) -> Option<u64> {
     number(text.strip_prefix("$$").unwrap_or(text))
 }
 
 /// A register, an operand of the assembly, or the memory that either points to.
-fn operand(machine: &mut Machine<'_, '_>, text: &str) -> Option<Operand> {
+pub(super) fn operand(machine: &mut Machine<'_, '_>, text: &str) -> Option<Operand> {
     let text = text.split_once(" ptr ").map_or(text, |(_, place)| place.trim());
     let within = |open, close| text.strip_prefix(open)?.strip_suffix(close);
     let Some(base) = within('(', ')').or_else(|| within('[', ']')) else { return machine.operand(text, modifier_bits) };
@@ -310,7 +311,10 @@ fn binary(machine: &mut Machine<'_, '_>, mnemonic: &str, source: &str, destinati
 }
 
 fn condition(mnemonic: &str) -> Option<IntPredicate> {
-    let name = mnemonic.strip_prefix("cmov")?;
+    predicate(mnemonic.strip_prefix("cmov")?)
+}
+
+pub(super) fn predicate(name: &str) -> Option<IntPredicate> {
     CONDITIONS.iter().find(|(names, _)| names.contains(&name)).map(|&(_, predicate)| predicate)
 }
 
