@@ -22,6 +22,7 @@ pub(crate) use self::cargo::stand_ins::stand_in;
 use self::clang::{Language, Unit};
 use self::database::Database;
 use self::ready::Ready;
+pub(crate) use self::stamps::Moment;
 use self::stamps::{Stamp, Survey};
 use crate::arguments::{Building, Choice, Libraries};
 use crate::{report, toolchain};

@@ -5,6 +5,7 @@ mod artefacts;
 mod interface;
 mod invocation;
 mod product;
+mod repeat;
 mod shortcut;
 pub(crate) mod stand_ins;
 mod user_wrapper;

@@ -29,6 +29,14 @@ impl Moment {
         Self::read(libc::CLOCK_REALTIME_COARSE)
     }
 
+    /// The step in which [`Self::now`] advances.
+    pub(crate) fn tick() -> std::time::Duration {
+        let mut step = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+        // SAFETY: the pointer is to a local.
+        unsafe { libc::clock_getres(libc::CLOCK_REALTIME_COARSE, &mut step) };
+        std::time::Duration::new(step.tv_sec as u64, step.tv_nsec as u32)
+    }
+
     fn read(clock: libc::clockid_t) -> Self {
         let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
         // SAFETY: the pointer is to a local.

@@ -12,6 +12,8 @@ use std::time::{Duration, Instant};
 use notify::event::{AccessKind, AccessMode, CreateKind, ModifyKind, RenameMode};
 use notify::{EventKind, RecommendedWatcher, RecursiveMode, Watcher};
 
+use crate::inputs::Moment;
+
 /// A burst of saves is over when nothing has happened for this long.
 const QUIET: Duration = Duration::from_millis(12);
 /// How long a file may be missing, or open and unfinished, before it is taken as it is.
@@ -72,10 +74,15 @@ impl Saves {
         while self.events.recv().is_ok_and(|event| !self.note(event)) {}
     }
 
-    /// Waits until a burst is over and no file is half written.
+    /// Waits until a burst seems to be over and no file is half written.
     pub(super) fn settle(&mut self) {
-        while self.stirs_within(if self.unfinished.is_empty() { QUIET } else { PATIENCE }) {}
+        while self.stirs_within(if self.unfinished.is_empty() { early_start() } else { PATIENCE }) {}
         self.unfinished.clear();
+    }
+
+    /// How long after `settled` another save would still belong to the burst.
+    pub(super) fn rest_of_burst(settled: Instant) -> Duration {
+        QUIET.saturating_sub(early_start() + settled.elapsed())
     }
 
     /// Waits at most this long for something that matters, and tells whether it came.
@@ -133,6 +140,11 @@ impl Saves {
         };
         true
     }
+}
+
+/// Most bursts are of one save, so a build starts after this long. It is a tick of the clock that stamps go by, or more.
+fn early_start() -> Duration {
+    (Moment::tick() + Duration::from_millis(1)).clamp(Duration::from_millis(3), QUIET)
 }
 
 fn is_close_after_writing(kind: EventKind) -> bool {

@@ -106,7 +106,8 @@ impl Watcher {
         for builds in 1.. {
             let (started, mut messages) = (Instant::now(), String::new());
             let built = self.project.build(&mut messages);
-            let is_writing = self.saves.stirs_within(doubt(&saved, built.is_err())) || self.saves.is_writing();
+            let pause = doubt(&saved, built.is_err()).max(Saves::rest_of_burst(started));
+            let is_writing = self.saves.stirs_within(pause) || self.saves.is_writing();
             let changed = self.project.changed_files();
             if changed.is_empty() && !is_writing || builds >= MOST_BUILDS && first.elapsed() > LONGEST_BURST {
                 self.saves.has_failed = built.is_err();

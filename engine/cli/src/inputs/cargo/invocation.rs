@@ -10,8 +10,8 @@ use std::process::Command;
 
 use xxhash_rust::xxh3::xxh3_64;
 
+use crate::frames;
 use crate::inputs::stamps::prerequisites;
-use crate::{frames, toolchain};
 
 /// Lists the hashes of the variables that Cargo was started with. They may be secrets, and a repeat has them anyway.
 const INHERITED: &str = "HOTLINK_INHERITED";
@@ -24,7 +24,7 @@ pub(super) struct Invocation {
     /// `FOLDER/NAME-HASH`, as the names of its files start.
     stem: PathBuf,
     folder: PathBuf,
-    words: Vec<OsString>,
+    pub(super) words: Vec<OsString>,
     variables: Vec<(OsString, OsString)>,
 }
 
@@ -75,12 +75,15 @@ impl Invocation {
         prerequisites(&rules).iter().map(|path| self.folder.join(path)).collect()
     }
 
-    /// Runs it again, unless a Cargo is at work in its folder. Tells whether that succeeded.
-    pub(super) fn repeat(&self) -> bool {
-        let lock = self.stem.ancestors().nth(2).and_then(|profile| File::open(profile.join(".cargo-lock")).ok());
-        let (Some(lock), Some((program, arguments))) = (lock, self.words.split_first()) else { return false };
-        let mut rustc = Command::new(program);
-        rustc.args(arguments).current_dir(&self.folder).envs(self.variables.iter().cloned()).env_remove(JOB_SERVER);
-        lock.try_lock().is_ok() && toolchain::run(&mut rustc).is_ok_and(|output| output.status.success())
+    /// Cargo's lock on its folder, if that is free.
+    pub(super) fn lock(&self) -> Option<File> {
+        File::open(self.stem.ancestors().nth(2)?.join(".cargo-lock")).ok().filter(|lock| lock.try_lock().is_ok())
+    }
+
+    /// Its program in its folder and environment, without arguments.
+    pub(super) fn command(&self) -> Option<Command> {
+        let mut command = Command::new(self.words.first()?);
+        command.current_dir(&self.folder).envs(self.variables.iter().cloned()).env_remove(JOB_SERVER);
+        Some(command)
     }
 }

@@ -8,18 +8,20 @@ use std::path::{Path, PathBuf};
 
 use super::interface::is_confined_to_bodies;
 use super::invocation::Invocation;
+use super::repeat::{Ending, Repeater};
 
 /// What is known after a build of Cargo's that has succeeded.
 pub(super) struct Shortcuts {
     crates: Vec<Crate>,
     /// Files and folders that build scripts and macros are made from, or that they read.
     for_host: Vec<PathBuf>,
+    ending: Option<Ending>,
     /// Whether some crate is newer than those that depend on it.
     pub(super) has_left_out_crates: bool,
 }
 
 struct Crate {
-    invocation: Invocation,
+    rustc: Repeater,
     sources: HashSet<PathBuf>,
     /// Its Rust sources as its dependants saw them. `None` for the program, which has no dependants.
     seen: Option<HashMap<PathBuf, String>>,
@@ -37,7 +39,7 @@ impl Crate {
         let texts = sources.iter().filter(|path| path.extension().is_some_and(|it| it == "rs"));
         let texts = texts.filter_map(|path| Some((path.clone(), std::fs::read_to_string(path).ok()?)));
         let seen = output.extension().is_some_and(|it| it == "rlib").then(|| texts.collect());
-        Some(Self { invocation, sources, seen })
+        Some(Self { rustc: Repeater::new(invocation), sources, seen })
     }
 
     fn hides_edit_of(&self, file: &Path) -> bool {
@@ -54,7 +56,12 @@ impl Shortcuts {
     /// `outputs` are the executable and the rlibs of all crates that may be edited.
     pub(super) fn new(outputs: &[PathBuf], for_host: Vec<PathBuf>) -> Option<Self> {
         let crates = outputs.iter().map(|output| Crate::new(output)).collect::<Option<_>>()?;
-        Some(Self { crates, for_host: for_host.into_iter().map(real).collect(), has_left_out_crates: false })
+        Some(Self {
+            crates,
+            for_host: for_host.into_iter().map(real).collect(),
+            ending: None,
+            has_left_out_crates: false,
+        })
     }
 
     /// Gives the files that the crate has read, or `None` if Cargo must build.
@@ -68,11 +75,11 @@ impl Shortcuts {
                 && !self.for_host.iter().any(|path| file.starts_with(path))
                 && edited.hides_edit_of(file)
         };
-        if !changed.iter().all(is_contained) || !edited.invocation.repeat() {
-            return None;
-        }
+        changed.iter().all(is_contained).then_some(())?;
+        drop(self.ending.take().map(Ending::join));
+        self.ending = Some(edited.rustc.run()?);
         self.has_left_out_crates |= edited.seen.is_some();
-        let read = edited.invocation.sources();
+        let read = edited.rustc.invocation.sources();
         edited.sources.extend(read.iter().cloned().map(real));
         Some(read)
     }
