@@ -18,6 +18,7 @@ mod error;
 mod exit;
 mod first_call;
 mod fork;
+mod frozen;
 mod host;
 mod loader;
 mod memory;

@@ -7,6 +7,7 @@ use std::sync::{Arc, OnceLock};
 
 use crate::first_call::Handler;
 use crate::fork::{self, Lock};
+use crate::frozen::Frozen;
 use crate::memory::{Block, CodeBlock, Kind, MAX_ADDRESS_SPACE, Memory};
 use crate::relocate::Plan;
 use crate::stacks::Stacks;
@@ -132,6 +133,7 @@ pub(crate) struct Shared {
     pub(crate) handler: Box<Handler>,
     pub(crate) shortcut: OnceLock<Shortcut>,
     pub(crate) stacks: Stacks,
+    pub(crate) frozen: Frozen,
     pub(crate) near: OnceLock<Range<usize>>,
     pub(crate) wants_low_addresses: AtomicBool,
     /// Before `state`, so that the unwinder has forgotten the tables before their pages go.
@@ -162,6 +164,7 @@ impl Runtime {
             handler: Box::new(handler),
             shortcut: OnceLock::new(),
             stacks: Stacks::new(options.stack_size),
+            frozen: Frozen::default(),
             near: OnceLock::new(),
             wants_low_addresses: AtomicBool::new(false),
             functions: Arc::default(),
@@ -229,7 +232,7 @@ impl Runtime {
     /// `stub` must be live.
     pub unsafe fn set_slot(&self, stub: Stub, code: usize) {
         // SAFETY: the stub's runtime is `self`.
-        unsafe { stub.point_at(code) }
+        unsafe { self.shared.frozen.point(stub, code) }
     }
 
     /// Sends all later calls of `stub` to the handler again.
@@ -239,7 +242,7 @@ impl Runtime {
     /// `stub` must be live, and come from [`Self::new_stub`].
     pub unsafe fn reset_slot(&self, stub: Stub) {
         // SAFETY: the stub's runtime is `self`.
-        unsafe { stub.point_at(stub.lazy_entry()) }
+        unsafe { self.set_slot(stub, stub.lazy_entry()) }
     }
 
     /// Frees a stub and its slot, but not the code that the slot points to.

@@ -10,6 +10,7 @@ mod refused_layouts;
 mod refused_signatures;
 mod refused_sources;
 mod renewal;
+mod signals;
 mod state;
 
 use hotlink::{Engine, ModuleFile, ModuleHandle, Options, Reloaded, Result, Thresholds, Tier};

@@ -71,10 +71,11 @@ pub(crate) fn is_written_by_hand(name: &[u8]) -> bool {
     !name.is_empty() && !is_rust_constant && !MADE_UP.iter().any(|start| name.starts_with(start.as_bytes()))
 }
 
-/// Looks past a leading `<`, and past a simple result type.
+/// Looks past a leading `<`, a simple result type, and a built-in type that implements a trait.
 fn is_standard(name: &str) -> bool {
     let head = name.trim_start_matches('<').split(['(', '<']).next().unwrap_or_default();
-    let path = head.split(" as ").next().and_then(|path| path.rsplit(' ').next()).unwrap_or_default();
+    let (ty, of_trait) = head.split_once(" as ").unwrap_or((head, head));
+    let path = if ty.contains("::") { ty } else { of_trait }.rsplit(' ').next().unwrap_or_default();
     STANDARD.iter().any(|start| path.starts_with(start))
 }
 

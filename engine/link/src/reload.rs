@@ -184,6 +184,7 @@ impl Linker {
         change.arriving.iter().for_each(|it| notice(self.load_members_for(it.library, &[it.unit])));
         self.read_stale_types();
         notice(contain(ErrorKind::Internal, || self.fill_storage(change, &aftermath.moved)));
+        notice(self.prepare_handlers_again());
         if change.arriving.iter().any(|it| !it.routines.is_empty()) {
             self.limit_gate();
             // SAFETY: the caller's promise.

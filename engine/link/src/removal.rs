@@ -111,6 +111,10 @@ impl Linker {
     /// No other call may be running in that code or be suspended in it, and nothing may use its addresses again.
     pub unsafe fn reclaim(&self) {
         let mut tables = self.lock();
+        // A call that begins now can still reach retired code, so its pin must be of the same epoch.
+        if self.runtime.has_frozen_slots() {
+            return;
+        }
         let kept_from = self.epochs.advance();
         let expired = tables.expired_units(kept_from);
         // SAFETY: the caller's promise, for this and the next.

@@ -106,9 +106,10 @@ impl Linker {
         Ok(())
     }
 
-    /// Called before `symbol` gets another meaning.
+    /// Called before `symbol` gets another meaning. With frozen slots, it has prepared code throughout.
     pub(crate) fn forget_handler(&self, tables: &Tables, symbol: SymbolId) {
-        if let Some(stub) = tables.symbols[symbol].stub.filter(|_| tables.signal_handlers.contains(&symbol)) {
+        let is_lost = tables.signal_handlers.contains(&symbol) && !self.runtime.has_frozen_slots();
+        if let Some(stub) = tables.symbols[symbol].stub.filter(|_| is_lost) {
             self.prepared_handlers.replace(stub.address(), 0);
         }
     }

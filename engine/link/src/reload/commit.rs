@@ -42,6 +42,7 @@ impl Linker {
         commit.follow_moves();
         commit.retire_units();
         if change.alters_storage()
+            || self.runtime.has_frozen_slots()
             || !commit.aftermath.moved.is_empty()
             || change.arriving.iter().any(|it| !it.routines.is_empty())
         {
@@ -193,6 +194,10 @@ impl Commit<'_> {
     fn note_prepared(&mut self, symbol: SymbolId) {
         if self.tables.code(symbol).is_some_and(|code| code.cause == Cause::Prepared) {
             self.aftermath.prepared.push(symbol);
+            if let Some(stub) = self.tables.symbols[symbol].stub.filter(|_| !self.tables.signal_handlers.is_empty()) {
+                // SAFETY: nothing is reclaimed while a slot is frozen, and slots are set only under the lock.
+                unsafe { self.linker.runtime.freeze_slot(stub) };
+            }
         }
     }
 

@@ -2,18 +2,28 @@
 
 use rustc_hash::FxHashSet;
 
+use crate::error::contain;
 use crate::tables::SymbolId;
-use crate::{Cause, Linker, Result};
+use crate::{Cause, ErrorKind, Linker, Result};
 
 impl Linker {
-    /// Goes no further than functions that are still prepared, as all that they reach is either that too or in `lost`.
-    pub(super) fn prepare_again(&self, lost: &[SymbolId]) -> Result<()> {
-        if lost.is_empty() {
+    /// A signal cannot wait for that. So in a program with handlers, prepared functions keep their old code in frozen
+    /// slots until all that a handler reaches is compiled. Other new code is behind the gate meanwhile.
+    pub(super) fn prepare_handlers_again(&self) -> Result<()> {
+        if !self.runtime.has_frozen_slots() {
             return Ok(());
         }
-        let handlers = std::mem::take(&mut self.lock().signal_handlers);
-        let handlers = handlers.into_iter().filter(|&handler| self.lock().symbols.contains_key(handler));
-        handlers.into_iter().try_for_each(|handler| self.on_engine_stack(|| self.prepare_with_callees(handler)))?;
+        let handlers = self.lock().signal_handlers.clone();
+        let mut handlers = handlers.into_iter().filter(|&handler| self.lock().symbols.contains_key(handler));
+        let prepare = |handler| contain(ErrorKind::Internal, || self.prepare_with_callees(handler));
+        let outcome = handlers.try_for_each(|handler| self.on_engine_stack(|| prepare(handler)));
+        let _tables = self.lock();
+        self.runtime.thaw_slots();
+        outcome
+    }
+
+    /// Goes no further than functions that are still prepared, as all that they reach is either that too or in `lost`.
+    pub(super) fn prepare_again(&self, lost: &[SymbolId]) -> Result<()> {
         let (mut wave, mut seen) = (lost.to_vec(), FxHashSet::default());
         while !wave.is_empty() {
             let tables = self.lock();

@@ -57,7 +57,7 @@ fn test(machine: &mut Machine<'_, '_>, mnemonic: &str, operands: &[&str]) -> Opt
             (zero, machine.builder.binary_with(BinaryOp::And, shifted, 1))
         }
         ("lock_sub" | "lock_dec", Operand::Memory(address)) if !machine.has_jumped => {
-            let (align, ordering) = (Align::covering((ty.bits() / 8).into()), Ordering::SeqCst);
+            let (align, ordering) = (Align::covering(ty.bits() / 8), Ordering::SeqCst);
             (machine.builder.push(Op::AtomicRmw { op: RmwOp::Sub, address, value: right, align, ordering }, ty), right)
         }
         _ => return None,
