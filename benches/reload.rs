@@ -6,6 +6,7 @@
 //! |---|---|
 //! | `function [COUNT]` | replacing one small function until its next call returns, alone and among `COUNT` |
 //! | `threads [COUNT]` | `COUNT` reloads with `reclaim` while 8 threads call: results and memory |
+//! | `loop [COUNT]` | a turn of a loop that never ends, before and after each of `COUNT` replacements of its callee |
 //! | `file FOLDER WORK FILE FUNCTION` | a new `FILE` with `FUNCTION` edited, until that is live, beside `llc -O0` |
 //! | `overhead FOLDER WORK` | the run time in a reloadable engine against that in a sealed one |
 //!
@@ -40,6 +41,8 @@ fn main() -> Result<()> {
         ["function", count] => function(count.parse()?),
         ["threads"] => threads(10_000),
         ["threads", count] => threads(count.parse()?),
+        ["loop"] => endless_loop(3),
+        ["loop", count] => endless_loop(count.parse()?),
         ["file", folder, work, name, function] => file(folder.as_ref(), work, name, function),
         ["overhead", folder, work] => overhead(folder, work),
         ["run", kind, folder, work] => {
@@ -142,6 +145,57 @@ fn threads(count: i64) -> Result<()> {
         }
         println!("{THREADS} threads made {} calls, of which {} gave a wrong result", totals[0], totals[1]);
         outcome.and(if totals[1] == 0 { Ok(()) } else { Err("a result was wrong".into()) })
+    })
+}
+
+/// `main` counts its turns in `@turns` until `@stop` is set.
+fn game(constant: i64) -> String {
+    small_function("step", constant)
+        + "@turns = external global i64
+           @stop = external global i8
+           define i64 @main() {
+             br label %loop
+           loop:
+             %turn = phi i64 [0, %0], [%next, %loop]
+             %state = phi i64 [0, %0], [%kept, %loop]
+             %stepped = call i64 @step(i64 %state)
+             %kept = and i64 %stepped, 65535
+             %next = add i64 %turn, 1
+             store atomic i64 %next, ptr @turns monotonic, align 8
+             %stop = load atomic i8, ptr @stop monotonic, align 1
+             %ends = trunc i8 %stop to i1
+             br i1 %ends, label %done, label %loop
+           done:
+             ret i64 %kept
+           }"
+}
+
+fn endless_loop(count: i64) -> Result<()> {
+    static TURNS: AtomicI64 = AtomicI64::new(0);
+    static STOP: AtomicBool = AtomicBool::new(false);
+    let engine = reloadable();
+    engine.define_address("turns", TURNS.as_ptr().cast())?;
+    engine.define_address("stop", STOP.as_ptr().cast())?;
+    let module = engine.add_text("game.ll", &game(0))?;
+    let nanoseconds_per_turn = |_| {
+        let (start, before) = (Instant::now(), TURNS.load(SeqCst));
+        std::thread::sleep(Duration::from_millis(1));
+        let turns = TURNS.load(SeqCst) - before;
+        start.elapsed().as_secs_f64() * 1e9 / turns as f64
+    };
+    let edit_and_time = |number| -> Result<()> {
+        // SAFETY: every version only computes, here and below.
+        unsafe { engine.replacement().module(&module, engine.read_bytes("game.ll", game(number))?).commit() }?;
+        let best = (0..500).map(nanoseconds_per_turn).fold(f64::INFINITY, f64::min);
+        println!("after {number} edits: {best:.2} ns for each turn");
+        Ok(())
+    };
+    std::thread::scope(|scope| {
+        // SAFETY: as above.
+        scope.spawn(|| unsafe { engine.function::<fn() -> i64>("main")?.call() });
+        let outcome = (0..=count).try_for_each(edit_and_time);
+        STOP.store(true, SeqCst);
+        outcome
     })
 }
 

@@ -31,7 +31,7 @@ mod threading;
 
 use hotlink_ir::{Function, FunctionFlags, Needs, Result};
 
-pub(crate) use guards::is_guard_word;
+pub(crate) use guards::{clear_word, is_guard_word};
 
 use crate::{Context, Guards, Pass};
 
@@ -84,9 +84,9 @@ pub fn tidy(function: &mut Function, context: &Context<'_>) -> Result<()> {
     }
     function.body.debug.iter_mut().for_each(|debug| debug.is_optimised = true);
     PREPARATIONS.into_iter().filter_map(Pass::named).try_for_each(|pass| pass.run(function, context))?;
+    drop_guards(&[FLOW], function, context)?;
     run(&[PROMOTE, EXPECTATIONS, COMBINE, FLOW, DEAD_CODE], function, context)?;
-    split_allocas(function, context)?;
-    drop_guards(function, context)
+    split_allocas(function, context)
 }
 
 /// Optimises a verified function, unless it is `optnone`. It comes after inlining and before
@@ -105,7 +105,7 @@ pub fn optimise(function: &mut Function, context: &Context<'_>) -> Result<()> {
         }
         run(&[COMBINE, DEAD_CODE, FLOW], function, context)?;
     }
-    drop_guards(function, context)?;
+    drop_guards(&[FLOW, DEAD_CODE, PROMOTE, COMBINE, FLOW], function, context)?;
     run(&[DEAD_CODE, SELECTS, FLOW, REDUNDANCIES, COMBINE, DEAD_STORES, DEAD_CODE, FLOW], function, context)?;
     split_allocas(function, context)?;
     run(&[SQUARE_ROOTS, LAYOUT], function, context)
@@ -127,13 +127,12 @@ fn split_allocas(function: &mut Function, context: &Context<'_>) -> Result<()> {
     Ok(())
 }
 
-/// The real calls that go with the guards may have been all that kept some locals in memory.
-fn drop_guards(function: &mut Function, context: &Context<'_>) -> Result<()> {
+/// If any guard goes, `after` runs: the real calls may have been all that kept some locals in memory.
+fn drop_guards(after: &[Pass], function: &mut Function, context: &Context<'_>) -> Result<()> {
     if context.symbols.guards() == Guards::Everywhere || !builds(&GUARDS, function, context)? {
         return Ok(());
     }
-    run(&[COMBINE, FLOW, DEAD_CODE, PROMOTE, COMBINE, FLOW, DEAD_CODE], function, context)?;
-    split_allocas(function, context)
+    run(after, function, context)
 }
 
 fn run(passes: &[Pass], function: &mut Function, context: &Context<'_>) -> Result<()> {

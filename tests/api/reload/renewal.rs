@@ -159,3 +159,25 @@ fn a_frame_whose_own_function_is_edited_keeps_its_body() {
         assert_eq!(run_while_edited(options, version), (SUM, true));
     }
 }
+
+#[test]
+fn a_pointer_from_before_the_loop_still_leads_to_a_local_that_lives_within_it() {
+    let body = "
+        call void @llvm.lifetime.start.p0(ptr %a)
+        store i32 0, ptr %third
+        call void @step(ptr %third)
+        %again = getelementptr i32, ptr %a, i32 %two
+        %stepped = load i32, ptr %again
+        call void @llvm.lifetime.end.p0(ptr %a)
+        %old = load i32, ptr %b
+        %new = add i32 %old, %stepped
+        store i32 %new, ptr %b";
+    let setup = "
+        %two = udiv i32 %m, 20
+        %third = getelementptr i32, ptr %a, i32 %two
+        call void @llvm.lifetime.end.p0(ptr %a)";
+    for options in engines() {
+        let main = looping(setup, body, "%result = load i32, ptr %b") + "declare void @llvm.lifetime.end.p0(ptr)\n";
+        assert_eq!(run_while_edited(options, move |number| main.clone() + &adding(number)), (SUM, true));
+    }
+}

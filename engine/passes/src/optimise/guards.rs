@@ -12,7 +12,7 @@ use hotlink_ir::{
 };
 use rustc_hash::FxHashSet;
 
-use super::graph::{exit, incoming};
+use super::graph::{self, exit, incoming};
 use crate::{Context, Guards};
 
 /// A loop that counts to a constant beyond this is not meant to end.
@@ -27,17 +27,30 @@ pub(super) fn run(function: &mut Function, context: &Context<'_>) -> Result<()> 
     }
     let order = cfg::reverse_postorder(body);
     let behind = Analysis::new(body, context, &order, policy).behind();
-    let mut needless = Vec::new();
+    let mut has_lost_edges = false;
     for &block in order.iter().filter(|&&block| !behind[block]) {
-        let while_current = body[block].iter().take_while(|&&value| !may_learn(body, value, context));
-        needless.extend(while_current.filter(|&&value| is_guard_word(body, value)));
+        let while_current = body[block].iter().copied().take_while(|&value| !may_learn(body, value, context));
+        for word in while_current.filter(|&value| is_guard_word(body, value)).collect::<Vec<_>>() {
+            if let (Op::CondBr { condition, then, .. }, Some(branch)) = (exit(body, block), body.terminator(block))
+                && is_guard_test(body, condition)
+                && matches!(body.op(condition), Op::ICmp(_, tested, _) if tested == word)
+            {
+                (body[branch].op, body[branch].flags, has_lost_edges) = (Op::Br(then), Flags::empty(), true);
+            }
+            clear_word(&mut Builder::new(body, context.types), word);
+        }
     }
-    for word in needless {
-        let zero = Builder::new(body, context.types).bits(Type::I32, 0);
-        body.set_op(word, Op::Freeze(zero));
-        body[word].flags = Flags::empty();
+    if has_lost_edges {
+        graph::settle(body);
     }
     Ok(())
+}
+
+/// Makes a load of a word of the state give zero.
+pub(crate) fn clear_word(builder: &mut Builder<'_>, word: Value) {
+    let zero = builder.bits(Type::I32, 0);
+    builder.body.set_op(word, Op::Freeze(zero));
+    builder.body[word].flags = Flags::empty();
 }
 
 /// Whether it reads the code's own state, which tells the program nothing.

@@ -33,9 +33,19 @@ struct Usage {
     escapes: bool,
     /// A pointer computed from it is handed over, or is merged with others.
     is_aliased: bool,
-    is_used_before_loop: bool,
+    /// The blocks that use it.
+    blocks: Vec<Block>,
     /// The blocks that have a lifetime marker for it, with whether the last one there is a start.
     markers: FxHashMap<Block, bool>,
+}
+
+impl Usage {
+    /// Whether it holds nothing at `header`, where nothing can have its address either.
+    fn is_fresh_at(&self, body: &Body, dominators: &DominatorTree, header: Block, steps: &mut usize) -> bool {
+        !self.is_aliased
+            && self.blocks.iter().all(|&block| dominators.dominates(header, block))
+            && is_dead_at(body, header, &self.markers, steps)
+    }
 }
 
 pub(super) fn choose_homes(
@@ -44,7 +54,8 @@ pub(super) fn choose_homes(
     header: Block,
     live: &[(Value, i64)],
 ) -> Vec<(Value, Home)> {
-    let usages = survey(body, &handover.allocas, header, live);
+    let (usages, dominators) =
+        (survey(body, &handover.allocas, live), DominatorTree::new(body, &Predecessors::new(body)));
     let mut steps = STEPS_PER_VALUE * body.values().len();
     // After a `longjmp`, the first tier's code would go on with its own frame.
     let may_move = !body.needs.intersects(Needs::RETURNS_TWICE);
@@ -52,9 +63,7 @@ pub(super) fn choose_homes(
         let is_small = matches!(body[alloca].op, Op::Alloca { size: ..=MAX_COPIED_SIZE, .. });
         let home = match usage {
             _ if !may_move || usage.is_aliased => Home::Inherited(offset),
-            Usage { is_used_before_loop: false, .. } if is_dead_at(body, header, &usage.markers, &mut steps) => {
-                Home::Fresh
-            }
+            _ if usage.is_fresh_at(body, &dominators, header, &mut steps) => Home::Fresh,
             Usage { escapes: false, .. } if is_small => Home::Copied(offset),
             _ => Home::Inherited(offset),
         };
@@ -63,15 +72,20 @@ pub(super) fn choose_homes(
     handover.allocas.iter().zip(&usages).map(home).collect()
 }
 
-/// For each of `headers`, the allocas that may hold something there.
+/// For each of `headers`, the allocas whose contents or address a continuation that starts there may need.
 pub(super) fn alive_at(body: &Body, types: &Types, handover: &Handover, headers: &[Block]) -> Vec<Vec<(Value, u64)>> {
-    let (usages, steps) = (survey(body, &handover.allocas, Block::ENTRY, &[]), STEPS_PER_VALUE * body.values().len());
+    let live: Vec<_> = headers.iter().filter_map(|&header| handover.buffer(body, types, header)).flatten().collect();
+    let (usages, steps) = (survey(body, &handover.allocas, &live), STEPS_PER_VALUE * body.values().len());
+    let dominators = DominatorTree::new(body, &Predecessors::new(body));
     let needed = contents::needed_at(body, types, &handover.allocas, steps);
     let alive = |&header: &Block| {
         let mut steps = steps;
-        let is_alive = |&index: &usize| {
-            needed[index].as_ref().is_none_or(|blocks| blocks.contains_key(&header))
-                && !is_dead_at(body, header, &usages[index].markers, &mut steps)
+        let is_alive = |&index: &usize| match &usages[index] {
+            usage @ Usage { escapes: false, is_aliased: false, .. } => {
+                needed[index].as_ref().is_none_or(|blocks| blocks.contains_key(&header))
+                    && !is_dead_at(body, header, &usage.markers, &mut steps)
+            }
+            usage => !usage.is_fresh_at(body, &dominators, header, &mut steps),
         };
         (0..usages.len()).filter(is_alive).map(|index| handover.allocas[index]).collect()
     };
@@ -80,7 +94,7 @@ pub(super) fn alive_at(body: &Body, types: &Types, handover: &Handover, headers:
 
 /// Those of `allocas` whose address anything may hold.
 pub(super) fn escaping(body: &Body, allocas: Vec<(Value, u64)>) -> Vec<(Value, u64)> {
-    let usages = survey(body, &allocas, Block::ENTRY, &[]);
+    let usages = survey(body, &allocas, &[]);
     allocas.into_iter().zip(usages).filter(|(_, usage)| usage.escapes).map(|(alloca, _)| alloca).collect()
 }
 
@@ -102,8 +116,7 @@ fn owners(body: &Body, allocas: &[(Value, u64)], order: &[Block]) -> SecondaryMa
     owners
 }
 
-fn survey(body: &Body, allocas: &[(Value, u64)], header: Block, live: &[(Value, i64)]) -> Vec<Usage> {
-    let dominators = DominatorTree::new(body, &Predecessors::new(body));
+fn survey(body: &Body, allocas: &[(Value, u64)], live: &[(Value, i64)]) -> Vec<Usage> {
     let mut usages: Vec<Usage> = allocas.iter().map(|_| Usage::default()).collect();
     let order = cfg::reverse_postorder(body);
     let owners = owners(body, allocas, &order);
@@ -111,7 +124,7 @@ fn survey(body: &Body, allocas: &[(Value, u64)], header: Block, live: &[(Value, 
         for &user in &body[block] {
             body.for_each_operand(user, |operand| {
                 let Some(usage) = owners[operand].map(|index| &mut usages[index]) else { return };
-                usage.is_used_before_loop |= !dominators.dominates(header, block);
+                usage.blocks.extend((usage.blocks.last() != Some(&block)).then_some(block));
                 usage.escapes |= !only_accesses(body, user, operand);
                 usage.is_aliased |= matches!(body[user].op, Op::Phi { .. } | Op::Select { .. } | Op::Freeze(_));
                 usage.markers.extend(lifetime_marker(body, user).map(|(_, starts)| (block, starts)));

@@ -17,7 +17,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::allocas::{self, Home};
 use super::{Start, no_such_loop};
 use crate::edit::{copy_memory, instructions};
-use crate::optimise::is_guard_word;
+use crate::optimise::{clear_word, is_guard_word};
 use crate::tiers::counters::Layout;
 use crate::tiers::instrument::continuation_signature;
 use crate::tiers::live::{Handover, WORD};
@@ -117,9 +117,7 @@ impl Exits {
             if meets_guards(body, &predecessors, header, &outer) {
                 handed.extend(exit.allocas.iter().copied());
             } else {
-                let zero = Builder::new(body, context.types).bits(Type::I32, 0);
-                body.set_op(exit.word, Op::Freeze(zero));
-                body[exit.word].flags = Flags::empty();
+                clear_word(&mut Builder::new(body, context.types), exit.word);
             }
             outer.push(header);
         }
