@@ -184,3 +184,27 @@ fn a_sealed_engine_refuses_to_change_what_has_run() {
     assert_eq!(strong.unwrap_err().kind(), ErrorKind::InUse);
     assert_eq!(call(&engine, "f", 0), 1);
 }
+
+#[test]
+fn a_switch_still_reaches_every_case_after_the_profile_has_favoured_some() {
+    let cases = [-128, -3, 0, 1, 2, 127];
+    let labels: String = cases.iter().enumerate().map(|(n, case)| format!("i8 {case}, label %case{n} ")).collect();
+    let blocks: String =
+        (0..cases.len()).map(|n| format!("case{n}: %r{n} = mul i64 %x, {n}  ret i64 %r{n}\n")).collect();
+    let engine = Engine::with_options(impatient().thresholds(Thresholds { calls: 64, loop_turns: 16 }));
+    let text = format!(
+        "define i64 @pick(i64 %x) {{
+           %byte = trunc i64 %x to i8
+           switch i8 %byte, label %none [{labels}]
+           {blocks}
+         none:
+           ret i64 -1
+         }}"
+    );
+    engine.add_text("pick.ll", &text).unwrap();
+    for x in [-3, -3, -3, 127].into_iter().cycle().take(80).chain(-300..300) {
+        let case = cases.iter().position(|&case| case == x as i8);
+        assert_eq!(call(&engine, "pick", x), case.map_or(-1, |n| n as i64 * x));
+    }
+    assert_eq!(state(&engine, "pick").0, Tier::Optimised);
+}

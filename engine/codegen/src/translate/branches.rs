@@ -82,6 +82,10 @@ impl Graph {
         }
     }
 
+    pub(super) fn has_one_way_to(&self, block: Block) -> bool {
+        self.blocks[block.index()].predecessors == 1
+    }
+
     pub(super) fn input(&self, phi: Value) -> Value {
         self.chosen[phi.index()]
     }

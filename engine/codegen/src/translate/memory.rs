@@ -5,6 +5,7 @@ use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{self as clif, AtomicRmwOp, InstBuilder, MemFlagsData, Opcode, types};
 use hotlink_ir::subset::Class;
 use hotlink_ir::{Align, Architecture, Error, Flags, Node, Ordering, Result, RmwOp, Type, Value};
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use super::values::{Address, Base, Held};
@@ -18,6 +19,8 @@ const MAX_FRAME_SIZE: u64 = 7 << 28;
 const STACK_ALIGN: Align = Align::covering(16);
 /// The longest copy or fill that is written out, in bytes.
 const MAX_INLINE_SIZE: u64 = 128;
+/// The most loads and stores that such a copy takes to go field by field.
+const MAX_COPIED_FIELDS: usize = 14;
 /// LLVM IR never relies on a fault, so no access needs an entry in the trap table.
 const ACCESS: MemFlagsData = MemFlagsData::new().with_notrap();
 /// Lifted CLIF may.
@@ -32,6 +35,8 @@ pub(super) struct Frame {
     shared: Option<(Address, u32)>,
     /// [`ACCESS`] without and with alignment, interned once.
     access: [clif::MemFlags; 2],
+    /// The offsets at which the stores so far start and end, if the code is to be fast.
+    seams: FxHashSet<i32>,
     /// Whether the instruction in hand [traps](Flags::TRAPS).
     pub(super) may_fault: bool,
 }
@@ -46,6 +51,7 @@ impl Frame {
             start: None,
             shared: None,
             access,
+            seams: FxHashSet::default(),
             may_fault: false,
         }
     }
@@ -175,6 +181,9 @@ impl Translator<'_> {
     pub(super) fn write(&mut self, value: clif::Value, address: Address) {
         let (base, ty, flags) = (self.base(address.base), self.type_of(value), self.access(false));
         self.ins().Store(Opcode::Store, ty, flags, address.offset.into(), value, base);
+        if self.effort > Effort::Fast && matches!(address.base, Base::Frame) {
+            self.frame.seams.extend([address.offset, address.offset + ty.bytes() as i32]);
+        }
     }
 
     /// Reads exactly `size` bytes as words.
@@ -347,9 +356,33 @@ impl Translator<'_> {
             self.call_library(function, &args);
             return;
         }
+        if let Some(fields) = self.fields_of(from, size as u32).filter(|_| function == "memcpy") {
+            for (ty, offset) in fields {
+                let value = self.read(ty, from.plus(offset));
+                self.write(value, to.plus(offset));
+            }
+            return;
+        }
         let loaded: SmallVec<[_; 8]> =
             covering_accesses(size as u32, 16).map(|(ty, offset)| (self.read(ty, from.plus(offset)), offset)).collect();
         loaded.into_iter().for_each(|(value, offset)| self.write(value, to.plus(offset)));
+    }
+
+    /// How to read a local so that no load spans two stores. It has often just been written, and the processor hands on
+    /// what a store has yet to finish only to a load that lies within it.
+    fn fields_of(&self, local: Address, size: u32) -> Option<SmallVec<[(clif::Type, u32); MAX_COPIED_FIELDS]>> {
+        if self.effort == Effort::Fast || !matches!(local.base, Base::Frame) {
+            return None;
+        }
+        let (mut fields, mut done) = (SmallVec::new(), 0);
+        while done < size && fields.len() < MAX_COPIED_FIELDS {
+            let is_seam =
+                |end: u32| end == size || end.is_multiple_of(8) || self.frame.seams.contains(&local.plus(end).offset);
+            let width = 1 << (1..8).find(|&width| is_seam(done + width)).unwrap_or(8).ilog2();
+            fields.push((clif::Type::int_with_byte_size(width as u16)?, done));
+            done += width;
+        }
+        (done == size).then_some(fields)
     }
 
     /// Sets `size` bytes to one value, if they are few; otherwise gives false.

@@ -5,6 +5,7 @@ use cranelift_codegen::ir::{self as clif, InstBuilder, JumpTableData, types};
 use hotlink_ir::{Block, Op, Value};
 
 use super::{Flow, Translator};
+use crate::Effort;
 
 /// The fewest ranges that are worth a jump table.
 const MIN_TABLE_RANGES: usize = 4;
@@ -14,6 +15,9 @@ const MAX_ENTRIES_PER_RANGE: u64 = 6;
 const MAX_ENTRIES_PER_LABEL: u64 = 48;
 /// The most clusters that are tried one after another.
 const MAX_LINEAR_CLUSTERS: usize = 3;
+
+/// The most cases that are tested for before all others, each because it takes more than half of what is left.
+const MAX_FAVOURITES: usize = 2;
 
 /// Consecutive values, read as signed, that have one target.
 #[derive(Clone, Copy)]
@@ -58,6 +62,11 @@ impl Translator<'_> {
         if cases.is_empty() {
             return self.jump(default);
         }
+        let mut selector = self.value(value);
+        if self.effort > Effort::Fast {
+            selector = self.widen_selector(selector, &mut cases);
+            self.try_favourites(from, selector, &mut cases);
+        }
         cases.sort_unstable();
         cases.dedup_by_key(|&mut (case, _)| case);
         let runs = cases.chunk_by(|&(a, to_a), &(b, to_b)| a + 1 == b && to_a == to_b);
@@ -68,12 +77,37 @@ impl Translator<'_> {
         };
         let ranges: Vec<_> = runs.map(range).collect();
         let is_exhaustive = matches!(body[default][..], [only] if matches!(body.op(only), Op::Unreachable));
-        let tree = Tree { value: self.value(value), default: self.bare_edge(from, default), is_exhaustive };
+        let tree = Tree { value: selector, default: self.bare_edge(from, default), is_exhaustive };
         self.search(
             tree,
             &clusters(&ranges, if is_exhaustive { MAX_ENTRIES_PER_LABEL } else { MAX_ENTRIES_PER_RANGE }),
         );
         Flow::End
+    }
+
+    /// A byte with cases on both sides of 128 is an opcode, and indexes a table best without its sign.
+    fn widen_selector(&mut self, selector: clif::Value, cases: &mut [(i64, Block)]) -> clif::Value {
+        if self.type_of(selector) != types::I8 || cases.len() < MIN_TABLE_RANGES || cases.iter().all(|it| it.0 >= -1) {
+            return selector;
+        }
+        cases.iter_mut().for_each(|(case, _)| *case &= 0xff);
+        self.resize(selector, types::I32, false)
+    }
+
+    /// Tests for the cases that the profile favours, and takes them out of `cases`. At least one stays.
+    fn try_favourites(&mut self, from: Block, selector: clif::Value, cases: &mut Vec<(i64, Block)>) {
+        let mut left = self.body.heat(from).unwrap_or(0);
+        for _ in 0..MAX_FAVOURITES.min(cases.len() - 1) {
+            // A target's count is that of its case only if nothing else leads there.
+            let heat = |target| self.body.heat(target).filter(|_| self.scratch.graph.has_one_way_to(target));
+            let Some(position) = cases.iter().position(|it| left > 0 && heat(it.1) > Some(left / 2)) else { return };
+            let (case, target) = cases.swap_remove(position);
+            left = left.saturating_sub(self.body.heat(target).unwrap_or(0));
+            let (hit, miss) = (self.bare_edge(from, target), self.successor());
+            let differs = self.ins().icmp_imm_s(IntCC::NotEqual, selector, case);
+            self.ins().brif(differs, miss, &[], hit, &[]);
+            self.switch_to(miss);
+        }
     }
 
     fn search(&mut self, tree: Tree, clusters: &[Cluster<'_>]) {

@@ -14,6 +14,8 @@ use crate::Context;
 
 /// A block is cold if it runs less than once for this many runs of the function, or of the branch that leads to it.
 const RARE: u64 = 100;
+/// A `switch` with this many cases is taken for the dispatch of an interpreter.
+const MANY_CASES: usize = 16;
 
 pub(super) fn run(function: &mut Function, _: &Context<'_>) -> Result<()> {
     let body = &mut function.body;
@@ -52,9 +54,17 @@ pub(super) fn run(function: &mut Function, _: &Context<'_>) -> Result<()> {
 fn mark_calls_aside(body: &mut Body, order: &[Block], predecessors: &Predecessors, depths: &SecondaryMap<Block, u32>) {
     // `None` until a block has been judged, as the source of a back edge has not.
     let mut is_aside = SecondaryMap::<Block, Option<bool>>::new();
+    let calls_in_loop =
+        |&&block: &&Block| depths[block] > 0 && body[block].iter().any(|&it| body[it].op.call().is_some());
+    let busiest_call = order.iter().filter(calls_in_loop).filter_map(|&block| body.heat(block)).max().unwrap_or(0);
     for &block in order {
-        let leads_aside =
-            |&from: &Block| is_aside[from].is_none_or(|aside| aside || !body.is_cold(from) && depths[from] > 0);
+        // An interpreter's cases take turns at being hot, and if some make calls its registers are given up anyway.
+        let has_phases = |from: Block| {
+            matches!(exit(body, from), Op::Switch { cases, .. } if cases.len() >= MANY_CASES)
+                && body.heat(from).is_some_and(|heat| busiest_call > heat / RARE)
+        };
+        let branches_off = |from: Block| !body.is_cold(from) && depths[from] > 0 && !has_phases(from);
+        let leads_aside = |&from: &Block| is_aside[from].is_none_or(|aside| aside || branches_off(from));
         let aside = body.is_cold(block) && depths[block] > 0 && predecessors[block].iter().all(leads_aside);
         is_aside[block] = Some(aside);
         for position in (0..body[block].len()).filter(|_| aside) {
