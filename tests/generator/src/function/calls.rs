@@ -66,11 +66,7 @@ impl Signature {
         let is_awkward = case.has(Feature::Conventions);
         let count = if is_awkward && case.one_in(3) { case.rng.usize(7..16) } else { case.rng.usize(..5) };
         let mut signature = Self {
-            convention: if is_awkward {
-                case.pick(&["", "", "fastcc ", "coldcc ", "tailcc ", "preserve_mostcc "])
-            } else {
-                ""
-            },
+            convention: "",
             result: (!case.one_in(4)).then(|| extended_type(case)),
             parameters: (0..count).map(|_| random_parameter(case)).collect(),
             variadic: None,
@@ -79,12 +75,31 @@ impl Signature {
             signature.parameters.insert(0, Parameter::Own { attribute: "sret([24 x i8])".into(), size: 24, align: 8 });
         }
         signature.parameters.extend(case.one_in(6).then_some(Parameter::Depth));
+        if is_awkward {
+            signature.convention = signature.random_convention(case);
+        }
         if is_awkward && signature.convention.is_empty() && case.architecture == Architecture::X86_64 && case.one_in(3)
         {
             let types = [I32, I64, Shape::scalar(Float(DOUBLE))];
             signature.variadic = Some((0..case.rng.usize(..14)).map(|_| case.pick(&types)).collect());
         }
         signature
+    }
+
+    /// LLVM itself loses results in vector registers under `coldcc`, mishandles `byval` under it and its relatives, and
+    /// cannot unwind through `tailcc`.
+    fn random_convention(&self, case: &mut Case<'_>) -> &'static str {
+        let copies = self.parameters.iter().any(|parameter| parameter.spelled().contains("byval"));
+        let gives_integer = self
+            .result
+            .as_ref()
+            .is_none_or(|(ty, _)| matches!(ty, Type::Shape(Shape { scalar: Int(..=64), lanes: None })));
+        match case.rng.u8(..6) {
+            0 => "fastcc ",
+            1 | 2 if gives_integer && !copies => case.pick(&["coldcc ", "preserve_mostcc "]),
+            3 if self.suits_tail_calls() && !case.has(Feature::Exceptions) => "tailcc ",
+            _ => "",
+        }
     }
 
     fn result_type(&self) -> String {
