@@ -37,6 +37,7 @@ mod flow;
 mod integers;
 mod joins;
 mod memory;
+mod undefined;
 mod values;
 mod vectors;
 
@@ -197,7 +198,7 @@ impl<'a, 'b> Writer<'a, 'b> {
             15..=23 => self.memory_statement(),
             24..=27 => self.variable_statement(),
             28 | 29 if self.has(Feature::Atomics) => self.atomic(),
-            30 if self.has(Feature::Poison) => self.frozen_poison(),
+            30 | 31 if self.has(Feature::Poison) => self.undefined_statement(),
             _ => {
                 let ty = self.case.ty();
                 let value = self.any_value(&ty);

@@ -57,6 +57,11 @@ impl Shape {
         self.bits().is_multiple_of(8) && self.scalar != Float(X87)
     }
 
+    /// LLVM 22 itself gets the last lanes wrong when it makes such a mask of an integer.
+    pub(crate) fn is_ragged_mask(self) -> bool {
+        self.scalar == Int(1) && self.count() > 8 && !self.count().is_multiple_of(8)
+    }
+
     /// Whether its lanes lie in memory as the elements of an array do.
     pub(crate) fn is_like_array(self) -> bool {
         self.width() >= 8 && self.width().is_power_of_two()

@@ -1,4 +1,4 @@
-//! Signatures, and calls: direct and indirect, variadic, recursive and `musttail`.
+//! Signatures, and calls: direct and indirect, variadic, recursive and in tail position.
 
 use super::memory::SHARED_SIZE;
 use super::{Place, Writer};
@@ -166,7 +166,8 @@ impl Callee {
             if home.is_internal { "internal " } else { case.pick(&["", "", "hidden ", "weak ", "weak_odr "]) };
         let attributes = if self.is_root() { "" } else { case.pick(ATTRIBUTES) };
         let personality = if body.contains("landingpad") { " personality ptr @__gxx_personality_v0" } else { "" };
-        let definition = format!("define {linkage}{head} {attributes}{personality} {{\n{body}}}");
+        let align = if case.one_in(8) { case.pick(&[" align 2", " align 32", " align 256"]) } else { "" };
+        let definition = format!("define {linkage}{head} {attributes}{align}{personality} {{\n{body}}}");
         case.define(*home, &definition, &format!("declare {head}"));
     }
 }
@@ -234,11 +235,19 @@ impl Writer<'_, '_> {
                 emit!(self, "select i1 {}, ptr {}, ptr {}", self.condition(), callee.name, other.name)
             }
             2 => self.through_table(&[&callee.name, &other.name]),
+            3 if callee.home.module == self.own.home.module && self.one_in(3) => self.alias_of(&callee.name),
             _ => callee.name.clone(),
         };
         self.own.cost += callee.cost.max(other.cost) * self.turns;
         let depth = self.below(MAX_DEPTH + 1).to_string();
         self.call_with(&callee.signature, &target, &depth);
+    }
+
+    fn alias_of(&mut self, function: &str) -> String {
+        let alias = self.case.symbol("alias");
+        let definition = format!("{alias} = internal alias void (), ptr {function}");
+        self.case.define(Home { is_internal: true, ..self.own.home }, &definition, "");
+        alias
     }
 
     fn through_table(&mut self, targets: &[&str]) -> String {
@@ -302,15 +311,11 @@ impl Writer<'_, '_> {
         let Some(index) = signature.parameters.iter().position(|it| *it == Parameter::Depth) else { return };
         self.turns = MAX_DEPTH + 1;
         self.some_statements(2);
-        let (deeper, mut onward, scope) = (self.name(), self.join(2), self.scope.clone());
-        self.prepare_edges(&mut onward, 1);
-        effect!(self, "br i1 {}, label {deeper}, label {}", emit!(self, "icmp sgt i32 %p{index}, 0"), onward.label);
-        self.start(&deeper);
-        let depth = emit!(self, "sub i32 %p{index}, 1");
-        self.call_with(&signature, &name, &depth);
-        self.jump(&mut onward);
-        self.scope = scope;
-        self.continue_in(onward);
+        let goes_deeper = emit!(self, "icmp sgt i32 %p{index}, 0");
+        self.only_if(&goes_deeper, |writer| {
+            let depth = emit!(writer, "sub i32 %p{index}, 1");
+            writer.call_with(&signature, &name, &depth);
+        });
     }
 
     pub(super) fn ret(&mut self) {
@@ -318,7 +323,7 @@ impl Writer<'_, '_> {
         let sibling = self.callees().find(|callee| callee.signature == signature && signature.suits_tail_calls());
         let tail_call = sibling.cloned().map(|callee| {
             self.own.cost += callee.cost;
-            format!("musttail call {}", self.call_operands(&signature, &callee.name, "").0)
+            format!("{} call {}", self.pick(&["musttail", "tail"]), self.call_operands(&signature, &callee.name, "").0)
         });
         match (&signature.result, tail_call) {
             (Some((ty, _)), Some(call)) => effect!(self, "ret {ty} {}", self.instruction(call)),

@@ -178,6 +178,17 @@ impl Writer<'_, '_> {
         });
     }
 
+    pub(super) fn only_if(&mut self, condition: &str, body: impl FnOnce(&mut Self)) {
+        let (then, mut onward, scope) = (self.name(), self.join(2), self.scope.clone());
+        self.prepare_edges(&mut onward, 1);
+        effect!(self, "br i1 {condition}, label {then}, label {}", onward.label);
+        self.start(&then);
+        body(self);
+        self.jump(&mut onward);
+        self.scope = scope;
+        self.continue_in(onward);
+    }
+
     /// Writes a way that is seldom taken, and that `leave` must end.
     pub(super) fn side_exit(&mut self, leave: impl FnOnce(&mut Self)) {
         let (aside, onward, odds) = (self.name(), self.name(), self.turns * self.pick(&[2, 4, 8]));

@@ -128,7 +128,7 @@ impl Writer<'_, '_> {
     }
 
     /// An operation with a flag that may not hold, and the condition under which it gives poison.
-    fn flagged(&mut self, ty: Shape) -> (String, String) {
+    pub(super) fn flagged(&mut self, ty: Shape) -> (String, String) {
         let (a, b) = self.operands(ty);
         match self.below(8) {
             0 => {
@@ -176,19 +176,5 @@ impl Writer<'_, '_> {
         let plain = emit!(self, "trunc {source} {a} to {ty}");
         let restored = emit!(self, "{back} {ty} {plain} to {source}");
         (emit!(self, "trunc {flag} {source} {a} to {ty}"), emit!(self, "icmp ne {source} {restored}, {a}"))
-    }
-
-    /// Frozen poison may be any value, but it must be one value of its type.
-    pub(super) fn frozen_poison(&mut self) {
-        let like = self.case.shape();
-        let Some(ty) = self.case.shape_like(like, |scalar| matches!(scalar, Int(2..=64))) else { return };
-        let (flagged, wide) = (self.flagged(ty).0, ty.of(Int((ty.width() + 1).next_power_of_two().max(8))));
-        let frozen = emit!(self, "freeze {ty} {flagged}");
-        let (extension, shift) = self.pick(&[("zext", "lshr"), ("sext", "ashr")]);
-        let (extended, spare) = (self.resize(frozen, ty, wide, extension), wide.splat(wide.width() - ty.width()));
-        let raised = emit!(self, "shl {wide} {extended}, {spare}");
-        let lowered = emit!(self, "{shift} {wide} {raised}, {spare}");
-        let is_in_range = emit!(self, "icmp eq {wide} {lowered}, {extended}");
-        self.observe(&ty.mask().into(), &is_in_range);
     }
 }

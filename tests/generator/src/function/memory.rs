@@ -133,6 +133,9 @@ impl Writer<'_, '_> {
         if ty.scalar == Float(X87) {
             return emit!(self, "fpext double {} to {ty}", self.load(ty.of(Float(DOUBLE))));
         }
+        if ty.is_ragged_mask() {
+            return emit!(self, "trunc {} {} to {ty}", ty.of(Int(8)), self.load(ty.of(Int(8))));
+        }
         if !ty.is_bytes() {
             let [padded, integer] = [ty.bits().next_multiple_of(8), ty.bits()].map(|bits| Shape::scalar(Int(bits)));
             let bits = emit!(self, "trunc {padded} {} to {integer}", self.load(padded));

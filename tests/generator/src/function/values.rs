@@ -97,7 +97,7 @@ impl Writer<'_, '_> {
             _ => Shape::scalar(Int(ty.bits())),
         };
         let is_plain = |shape: Shape| ![Ptr, Float(X87)].contains(&shape.scalar);
-        if !is_plain(ty) || !is_plain(source) || source.width() > 256 {
+        if !is_plain(ty) || !is_plain(source) || source.width() > 256 || ty.is_ragged_mask() {
             return None;
         }
         let value = self.value_with_bits(source);
