@@ -22,6 +22,8 @@ const FREE_UNITS: usize = 1024;
 const VALUES_PER_UNIT: u64 = 4;
 /// The most bytes of stack arguments that Cranelift is given one word at a time.
 const MAX_PLAIN_STACK_SIZE: u32 = 256;
+/// The least stack that a `tailcc` call takes. Its callee may then jump to a function with more arguments.
+const TAIL_CALL_ROOM: u32 = 128;
 /// An image starts with room for the address of an indirect call's target.
 pub(crate) const IMAGE_HEADER: u32 = 16;
 
@@ -181,6 +183,8 @@ pub(crate) struct Plan {
     pub(crate) copies: Vec<StackCopy>,
     /// The size of the stack arguments: a multiple of 8.
     pub(crate) stack_size: u32,
+    /// How much of that is only room for the arguments of the callee's tail calls.
+    pub(crate) spare_stack: u32,
     /// The largest alignment among them.
     pub(crate) stack_align: u32,
     /// Whether the result goes to memory, through a pointer that the signature does not list.
@@ -287,6 +291,10 @@ impl Abi {
         match self.architecture {
             Architecture::X86_64 => x86_64::finish(&mut plan, signature, self.vector_bits),
             Architecture::Aarch64 => aarch64::finish(&mut plan, signature),
+        }
+        if signature.convention == CallConv::TAIL {
+            plan.spare_stack = TAIL_CALL_ROOM.saturating_sub(plan.stack_size);
+            plan.stack_size += plan.spare_stack;
         }
         Ok(plan)
     }

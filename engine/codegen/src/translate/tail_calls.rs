@@ -49,11 +49,10 @@ impl Translator<'_> {
         let demoted = self.result_pointer.filter(|_| plan.is_demoted);
         let demoted = demoted.map(|slot| Address::of(self.read(types::I64, slot)));
         // A `byval` argument may be one of the function's own, so they are all read before any is overwritten.
-        let staging = (plan.stack_size > 0).then(|| self.frame.shared_temporary(plan.stack_size)).transpose()?;
-        let mut outgoing = self.arguments(call, plan, demoted, staging)?;
-        if let Some(staging) = staging {
-            self.copy("memcpy", STACK_ARGUMENTS, staging, plan.stack_size.into());
-        }
+        let size = plan.stack_size - plan.spare_stack;
+        let staging = if size > 0 { self.frame.shared_temporary(size)? } else { STACK_ARGUMENTS };
+        let mut outgoing = self.arguments(call, plan, demoted, Some(staging))?;
+        self.copy("memcpy", STACK_ARGUMENTS, staging, size.into());
         if let Some(area) = self.register_save_area.filter(|_| is_demanded) {
             // A variadic function hands on its unnamed arguments.
             for (seat, ty, offset) in self.variadic_registers() {
