@@ -174,6 +174,9 @@ fn fill(builder: &mut Builder<'_>, to: Side<'_>, byte: Value, size: u64) {
 
 /// The integer `piece` at byte `offset` of an otherwise zero `whole`.
 fn shift_into(builder: &mut Builder<'_>, piece: Value, whole: Type, offset: u64) -> Value {
+    // Poison of an odd width has stray bits above it, which would reach the other pieces.
+    let ty = builder.ty(piece);
+    let piece = if ty.bits().is_power_of_two() { piece } else { builder.push(Op::Freeze(piece), ty) };
     let wide = builder.resize(piece, whole, false);
     if offset == 0 { wide } else { builder.binary_with(BinaryOp::Shl, wide, offset as i64 * 8) }
 }

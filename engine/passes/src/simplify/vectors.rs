@@ -97,7 +97,8 @@ impl Lowering<'_, '_> {
             Op::Cast(CastOp::Bitcast, from) => self.cast_to_vector(from, ty),
             Op::Binary(..) | Op::FNeg(_) | Op::Cast(..) | Op::ICmp(..) | Op::FCmp(..) => return self.compute(value),
             Op::Select { .. } | Op::Freeze(_) | Op::Offset { .. } | Op::Index { .. } => return self.compute(value),
-            Op::Intrinsic { .. } => return self.compute(value),
+            // One with several results is left for `aggregates`.
+            Op::Intrinsic { .. } if !matches!(ty, Type::Aggregate(_)) => return self.compute(value),
             _ => {
                 self.join_operands(value);
                 return Ok(Rewritten::Keep);
