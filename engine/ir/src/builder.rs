@@ -101,6 +101,20 @@ impl<'a> Builder<'a> {
         self.push(Op::Cast(op, value), to)
     }
 
+    /// A conversion that a file spells out. Text has no other way to write a number as a pointer, so that is a constant.
+    #[inline]
+    pub fn written_cast(&mut self, op: CastOp, value: Value, to: Type, flags: Flags) -> Value {
+        match (op, self.block) {
+            (CastOp::Bitcast, _) => self.cast(op, value, to),
+            (CastOp::IntToPtr, None)
+                if let (Type::I64, Type::Ptr, Some(bits)) = (self.ty(value), to, self.body.bits(value)) =>
+            {
+                self.bits(to, bits)
+            }
+            _ => self.push_with(Op::Cast(op, value), to, flags),
+        }
+    }
+
     /// Truncates or extends an integer, or a vector of them, to `to`.
     pub fn resize(&mut self, value: Value, to: Type, signed: bool) -> Value {
         match self.ty(value).bits().cmp(&to.bits()) {

@@ -209,9 +209,9 @@ impl Canonical for Type {
 impl Canonical for AggregateId {
     fn feed(&self, walk: &mut Walk<'_>) {
         if is_first_use(&mut walk.aggregates, *self, &mut walk.digester) {
-            // The layout follows from the shape.
-            let shape = &walk.types[*self].shape;
-            discriminant(shape).hash(&mut walk.digester);
+            // The layout follows from these.
+            let crate::Aggregate { shape, is_old, .. } = &walk.types[*self];
+            (discriminant(shape), is_old).hash(&mut walk.digester);
             match shape {
                 Shape::Array { element, length } => feed!(walk: element, length),
                 Shape::Struct { fields, packed } => feed!(walk: fields, packed),

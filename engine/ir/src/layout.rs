@@ -1,6 +1,9 @@
-//! Sizes, alignments and offsets. x86-64 and aarch64 Linux agree on all of them, so there is one data layout.
+//! Sizes, alignments and offsets. x86-64 and aarch64 Linux agree on all of them, so there is one data layout,
+//! apart from the structs of [`old`] modules.
 
-use crate::{Aggregate, Error, Limit, Result, Shape, Type, Types};
+mod old;
+
+use crate::{Aggregate, Architecture, Error, Limit, Result, Shape, Type, Types};
 
 /// Keeps offsets within `i64`, with room to add two of them.
 const MAX_SIZE: u64 = 1 << 61;
@@ -74,6 +77,20 @@ impl Types {
         }
     }
 
+    /// The alignment that LLVM gives a variable that states none. Its optimiser relies on that.
+    pub fn preferred_align_of(&self, ty: Type, architecture: Architecture) -> Align {
+        let least = match ty {
+            _ if self.size_of(ty) > 16 => 16,
+            Type::Aggregate(id) => match self[id].shape {
+                Shape::Array { element, .. } => return self.preferred_align_of(element, architecture),
+                Shape::Struct { .. } => 8,
+            },
+            Type::Int(2..) if architecture == Architecture::Aarch64 => 4,
+            _ => 1,
+        };
+        self.align_of(ty).max(Align::covering(least))
+    }
+
     /// How many members an aggregate has; 0 for other types.
     pub fn member_count(&self, ty: Type) -> u64 {
         let Type::Aggregate(id) = ty else { return 0 };
@@ -100,6 +117,11 @@ impl Types {
     }
 
     pub(crate) fn lay_out(&self, shape: Shape) -> Result<Aggregate> {
+        self.lay_out_with(shape, |member| (self.size_of(member), self.align_of(member)))
+    }
+
+    /// `extent` gives the size and the alignment of a member.
+    fn lay_out_with(&self, shape: Shape, extent: impl Fn(Type) -> (u64, Align)) -> Result<Aggregate> {
         let (members, repeats, packed) = match &shape {
             Shape::Array { element, length } => (std::slice::from_ref(element), *length, false),
             Shape::Struct { fields, packed } => (&fields[..], 1, *packed),
@@ -107,18 +129,20 @@ impl Types {
         let bounded = |size: Option<u64>| {
             size.filter(|&size| size <= MAX_SIZE).ok_or_else(|| Error::limit("a type is larger than any memory"))
         };
-        let (mut size, mut align, mut depth) = (0u64, Align::ONE, 1);
+        let (mut size, mut align, mut old_align, mut depth) = (0u64, Align::ONE, Align::ONE, 1);
         let mut members_in_all = members.len() as u64;
         let mut offsets = Vec::with_capacity(members.len());
         for &member in members {
             if !member.is_sized() {
                 return Err(Error::invalid("an array or struct holds a type that has no size"));
             }
-            let member_align = if packed { Align::ONE } else { self.align_of(member) };
+            let (member_size, member_align) = extent(member);
+            let member_align = if packed { Align::ONE } else { member_align };
             let offset = size.next_multiple_of(member_align.bytes());
             offsets.push(offset);
-            size = bounded(offset.checked_add(self.size_of(member)))?;
+            size = bounded(offset.checked_add(member_size))?;
             align = align.max(member_align);
+            old_align = old_align.max(member_align.min(self.old_align_of(member)));
             if let Type::Aggregate(id) = member {
                 depth = depth.max(self[id].depth + 1);
                 members_in_all += u64::from(self[id].members_in_all);
@@ -129,7 +153,7 @@ impl Types {
         let size = bounded(size.next_multiple_of(align.bytes()).checked_mul(repeats))?;
         let members_in_all = members_in_all.saturating_mul(if size == 0 { 0 } else { repeats });
         let members_in_all = members_in_all.try_into().unwrap_or(u32::MAX);
-        Ok(Aggregate { shape, offsets: offsets.into(), size, align, members_in_all, depth })
+        Ok(Aggregate { shape, offsets: offsets.into(), size, align, members_in_all, depth, old_align, is_old: false })
     }
 }
 

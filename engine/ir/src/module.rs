@@ -228,6 +228,15 @@ impl Module {
         self.globals[id].symbol(id)
     }
 
+    /// The alignment of the variable `id`, which has the type `ty`. In a section, others count on exactly what it states.
+    pub fn variable_align(&self, types: &Types, id: GlobalId, ty: Type) -> Align {
+        match self.globals[id].align {
+            Some(stated) if self.contents.section(id).is_some() => stated,
+            Some(stated) => stated.max(types.align_of(ty)),
+            None => types.preferred_align_of(ty, self.architecture.unwrap_or(Architecture::HOST)),
+        }
+    }
+
     /// See [`Contents::declaration`].
     pub fn declaration(&self, types: &Types, id: GlobalId) -> Result<(SignatureId, Attributes)> {
         self.contents.declaration(self, types, id)

@@ -211,6 +211,10 @@ pub struct Aggregate {
     /// How many members a walk of it meets, at all depths, if that passes over those without a size. It saturates.
     pub members_in_all: u32,
     pub(crate) depth: u32,
+    /// Its alignment before LLVM 18.
+    pub(crate) old_align: Align,
+    /// Whether it has other offsets or another size than its shape has today.
+    pub(crate) is_old: bool,
 }
 
 /// The aggregate types and signatures of all the modules of one engine. Reading takes no lock.
@@ -244,7 +248,11 @@ impl Types {
     }
 
     fn aggregate(&self, shape: Shape) -> Result<Type> {
-        Ok(Type::Aggregate(AggregateId(self.aggregates.intern(self.lay_out(shape)?))))
+        Ok(self.intern(self.lay_out(shape)?))
+    }
+
+    pub(crate) fn intern(&self, aggregate: Aggregate) -> Type {
+        Type::Aggregate(AggregateId(self.aggregates.intern(aggregate)))
     }
 
     /// The handle of a signature. Equal signatures have equal handles.

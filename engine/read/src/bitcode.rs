@@ -125,6 +125,12 @@ impl<'a> Scope<'a> {
         self.tables.types.get(self.types, id)
     }
 
+    /// The type that a `getelementptr` steps over.
+    #[inline]
+    fn element(&self, id: u64) -> Result<Type> {
+        self.unit.rules.element(self.types, self.ty(id)?)
+    }
+
     fn declaration(&self, id: GlobalId, details: &Details) -> Result<(SignatureId, Attributes)> {
         let list = self.tables.attributes.list(details.attributes.into())?;
         let signature = self.signature(details.ty.into(), list, details.convention, &[])?;

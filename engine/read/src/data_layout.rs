@@ -1,15 +1,41 @@
 //! Refuses a module whose data layout string asks for other sizes or offsets than Hotlink's one layout gives.
 
-use hotlink_ir::{Error, ErrorKind, Result};
+use hotlink_ir::{Error, ErrorKind, Result, Type, Types};
+
+/// The rules that a module's front end laid out its types by.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Rules {
+    #[default]
+    Current,
+    /// Those of x86-64 before LLVM 18: see [`Types::old_structure`].
+    Old,
+}
+
+impl Rules {
+    pub(crate) fn structure(self, types: &Types, fields: &[Type], packed: bool) -> Result<Type> {
+        if self == Self::Old { types.old_structure(fields, packed) } else { types.structure(fields, packed) }
+    }
+
+    /// Checks a type that an array holds, or that `getelementptr` steps over.
+    #[inline]
+    pub(crate) fn element(self, types: &Types, ty: Type) -> Result<Type> {
+        match ty {
+            Type::Int(width @ 129..) if self == Self::Old && types.old_size_of(ty) != types.size_of(ty) => {
+                Err(Error::unsupported(format_args!("an array of `i{width}` from before LLVM 18")))
+            }
+            _ => Ok(ty),
+        }
+    }
+}
 
 /// Checks a `target datalayout`. An empty one says nothing.
-pub(crate) fn check(layout: &[u8]) -> Result<()> {
+pub(crate) fn check(layout: &[u8]) -> Result<Rules> {
     let layout = String::from_utf8_lossy(layout);
     let refusal = |kind, fault: &str| Error::new(kind, format_args!("the data layout {layout:?} {fault}"));
     let differs =
         |how: &str| refusal(ErrorKind::Unsupported, &format!("is not that of x86-64 or aarch64 Linux: {how}"));
     if layout.is_empty() {
-        return Ok(());
+        return Ok(Rules::Current);
     }
     for entry in layout.split('-') {
         match agrees(entry) {
@@ -18,9 +44,10 @@ pub(crate) fn check(layout: &[u8]) -> Result<()> {
             None => return Err(refusal(ErrorKind::Invalid, &format!("has the malformed entry {entry:?}"))),
         }
     }
-    // LLVM's other defaults agree. It adds `i128:128` itself when it reads a module from before version 18.
-    if layout.split('-').any(|entry| entry.starts_with("i64:")) {
-        return Ok(());
+    // LLVM's other defaults agree.
+    let states = |start| layout.split('-').any(|entry| entry.starts_with(start));
+    if states("i64:") {
+        return Ok(if states("i128:") { Rules::Current } else { Rules::Old });
     }
     Err(differs("without \"i64:64\", an `i64` is aligned to 4 bytes"))
 }

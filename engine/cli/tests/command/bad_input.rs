@@ -12,6 +12,8 @@ const FILES: &[(&str, &str)] = &[
     ("variable.ll", "@main = global i32 0"),
     ("riscv.ll", r#"target triple = "riscv64-unknown-linux-gnu""#),
     ("empty.ll", ""),
+    ("traced.ll", r#"define void @f() "instrument-function-entry"="__cyg_profile_func_enter" { ret void }"#),
+    ("old.ll", "target datalayout = \"e-i64:64\"\ndefine i32 @f() {\n  %a = alloca [2 x i192]\n  ret i32 0\n}"),
 ];
 
 /// A command, and the parts of its message.
@@ -36,6 +38,8 @@ const CASES: &[(&str, &[&str])] = &[
     ("check cycle.ll", &["cycle.ll: in `f`: "]),
     ("run --no-native-code main.ll scalable.ll", &["scalable.ll:2:", "`f`", "scalable vector"]),
     ("check --no-native-code scalable.ll", &["scalable.ll:2:", "`f`", "scalable vector"]),
+    ("check --no-native-code traced.ll", &["traced.ll:", "`-finstrument-functions`"]),
+    ("check --no-native-code old.ll", &["old.ll:", "`f`", "array of `i192` from before LLVM 18"]),
     ("run main.ll -lnowhere", &["-lnowhere", "-L"]),
     ("emit f.ll -f g", &["f.ll: ", "`g`"]),
     ("emit f.ll -o nowhere/out.ll", &["nowhere/out.ll: "]),

@@ -13,6 +13,7 @@ mod front_ends;
 mod help;
 mod inspect;
 mod native;
+mod old_layout;
 mod programs;
 mod random_programs;
 mod repl;

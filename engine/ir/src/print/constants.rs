@@ -66,7 +66,7 @@ impl BodyPrinter<'_> {
     }
 
     fn aggregate(&self, ty: Type, members: &[Value], f: &mut Formatter<'_>) -> fmt::Result {
-        let list = self.typed_list(members);
+        let list = separated(members.iter().map(|&member| self.member(ty, member)));
         let Type::Aggregate(id) = ty else {
             let is_same =
                 |&a: &Value, &b: &Value| a == b || self.body.bits(a).is_some_and(|a| Some(a) == self.body.bits(b));
@@ -83,6 +83,18 @@ impl BodyPrinter<'_> {
             Shape::Struct { packed: false, .. } => write!(f, "{{ {list} }}"),
             Shape::Struct { packed: true, .. } => write!(f, "<{{ {list} }}>"),
         }
+    }
+
+    /// A member of a constant, in the wrapper that its type has in `aggregate`, if any.
+    fn member(&self, aggregate: Type, member: Value) -> impl Display {
+        fmt::from_fn(move |f| {
+            let (ty, typed) = (self.body.ty(member), self.typed(member));
+            if !self.types.types.needs_wrapper(aggregate, ty) {
+                return typed.fmt(f);
+            }
+            let packed = format!("<{{ {} }}>", self.types.ty(ty));
+            write!(f, "{{ [0 x i64], {packed} }} {{ [0 x i64] zeroinitializer, {packed} <{{ {typed} }}> }}")
+        })
     }
 
     fn data(&self, ty: Type, bytes: &[u8], f: &mut Formatter<'_>) -> fmt::Result {

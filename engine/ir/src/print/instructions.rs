@@ -52,6 +52,17 @@ impl BodyPrinter<'_> {
         write!(f, "{} ({})", opcode(&Node { flags: Flags::empty(), ..self.body[value] }), self.operands(value))
     }
 
+    /// The indices that lead to a member, also through the wrappers that old structs are written with.
+    fn path(&self, mut outer: Type, path: &[u32], f: &mut Formatter<'_>) -> fmt::Result {
+        let types = self.types.types;
+        for &index in path {
+            let member = types.member(outer, index.into()).map_or(Type::Void, |(member, _)| member);
+            write!(f, ", {index}{}", if types.needs_wrapper(outer, member) { ", 1, 0" } else { "" })?;
+            outer = member;
+        }
+        Ok(())
+    }
+
     /// The operands of an operation that can be a constant expression, each with its type.
     fn operands(&self, value: Value) -> impl Display {
         fmt::from_fn(move |f| {
@@ -62,8 +73,9 @@ impl BodyPrinter<'_> {
                 Op::Cast(..) => write!(f, "{operands} to {}", self.types.ty(self.body.ty(value))),
                 Op::Offset { bytes, .. } => write!(f, "i8, {operands}, i64 {bytes}"),
                 Op::Index { stride, .. } => write!(f, "{}, {operands}", bytes_type(stride)),
-                Op::ExtractValue { path, .. } | Op::InsertValue { path, .. } => {
-                    write!(f, "{operands}, {}", separated(self.body[path].iter()))
+                Op::ExtractValue { aggregate, path } | Op::InsertValue { aggregate, path, .. } => {
+                    write!(f, "{operands}")?;
+                    self.path(self.body.ty(aggregate), &self.body[path], f)
                 }
                 Op::Shuffle { mask, .. } => {
                     let lane =

@@ -164,7 +164,15 @@ fn spell(
                 f.write_str(if *packed { "<{" } else { "{" })?;
                 for (index, &field) in fields.iter().enumerate() {
                     f.write_str(if index == 0 { " " } else { ", " })?;
-                    member(field, f)?;
+                    if !types.needs_wrapper(ty, field) {
+                        member(field, f)?;
+                    } else if types.old_size_of(field) == types.size_of(field) {
+                        f.write_str("{ [0 x i64], <{ ")?;
+                        member(field, f)?;
+                        f.write_str(" }> }")?;
+                    } else {
+                        write!(f, "[{} x i64]", types.old_size_of(field) / 8)?;
+                    }
                 }
                 f.write_str(if fields.is_empty() { "" } else { " " })?;
                 if *packed { "}>" } else { "}" }

@@ -125,10 +125,7 @@ impl Linker {
         if let Some(module) = change.comparison.llvm(at.unit).map(|llvm| llvm.module())
             && let Some(ty) = self.pipeline.step("decode data", || module.variable_type(types, id))?
         {
-            return Ok((
-                types.size_of(ty),
-                module.globals[id].align.unwrap_or_default().max(types.align_of(ty)).bytes(),
-            ));
+            return Ok((types.size_of(ty), module.variable_align(types, id, ty).bytes()));
         }
         change.source(at).variable(at.index, &self.pipeline).map(|it| (it.size, it.align.bytes()))
     }

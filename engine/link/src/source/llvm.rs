@@ -258,7 +258,7 @@ impl Source for LlvmSource {
             addend: sum.addend,
         });
         let (global, ty) = (&self.module.globals[id], body.ty(root));
-        let align = global.align.unwrap_or_default().max(types.align_of(ty));
+        let align = self.module.variable_align(types, id, ty);
         Ok(Variable { size: types.size_of(ty), align, writable: !global.constant, fixups: fixups.collect(), bytes })
     }
 

@@ -157,8 +157,8 @@ impl Group {
                 0 | 5 => group.add(fields.next()?, None)?,
                 1 | 6 => group.add(fields.next()?, Some(fields.next()?))?,
                 // A string alone, or with another.
-                3 => group.add_string(string(&mut fields)?, Fields(&[])),
-                4 => group.add_string(string(&mut fields)?, string(&mut fields)?),
+                3 => group.add_string(string(&mut fields)?, Fields(&[]))?,
+                4 => group.add_string(string(&mut fields)?, string(&mut fields)?)?,
                 // A keyword with one range of integers, or with several.
                 7 => {
                     let [key, width] = fields.array()?;
@@ -199,7 +199,7 @@ impl Group {
         Ok(())
     }
 
-    fn add_string(&mut self, key: Fields<'_>, value: Fields<'_>) {
+    fn add_string(&mut self, key: Fields<'_>, value: Fields<'_>) -> Result<()> {
         let is = |name: &str| key.0.iter().copied().eq(name.bytes().map(u64::from));
         if is("target-features") {
             crate::features::add_features(&mut self.target_features, &value.bytes());
@@ -210,7 +210,10 @@ impl Group {
         } else if is("coroutine.presplit") {
             // LLVM 14's spelling.
             self.flags |= FunctionFlags::COROUTINE;
+        } else if is("instrument-function-entry") || is("instrument-function-entry-inlined") {
+            crate::calls::check_instrumentation(&value.bytes())?;
         }
+        Ok(())
     }
 }
 

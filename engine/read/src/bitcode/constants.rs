@@ -247,7 +247,7 @@ impl Values<'_> {
             (code::SHUFFLE | code::RESIZING_SHUFFLE, &[a, b, mask]) => self.shuffle(a, b, mask),
             (code::DSO_LOCAL_EQUIVALENT | code::NO_CFI, &[global]) => Ok(global),
             (code::BLOCK_ADDRESS, &[function]) => self.block_address(function, third),
-            (_, &[base, ref indices @ ..]) if is_gep(code) => builder.gep(self.scope.ty(first)?, base, indices),
+            (_, &[base, ref indices @ ..]) if is_gep(code) => builder.gep(self.scope.element(first)?, base, indices),
             (code::PTRAUTH | code::PTRAUTH2, _) => Err(Error::unsupported("a `ptrauth` constant")),
             (code::INLINE_ASM, _) => Err(damaged("inline assembly is used as a value")),
             _ => Err(unknown("kind of constant", code)),

@@ -90,11 +90,9 @@ pub(super) fn unary(builder: &mut Builder<'_>, operator: u64, value: Value, flag
 
 #[inline]
 pub(super) fn cast(builder: &mut Builder<'_>, operator: u64, value: Value, to: Type, flags: u64) -> Result<Value> {
-    Ok(match look_up(&CASTS, operator, "cast")? {
-        (op @ CastOp::Bitcast, _) => builder.cast(op, value, to),
-        (op @ (CastOp::FpTrunc | CastOp::FpExt), _) => builder.push_with(Op::Cast(op, value), to, fast_math(flags)),
-        (op, meanings) => builder.push_with(Op::Cast(op, value), to, select(meanings, flags)),
-    })
+    let (op, meanings) = look_up(&CASTS, operator, "cast")?;
+    let flags = if matches!(op, CastOp::FpTrunc | CastOp::FpExt) { fast_math(flags) } else { select(meanings, flags) };
+    Ok(builder.written_cast(op, value, to, flags))
 }
 
 #[inline]

@@ -12,6 +12,7 @@ use super::codes::ty as code;
 use super::record::{Fields, Record};
 use super::stream::Reader;
 use super::{damaged, unknown};
+use crate::data_layout::Rules;
 
 /// Conversion recurses. This is deeper than [`Types`] allows, and ends a type that holds itself.
 const MAX_DEPTH: u32 = 300;
@@ -20,6 +21,7 @@ const MAX_DEPTH: u32 = 300;
 pub(super) struct TypeTable {
     entries: Vec<TypeEntry>,
     fields: Vec<u64>,
+    rules: Rules,
 }
 
 struct TypeEntry {
@@ -36,8 +38,8 @@ pub(super) struct FunctionType<'a> {
 }
 
 impl TypeTable {
-    pub(super) fn read(reader: Option<Reader<'_>>) -> Result<Self> {
-        let (mut table, mut record) = (Self::default(), Record::default());
+    pub(super) fn read(reader: Option<Reader<'_>>, rules: Rules) -> Result<Self> {
+        let (mut table, mut record) = (Self { rules, ..Self::default() }, Record::default());
         let Some(mut reader) = reader else { return Ok(table) };
         let defines_type = |code| !matches!(code, code::COUNT | code::NAME);
         while let Some(code) = reader.next_record_if(&mut record, defines_type)? {
@@ -97,12 +99,18 @@ impl TypeTable {
         if depth > MAX_DEPTH {
             return Err(Error::limit("a type holds itself, or nests too deeply"));
         }
-        let ty = convert(types, entry.code, fields, &|id| self.nested(types, id, depth + 1))?;
+        let ty = convert(types, self.rules, entry.code, fields, &|id| self.nested(types, id, depth + 1))?;
         Ok(*entry.converted.get_or_init(|| ty))
     }
 }
 
-fn convert(types: &Types, code: u64, mut fields: Fields<'_>, member: &dyn Fn(u64) -> Result<Type>) -> Result<Type> {
+fn convert(
+    types: &Types,
+    rules: Rules,
+    code: u64,
+    mut fields: Fields<'_>,
+    member: &dyn Fn(u64) -> Result<Type>,
+) -> Result<Type> {
     match code {
         code::VOID => Ok(Type::Void),
         code::INTEGER => types.limits().int(fields.next()?),
@@ -120,7 +128,7 @@ fn convert(types: &Types, code: u64, mut fields: Fields<'_>, member: &dyn Fn(u64
         code::X86_MMX => Type::vector(Type::I64, 1),
         code::ARRAY => {
             let [length, element] = fields.array()?;
-            types.array(member(element)?, length)
+            types.array(rules.element(types, member(element)?)?, length)
         }
         code::VECTOR => match fields.padded() {
             [lanes, element, 0] => types.limits().vector(member(element)?, lanes),
@@ -129,7 +137,7 @@ fn convert(types: &Types, code: u64, mut fields: Fields<'_>, member: &dyn Fn(u64
         code::LITERAL_STRUCT | code::NAMED_STRUCT => {
             let packed = fields.next()? != 0;
             let members: SmallVec<[Type; 8]> = fields.0.iter().map(|&id| member(id)).collect::<Result<_>>()?;
-            types.structure(&members, packed)
+            rules.structure(types, &members, packed)
         }
         code::PPC_FP128 => Err(Error::unsupported("the type `ppc_fp128`")),
         code::X86_AMX => Err(Error::unsupported("the type `x86_amx`")),

@@ -17,6 +17,7 @@ use super::stream::{BlockInfo, Entry, Extent, Reader};
 use super::symbols::{Origin, Symbols};
 use super::types::TypeTable;
 use super::{damaged, summaries, unknown};
+use crate::data_layout::{self, Rules};
 
 /// Names are in the string table, and operands are relative.
 const FORMAT_VERSION: u64 = 2;
@@ -25,6 +26,7 @@ const FORMAT_VERSION: u64 = 2;
 pub(super) struct Unit {
     pub(super) producer: Producer,
     pub(super) architecture: Option<Architecture>,
+    pub(super) rules: Rules,
     /// The globals, which are the unit's first values.
     pub(super) globals: Vec<GlobalId>,
     pub(super) sections: Vec<Vec<u8>>,
@@ -90,6 +92,7 @@ impl Unit {
         Self {
             producer: part.producer.clone(),
             architecture: None,
+            rules: Rules::default(),
             globals: Vec::new(),
             sections: Vec::new(),
             info: BlockInfo::default(),
@@ -125,7 +128,7 @@ impl Unit {
                 FORMAT_VERSION => {}
                 version => return Err(unknown("version of the format", version)),
             },
-            module::DATA_LAYOUT => crate::data_layout::check(&fields.bytes())?,
+            module::DATA_LAYOUT => self.rules = data_layout::check(&fields.bytes())?,
             module::GC_NAME | module::SOURCE_FILENAME | module::HASH => {}
             _ => return Err(unknown("kind of module record", code)),
         }
@@ -180,7 +183,7 @@ impl Unit {
         };
         let read = || {
             Ok(Tables {
-                types: TypeTable::read(only(block::TYPES)?)?,
+                types: TypeTable::read(only(block::TYPES)?, self.rules)?,
                 attributes: AttributeTable::read(only(block::ATTRIBUTE_GROUPS)?, only(block::ATTRIBUTE_LISTS)?)?,
                 constants: ConstantTable::read(only(block::CONSTANTS)?, self.globals.len() as u32)?,
             })

@@ -65,6 +65,9 @@ impl Tokens<'_> {
             match key.text {
                 b"target-features" => crate::features::add_features(&mut attributes.target_features, &value),
                 b"target-cpu" => crate::features::add_processor(&mut attributes.target_features, &value),
+                b"instrument-function-entry" | b"instrument-function-entry-inlined" => {
+                    crate::calls::check_instrumentation(&value)?
+                }
                 b"no-builtins" => attributes.flags |= FunctionFlags::NO_BUILTINS,
                 b"coroutine.presplit" => attributes.flags |= FunctionFlags::COROUTINE,
                 _ => {}

@@ -51,6 +51,7 @@ pub(super) struct Tables {
     pub(super) labels: FxHashMap<GlobalId, FxHashMap<Name<'static>, Block>>,
     pub(super) sections: FxHashMap<GlobalId, Box<[u8]>>,
     pub(super) assembly: Vec<u8>,
+    pub(super) rules: crate::data_layout::Rules,
     /// Why a global cannot be run.
     pub(super) refusals: FxHashMap<GlobalId, Error>,
 }
@@ -66,6 +67,7 @@ impl Tables {
             && self.labels.is_empty()
             && self.sections.is_empty()
             && self.assembly.is_empty()
+            && self.rules == Default::default()
             && self.refusals.is_empty()
     }
 

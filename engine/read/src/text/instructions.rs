@@ -108,10 +108,7 @@ impl Parser<'_> {
         let value = self.typed_value()?;
         self.tokens.expect_word("to")?;
         let to = self.ty()?;
-        Ok(match op {
-            CastOp::Bitcast => self.builder.cast(op, value, to),
-            _ => self.builder.push_with(Op::Cast(op, value), to, flags),
-        })
+        Ok(self.builder.written_cast(op, value, to, flags))
     }
 
     fn phi(&mut self) -> Result<(Op, Type)> {

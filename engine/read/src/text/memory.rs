@@ -18,7 +18,7 @@ impl Parser<'_> {
             }
             indices.push(index);
         }
-        self.builder.gep(pointee, base, &indices)
+        self.builder.gep(self.scope.tables.rules.element(self.builder.types, pointee)?, base, &indices)
     }
 
     pub(super) fn alloca(&mut self) -> Result<Value> {

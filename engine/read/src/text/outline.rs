@@ -163,7 +163,10 @@ impl Outline {
         if is_triple {
             self.architecture = crate::architecture(&value).map_err(|error| tokens.locate(start, error))?;
         } else {
-            self.layout_fault = crate::data_layout::check(&value).err().map(|error| tokens.locate(start, error));
+            self.layout_fault = crate::data_layout::check(&value)
+                .map(|rules| self.tables.rules = rules)
+                .err()
+                .map(|error| tokens.locate(start, error));
         }
         Ok(())
     }

@@ -185,10 +185,13 @@ impl Parser<'_> {
         self.tokens.expect_word("x")?;
         let element = self.written_type()?;
         self.tokens.expect(close)?;
+        let types = self.builder.types;
         Ok(match element {
             _ if scalable => Written::unsupported("a scalable vector"),
-            Written::Value(element) if close == b'>' => self.builder.types.limits().vector(element, length).into(),
-            Written::Value(element) => self.builder.types.array(element, length).into(),
+            Written::Value(element) if close == b'>' => types.limits().vector(element, length).into(),
+            Written::Value(element) => {
+                self.scope.tables.rules.element(types, element).and_then(|it| types.array(it, length)).into()
+            }
             other => other.into_member(),
         })
     }
@@ -199,7 +202,7 @@ impl Parser<'_> {
         while self.tokens.has_item(b'}', fields.is_empty() && spoiled.is_none())? {
             self.written_type()?.add_to(&mut fields, &mut spoiled);
         }
-        Ok(spoiled.unwrap_or_else(|| self.builder.types.structure(&fields, packed).into()))
+        Ok(spoiled.unwrap_or_else(|| self.scope.tables.rules.structure(self.builder.types, &fields, packed).into()))
     }
 
     fn function_type(&mut self, result: Written) -> Result<Written> {

@@ -24,7 +24,7 @@ impl Decoder<'_> {
 
     pub(super) fn gep(&mut self, mut fields: Fields<'_>) -> Result<Value> {
         let [_flags, ty] = fields.array()?;
-        let (pointee, base) = (self.ty(ty)?, self.values.operand(&mut fields)?);
+        let (pointee, base) = (self.values.scope.element(ty)?, self.values.operand(&mut fields)?);
         self.mentions.iter_mut().for_each(|mentions| mentions.push((ty, base)));
         self.operands.clear();
         self.remaining_operands(fields)?;
