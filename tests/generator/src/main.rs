@@ -164,7 +164,7 @@ impl Search {
             .skip(batch as usize % passes.len() * count % passes.len())
             .take(passes.len().min(*count));
         let mixed = (0..12).map(|_| passes[rng.usize(..passes.len())].clone()).collect();
-        let tiers = Way::tiers().filter(|way| way != reference && (reference.needs_llvm() || !way.needs_llvm()));
+        let tiers = Way::tiers().filter(|way| way != reference && (reference.needs_tools() || !way.needs_tools()));
         tiers.chain(alone.map(|name| vec![name.clone()]).chain([mixed]).map(Way::Passes)).collect()
     }
 

@@ -25,7 +25,7 @@ fn check(seeds: Range<u64>, reference: Way, ways: impl Iterator<Item = Way>) {
 
 #[test]
 fn the_tiers_agree() {
-    check(seeds(2), Way::fast(), Way::tiers().filter(|way| !way.needs_llvm()));
+    check(seeds(2), Way::fast(), Way::tiers().filter(|way| !way.needs_tools()));
 }
 
 #[test]

@@ -42,6 +42,7 @@ impl Tools {
                 let modules = files.modules.iter().map(|module| self.prepare(files, module, setting.input));
                 self.run_hotlink(files, setting.words, &modules.collect::<Result<Vec<_>, _>>()?)
             }
+            Way::Built => self.build_and_run(files),
             Way::Passes(names) => {
                 let flags = names.iter().map(|name| format!("--pass={name}"));
                 self.run_hotlink(files, "run --tier=fast", &[self.emit(files, &files.joined, flags)?])
@@ -70,6 +71,14 @@ impl Tools {
         let mut command = self.target_program(&self.hotlink);
         command.args(words.split(' ')).arg("--no-native-code").arg(files.path("driver.ll")).args(modules);
         output(&format!("hotlink {words}"), &mut command)
+    }
+
+    fn build_and_run(&self, files: &Files) -> Outcome {
+        let (mut command, executable) = (self.target_program(&self.hotlink), files.path("built"));
+        command.args(["build", "--no-native-code", "--partitions=2", "--cc=clang-22", "--link-arg=-fuse-ld=lld"]);
+        command.arg(format!("--link-arg=--target={}-linux-gnu", self.architecture));
+        output("hotlink build", command.arg("-o").args([&executable, &files.path("driver.ll")]).args(&files.modules))?;
+        output("Hotlink's build", &mut self.target_program(&executable))
     }
 
     fn run_natively(&self, files: &Files, module: &Path) -> Outcome {

@@ -44,6 +44,8 @@ pub enum Way {
     LlvmOptimised,
     /// Hotlink runs it.
     Hotlink(&'static Setting),
+    /// `built`: what `hotlink build` makes of it.
+    Built,
     /// `passes=A,B`: only these passes, and then the fast tier.
     Passes(Vec<String>),
 }
@@ -51,7 +53,7 @@ pub enum Way {
 impl Way {
     /// Every tier and every form of input.
     pub fn tiers() -> impl Iterator<Item = Self> {
-        SETTINGS.iter().map(Self::Hotlink)
+        SETTINGS.iter().map(Self::Hotlink).chain([Self::Built])
     }
 
     /// The way with the least to go wrong.
@@ -59,9 +61,10 @@ impl Way {
         Self::Hotlink(&SETTINGS[0])
     }
 
-    /// Whether it needs any of LLVM's tools.
-    pub fn needs_llvm(&self) -> bool {
-        self.is_llvm() || matches!(self, Self::Hotlink(Setting { input: Input::Bitcode | Input::Optimised, .. }))
+    /// Whether it needs a linker, or any of LLVM's tools.
+    pub fn needs_tools(&self) -> bool {
+        self.is_llvm()
+            || matches!(self, Self::Built | Self::Hotlink(Setting { input: Input::Bitcode | Input::Optimised, .. }))
     }
 
     pub(super) fn is_llvm(&self) -> bool {
@@ -74,6 +77,7 @@ impl Display for Way {
         match self {
             Self::Llvm => f.write_str("llvm"),
             Self::LlvmOptimised => f.write_str("llvm-O2"),
+            Self::Built => f.write_str("built"),
             Self::Hotlink(setting) => f.write_str(setting.name),
             Self::Passes(names) => write!(f, "passes={}", names.join(",")),
         }
