@@ -1,6 +1,6 @@
 //! Builds and runs a program in many ways, and compares what each prints with what LLVM's build does.
 //!
-//! LLVM has faults of its own with such programs. A case that it cannot build is compared with Hotlink's fast tier. And
+//! LLVM has faults of its own with such programs. A case that it cannot build is compared among the other ways. And
 //! a result is not a difference if LLVM gives it too once it has optimised the case.
 
 mod files;
@@ -49,7 +49,7 @@ impl Tools {
         for (&seed, outcome) in expected.iter_mut().filter(|(_, outcome)| outcome.is_err()) {
             let (way, description) = (reference.clone(), shown(outcome).into());
             findings.push(Finding { seed, blames_llvm: way.is_llvm(), way, description, seeds: seed..seed + 1 });
-            *outcome = self.run(&self.files(seed..seed + 1)?, &Way::fast());
+            *outcome = self.run(&self.files(seed..seed + 1)?, ways.first().unwrap_or(reference));
         }
         for way in ways {
             for (seed, actual) in self.outcomes(&files, seeds.clone(), way)? {

@@ -1,6 +1,5 @@
 //! The command for long runs, and for reducing what they find.
 
-use std::ffi::OsString;
 use std::fs::{self, Permissions};
 use std::ops::Range;
 use std::os::unix::fs::PermissionsExt;
@@ -20,9 +19,9 @@ type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>
 /// Runs random programs in each of Hotlink's tiers and after its passes, and compares them with LLVM's build
 #[derive(Parser)]
 struct Arguments {
-    /// The command to test
-    #[arg(long, value_name = "FILE", default_value = "target/release/hotlink")]
-    hotlink: PathBuf,
+    /// The command to test, split at spaces outside quotes; it may start with an emulator
+    #[arg(long, value_name = "WORDS", default_value = "target/release/hotlink")]
+    hotlink: String,
     /// One seed, a range such as 100..200, or all from one on, such as `100..`
     #[arg(long, value_parser = parse_seeds, default_value = "0..")]
     seeds: Range<u64>,
@@ -47,10 +46,10 @@ struct Arguments {
     /// Where the files of each difference are kept
     #[arg(long, value_name = "DIR", default_value = "target/differences")]
     keep: PathBuf,
-    /// What the command to test was built for
+    /// What the programs are for
     #[arg(long, default_value_t = Architecture::HOST)]
     target: Architecture,
-    /// What starts programs for that target, such as `qemu-aarch64 -L /usr/aarch64-linux-gnu`
+    /// What starts executables for that target, such as `qemu-aarch64 -L /usr/aarch64-linux-gnu`
     #[arg(long, value_name = "WORDS", default_value = "", hide_default_value = true)]
     runner: String,
     /// How many seconds one process may take
@@ -90,13 +89,9 @@ fn run(arguments: Arguments) -> Result<bool> {
         print!("{}", Program::new(arguments.seeds, arguments.target).joined());
         return Ok(true);
     }
-    let runner = shlex::split(&arguments.runner).ok_or("a quote in --runner is not closed")?;
-    let tools = Tools {
-        hotlink: std::path::absolute(&arguments.hotlink)?,
-        runner: runner.into_iter().map(OsString::from).collect(),
-        architecture: arguments.target,
-        seconds: arguments.timeout,
-    };
+    let split = |words| shlex::split(words).ok_or_else(|| format!("a quote is not closed in `{words}`"));
+    let (hotlink, runner) = (split(&arguments.hotlink)?, split(&arguments.runner)?);
+    let tools = Tools { hotlink, runner, architecture: arguments.target, seconds: arguments.timeout };
     if let Some(module) = &arguments.judge {
         return Ok(tools.shows_difference(module, &arguments.ways[0])?);
     }
@@ -189,24 +184,24 @@ impl Search {
 
     /// A script that makes `reduced.ll` of `joined.ll`.
     fn write_reducer(&self, folder: &Path, way: &Way) -> Result<()> {
-        let (own, Arguments { target, runner, .. }) = (std::env::current_exe()?, &self.arguments);
+        let Arguments { hotlink, target, runner, .. } = &self.arguments;
         let options = [
-            format!("--hotlink={}", self.tools.hotlink.display()),
-            format!("--way={way}"),
-            format!("--target={target}"),
+            format!("hotlink={hotlink}"),
+            format!("way={way}"),
+            format!("target={target}"),
+            format!("runner={runner}"),
         ];
-        let options =
-            options.into_iter().chain([format!("--runner={runner}"), "--timeout=10".into(), "--judge".into()]);
-        let words: Vec<_> = [format!("--test={}", own.display())]
-            .into_iter()
-            .chain(options.map(|it| format!("--test-arg={it}")))
-            .collect();
-        let words = shlex::try_join(words.iter().map(String::as_str))?;
-        let script = folder.join("reduce");
-        fs::write(
-            &script,
-            format!("#!/bin/sh\ncd \"$(dirname \"$0\")\" && exec llvm-reduce-22 {words} \"$@\" joined.ll\n"),
-        )?;
+        let mut words = vec!["llvm-reduce-22".into(), format!("--test={}", std::env::current_exe()?.display())];
+        words.extend(
+            options.iter().map(String::as_str).chain(["timeout=10", "judge"]).map(|it| format!("--test-arg=--{it}")),
+        );
+        words.extend([
+            format!("--output={}", folder.join("reduced.ll").display()),
+            folder.join("joined.ll").display().to_string(),
+        ]);
+        let here = shlex::try_quote(&std::env::current_dir()?.to_string_lossy())?.into_owned();
+        let (script, command) = (folder.join("reduce"), shlex::try_join(words.iter().map(String::as_str))?);
+        fs::write(&script, format!("#!/bin/sh\ncd {here} && exec {command} \"$@\"\n"))?;
         Ok(fs::set_permissions(script, Permissions::from_mode(0o755))?)
     }
 }

@@ -1,6 +1,6 @@
 //! Starts Hotlink, LLVM's tools and what they build.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -15,11 +15,11 @@ const SHOWN_CHARACTERS: usize = 300;
 
 /// What is tested, and how its programs are started.
 pub struct Tools {
-    /// The `hotlink` command.
-    pub hotlink: PathBuf,
-    /// The words that go in front of it and of LLVM's builds, such as an emulator's.
-    pub runner: Vec<OsString>,
-    /// What it was built for.
+    /// The words that start the `hotlink` command.
+    pub hotlink: Vec<String>,
+    /// The words that go in front of an executable that has been built, such as an emulator's.
+    pub runner: Vec<String>,
+    /// What the programs are for.
     pub architecture: Architecture,
     /// How long any one process may take.
     pub seconds: u32,
@@ -28,7 +28,7 @@ pub struct Tools {
 impl Tools {
     /// The names of Hotlink's passes.
     pub fn passes(&self) -> Result<Vec<String>, String> {
-        let help = output("hotlink emit", self.target_program(&self.hotlink).args(["emit", "--help"]))?;
+        let help = output("hotlink emit", self.limited(&self.hotlink).args(["emit", "--help"]))?;
         let list =
             help.split_once("--pass <").and_then(|(_, rest)| rest.split_once("[possible values: ")?.1.split_once(']'));
         Ok(list.ok_or("`hotlink emit --help` lists no passes")?.0.split(',').map(|name| name.trim().into()).collect())
@@ -42,7 +42,8 @@ impl Tools {
                 let modules = files.modules.iter().map(|module| self.prepare(files, module, setting.input));
                 self.run_hotlink(files, setting.words, &modules.collect::<Result<Vec<_>, _>>()?)
             }
-            Way::Built => self.build_and_run(files),
+            Way::Built => self.build_and_run(files, &[]),
+            Way::BuiltFast => self.build_and_run(files, &["--no-optimise"]),
             Way::Passes(names) => {
                 let flags = names.iter().map(|name| format!("--pass={name}"));
                 self.run_hotlink(files, "run --tier=fast", &[self.emit(files, &files.joined, flags)?])
@@ -59,48 +60,42 @@ impl Tools {
             Input::Optimised => (OPT, &["-O2"]),
         };
         let bitcode = beside(files, module, "bc");
-        output(tool, self.limited(tool).args(flags).arg("-o").args([&bitcode, module])).map(|_| bitcode)
+        output(tool, self.limited(&[tool]).args(flags).arg("-o").args([&bitcode, module])).map(|_| bitcode)
     }
 
     fn emit(&self, files: &Files, module: &Path, flags: impl IntoIterator<Item = String>) -> Result<PathBuf, String> {
-        let (mut command, emitted) = (self.target_program(&self.hotlink), beside(files, module, "emitted.ll"));
+        let (mut command, emitted) = (self.limited(&self.hotlink), beside(files, module, "emitted.ll"));
         output("hotlink emit", command.arg("emit").args(flags).arg("-o").args([&emitted, module])).map(|_| emitted)
     }
 
     fn run_hotlink(&self, files: &Files, words: &str, modules: &[PathBuf]) -> Outcome {
-        let mut command = self.target_program(&self.hotlink);
+        let mut command = self.limited(&self.hotlink);
         command.args(words.split(' ')).arg("--no-native-code").arg(files.path("driver.ll")).args(modules);
         output(&format!("hotlink {words}"), &mut command)
     }
 
-    fn build_and_run(&self, files: &Files) -> Outcome {
-        let (mut command, executable) = (self.target_program(&self.hotlink), files.path("built"));
+    fn build_and_run(&self, files: &Files, flags: &[&str]) -> Outcome {
+        let (mut command, executable) = (self.limited(&self.hotlink), files.path("built"));
         command.args(["build", "--no-native-code", "--partitions=2", "--cc=clang-22", "--link-arg=-fuse-ld=lld"]);
-        command.arg(format!("--link-arg=--target={}-linux-gnu", self.architecture));
+        let target = format!("--target={}-linux-gnu", self.architecture);
+        command.args(flags).arg(format!("--link-arg={target}")).arg(target);
         output("hotlink build", command.arg("-o").args([&executable, &files.path("driver.ll")]).args(&files.modules))?;
-        output("Hotlink's build", &mut self.target_program(&executable))
+        output("Hotlink's build", self.limited(&self.runner).arg(executable))
     }
 
     fn run_natively(&self, files: &Files, module: &Path) -> Outcome {
-        let (mut clang, executable) = (self.limited("clang++-22"), files.path("native"));
+        let (mut clang, executable) = (self.limited(&["clang++-22"]), files.path("native"));
         // GlobalISel, which aarch64 uses by default, crashes on some vectors.
         clang.args(["-w", "-fPIC", "-fno-global-isel", "-fno-crash-diagnostics", "-fuse-ld=lld", "-latomic"]);
         clang.arg(format!("--target={}-linux-gnu", self.architecture));
         output("clang", clang.arg("-o").args([&executable, &files.path("driver.ll"), module]))?;
-        output("LLVM's build", &mut self.target_program(&executable))
+        output("LLVM's build", self.limited(&self.runner).arg(executable))
     }
 
-    fn limited(&self, program: impl AsRef<OsStr>) -> Command {
+    fn limited(&self, words: &[impl AsRef<OsStr>]) -> Command {
         let mut command = Command::new("timeout");
-        command.args(["--foreground", "--signal=KILL"]).arg(self.seconds.to_string()).arg(program);
+        command.args(["--foreground", "--signal=KILL"]).arg(self.seconds.to_string()).args(words);
         command.env("LLVM_DISABLE_SYMBOLIZATION", "1").stdin(Stdio::null());
-        command
-    }
-
-    fn target_program(&self, program: &Path) -> Command {
-        let mut words = self.runner.iter().map(OsString::as_os_str).chain([program.as_os_str()]);
-        let mut command = self.limited(words.next().unwrap_or_default());
-        command.args(words);
         command
     }
 }

@@ -46,6 +46,8 @@ pub enum Way {
     Hotlink(&'static Setting),
     /// `built`: what `hotlink build` makes of it.
     Built,
+    /// `built-fast`: the same, with `--no-optimise`.
+    BuiltFast,
     /// `passes=A,B`: only these passes, and then the fast tier.
     Passes(Vec<String>),
 }
@@ -53,7 +55,7 @@ pub enum Way {
 impl Way {
     /// Every tier and every form of input.
     pub fn tiers() -> impl Iterator<Item = Self> {
-        SETTINGS.iter().map(Self::Hotlink).chain([Self::Built])
+        SETTINGS.iter().map(Self::Hotlink).chain([Self::Built, Self::BuiltFast])
     }
 
     /// The way with the least to go wrong.
@@ -64,7 +66,10 @@ impl Way {
     /// Whether it needs a linker, or any of LLVM's tools.
     pub fn needs_tools(&self) -> bool {
         self.is_llvm()
-            || matches!(self, Self::Built | Self::Hotlink(Setting { input: Input::Bitcode | Input::Optimised, .. }))
+            || matches!(
+                self,
+                Self::Built | Self::BuiltFast | Self::Hotlink(Setting { input: Input::Bitcode | Input::Optimised, .. })
+            )
     }
 
     pub(super) fn is_llvm(&self) -> bool {
@@ -78,6 +83,7 @@ impl Display for Way {
             Self::Llvm => f.write_str("llvm"),
             Self::LlvmOptimised => f.write_str("llvm-O2"),
             Self::Built => f.write_str("built"),
+            Self::BuiltFast => f.write_str("built-fast"),
             Self::Hotlink(setting) => f.write_str(setting.name),
             Self::Passes(names) => write!(f, "passes={}", names.join(",")),
         }

@@ -86,8 +86,8 @@ impl Signature {
         signature
     }
 
-    /// LLVM itself loses results in vector registers under `coldcc`, mishandles `byval` under it and its relatives, and
-    /// cannot unwind through `tailcc`.
+    /// LLVM itself lacks `coldcc` on aarch64, loses results in vector registers under it, mishandles `byval` under it
+    /// and its relatives, and cannot unwind through `tailcc`.
     fn random_convention(&self, case: &mut Case<'_>) -> &'static str {
         let copies = self.parameters.iter().any(|parameter| parameter.spelled().contains("byval"));
         let gives_integer = self
@@ -96,7 +96,8 @@ impl Signature {
             .is_none_or(|(ty, _)| matches!(ty, Type::Shape(Shape { scalar: Int(..=64), lanes: None })));
         match case.rng.u8(..6) {
             0 => "fastcc ",
-            1 | 2 if gives_integer && !copies => case.pick(&["coldcc ", "preserve_mostcc "]),
+            1 if gives_integer && !copies => "preserve_mostcc ",
+            2 if gives_integer && !copies && case.architecture == Architecture::X86_64 => "coldcc ",
             3 if self.suits_tail_calls() && !case.has(Feature::Exceptions) => "tailcc ",
             _ => "",
         }
