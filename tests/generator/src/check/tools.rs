@@ -87,6 +87,10 @@ impl Tools {
         let (mut clang, executable) = (self.limited(&["clang++-22"]), files.path("native"));
         // GlobalISel, which aarch64 uses by default, crashes on some vectors.
         clang.args(["-w", "-fPIC", "-fno-global-isel", "-fno-crash-diagnostics", "-fuse-ld=lld", "-latomic"]);
+        if self.architecture == Architecture::Aarch64 {
+            // Its FastISel extends a `signext` parameter to only 32 bits.
+            clang.args(["-mllvm", "-fast-isel=false"]);
+        }
         clang.arg(format!("--target={}-linux-gnu", self.architecture));
         output("clang", clang.arg("-o").args([&executable, &files.path("driver.ll"), module]))?;
         output("LLVM's build", self.limited(&self.runner).arg(executable))
