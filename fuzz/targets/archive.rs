@@ -1,3 +1,5 @@
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|input: &[u8]| _ = hotlink_fuzz::archive(input));
+libfuzzer_sys::fuzz_target!(|input: &[u8]| {
+    hotlink_fuzz::archive(input);
+});
