@@ -75,5 +75,5 @@ fn type_blobs() {
 #[test]
 fn cache_entries() {
     let add_an_edit = |edits: &mut Vec<u8>, random: &mut Rng| edits.extend([(); 3].map(|()| random.u8(..)));
-    check(properties::cache_entry, &[&[]], add_an_edit, 60);
+    check(properties::cache_entry, &[&[]], add_an_edit, 200);
 }

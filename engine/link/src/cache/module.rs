@@ -53,7 +53,10 @@ impl<'a> Shelf<'a> {
 
     /// The content of an item, if it has been worked out in this process or in an earlier one.
     pub(super) fn known_content(self, index: u32) -> Option<Arc<Content>> {
-        let stored = self.pack.get(content_key(index)).find_map(Content::from_bytes);
+        let count = self.source.module().globals.len();
+        let fits =
+            |it: &Content| it.items.first() == Some(&index) && it.items.iter().all(|&item| (item as usize) < count);
+        let stored = self.pack.get(content_key(index)).filter_map(Content::from_bytes).find(fits);
         stored.map(Arc::new).or_else(|| {
             let _fork = defer_fork();
             self.cached.contents.lock().get(&index).cloned()
