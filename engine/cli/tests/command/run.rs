@@ -38,6 +38,19 @@ fn arguments_streams_and_status_pass_through() {
 }
 
 #[test]
+fn empty_allocas_agree_on_the_top_of_the_stack() {
+    let program = main_with(
+        "%first = alloca i8, i64 0, align 16
+        br label %later
+      later:
+        %second = alloca i8, i64 0, align 16
+        %differ = icmp ne ptr %first, %second
+        %status = zext i1 %differ to i32",
+    );
+    succeed(&mut Folder::with(&[("top.ll", &program)]).hotlink("run top.ll"));
+}
+
+#[test]
 fn signals_end_the_program_as_they_do_natively() {
     for signal in [libc::SIGTERM, libc::SIGPIPE, libc::SIGSEGV, libc::SIGABRT] {
         let folder = Folder::with(&[("raise.ll", &main_with(&format!("%status = call i32 @raise(i32 {signal})")))]);

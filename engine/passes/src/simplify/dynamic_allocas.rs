@@ -34,8 +34,8 @@ pub(super) fn lower(function: &mut Function, context: &Context<'_>) -> Result<()
     }
     let body = &mut function.body;
     split_normal_edges(body, |body, invoke| body[invoke].flags.contains(Flags::RETURNS_TWICE));
-    let fixed: Vec<Value> = body[Block::ENTRY].iter().copied().filter(|&value| is_static(body, value)).collect();
-    body[Block::ENTRY] = body[Block::ENTRY].iter().copied().filter(|&value| !is_static(body, value)).collect();
+    let fixed: Vec<Value> = body[Block::ENTRY].iter().copied().filter(|&value| stays_fixed(body, value)).collect();
+    body[Block::ENTRY] = body[Block::ENTRY].iter().copied().filter(|&value| !stays_fixed(body, value)).collect();
 
     let mut frame = Frame::open(&mut Builder::new(body, context.types));
     rewrite(body, context.types, |builder, value| Ok(frame.lower(builder, value)))?;
@@ -49,6 +49,11 @@ pub(super) fn lower(function: &mut Function, context: &Context<'_>) -> Result<()
 
 fn is_static(body: &Body, value: Value) -> bool {
     matches!(body[value].op, Op::Alloca { count: None, .. })
+}
+
+/// `alloca(0)` asks how far the stack has grown, so it must get the same answer in the entry block as in others.
+fn stays_fixed(body: &Body, value: Value) -> bool {
+    matches!(body[value].op, Op::Alloca { count: None, size: 1.., .. })
 }
 
 fn is_dynamic(body: &Body, block: Block, value: Value) -> bool {
