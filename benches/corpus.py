@@ -93,7 +93,7 @@ def build(program: Program, level: str, target: str = "x86_64") -> Build:
 
 def _build_c(program: Program, level: str, target: str, result: Build) -> None:
     clang = ["clang++-22" if program.driver.suffix == ".cpp" else "clang-22", f"--target={target}-linux-gnu"]
-    root = _crate_folder(program.crate) / program.folder if program.crate else Path(program.folder)
+    root = crate_folder(program.crate) / program.folder if program.crate else Path(program.folder)
     units = {"main": program.driver} | {path.stem: path for glob in program.sources for path in root.glob(glob)}
     flags = [*LEVELS[level][0], "-w", "-fPIC", "-fno-semantic-interposition", f"-I{root}", f"-I{DRIVERS}", *program.flags]
 
@@ -122,7 +122,7 @@ def _build_rust(program: Program, level: str, result: Build) -> None:
 
 
 @functools.cache
-def _crate_folder(crate: str) -> Path:
+def crate_folder(crate: str) -> Path:
     name, version = crate.split("@")
     package = _package(name, (f"{name}@={version}",))
     metadata = json.loads(_run("cargo", "metadata", "-q", "--format-version=1", cwd=package))
