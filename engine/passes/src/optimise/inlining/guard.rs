@@ -52,7 +52,10 @@ fn split_call(builder: &mut Builder<'_>, site: Value, call: Call, guard: Guard) 
     builder.push_with(Op::CondBr { condition, then, otherwise }, Type::Void, Flags::LIKELY);
     builder.body.mark_cold(otherwise);
 
-    let ways = [(then, expected.unwrap_or(call.callee), flags), (otherwise, call.callee, flags | Flags::NO_INLINE)];
+    // Only a frame that has missed a replacement makes this call, so it should cost the other way no register.
+    let is_aside = guard.pointer.is_none() && matches!(op, Op::Call(_));
+    let real = flags | Flags::NO_INLINE | if is_aside { Flags::ASIDE } else { Flags::empty() };
+    let ways = [(then, expected.unwrap_or(call.callee), flags), (otherwise, call.callee, real)];
     let results = ways.map(|(block, callee, flags)| {
         builder.switch_to(block);
         let args = builder.body[call.args].to_vec();
