@@ -35,7 +35,7 @@ extern "C-unwind" fn keep(pointer: *mut i32) {
 }
 
 /// Runs the `main` of `version(0)`, which becomes `version(1)` and so on. Gives its result, and whether the last code of
-/// the frame had `step` inlined.
+/// the frame had `step` inlined. Each edit resets `@growing`, if there is one.
 fn run_while_edited(options: Options, version: impl Fn(i32) -> String + 'static) -> (i32, bool) {
     let text = move |number| format!("declare void @turn(i32)\ndeclare void @keep(ptr)\n{}", version(number));
     let program = Rc::new(Program::with(options, &[&text(0)]));
@@ -43,7 +43,11 @@ fn run_while_edited(options: Options, version: impl Fn(i32) -> String + 'static)
     program.define_function::<fn(*mut i32)>("keep", keep).unwrap();
     let shared = Rc::clone(&program);
     EDIT.set(Some(Box::new(move |number| {
-        shared.reload(0, &text(number));
+        let mut replacement = shared.replacement().module(&shared.modules[0], shared.file(&text(number)));
+        if text(number).contains("@growing") {
+            replacement = replacement.reset("growing");
+        }
+        unsafe { replacement.commit() }.unwrap();
         shared.sweep();
     })));
     DEPTHS.take();
@@ -179,5 +183,14 @@ fn a_pointer_from_before_the_loop_still_leads_to_a_local_that_lives_within_it() 
     for options in engines() {
         let main = looping(setup, body, "%result = load i32, ptr %b") + "declare void @llvm.lifetime.end.p0(ptr)\n";
         assert_eq!(run_while_edited(options, move |number| main.clone() + &adding(number)), (SUM, true));
+    }
+}
+
+#[test]
+fn a_frame_keeps_the_old_copy_of_a_variable_that_has_moved() {
+    for options in engines() {
+        let main = looping("", "call void @step(ptr @growing)", "%result = load i32, ptr @growing");
+        let version = move |n| format!("@growing = global [{} x i32] zeroinitializer\n{main}{}", n + 1, adding(n));
+        assert_eq!(run_while_edited(options, version), (SUM, false));
     }
 }
