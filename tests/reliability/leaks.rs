@@ -84,7 +84,7 @@ impl Holdings {
 const KINDS: u64 = 4;
 
 fn live_and_end(number: u64, cache: &Path) {
-    let options = Options::new().verify(false);
+    let options = Options::new().verify(false).worker_threads(1);
     let engine = Engine::with_options(match number % KINDS {
         0 => options.reloadable(true),
         1 => options.thresholds(Thresholds { calls: 2, ..Thresholds::default() }),
@@ -111,6 +111,8 @@ fn engines_leave_nothing_behind() {
         for (setting, value) in [(libc::M_ARENA_MAX, 1), (libc::M_MMAP_MAX, 0), (libc::M_TRIM_THRESHOLD, i32::MAX)] {
             unsafe { libc::mallopt(setting, value) };
         }
+        // The first thread to sleep on one of the engine's locks would make a table for the whole process.
+        parking_lot::Condvar::new().wait_for(&mut parking_lot::Mutex::new(()).lock(), Duration::from_millis(1));
         let (folder, threads) = (tempfile::tempdir().unwrap(), entries("/proc/self/task"));
         let cache = folder.path().join("cache");
         std::env::set_current_dir(&folder).unwrap();
