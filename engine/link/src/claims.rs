@@ -8,6 +8,7 @@ use std::time::Duration;
 use hotlink_runtime::{ForkGuard, defer_fork};
 
 use crate::linker::Locked;
+pub(crate) use crate::sync::ThreadId;
 use crate::tables::{Definition, SymbolId};
 use crate::{LibraryId, Linker};
 
@@ -43,17 +44,6 @@ impl Task {
     /// since a child would wait for ever for a claim of a thread that it does not have.
     fn lets_fork(self) -> bool {
         matches!(self, Self::Initialise | Self::Reload)
-    }
-}
-
-/// Unlike the standard library's, it needs no allocation and also works while its thread ends.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) struct ThreadId(usize);
-
-impl ThreadId {
-    pub(crate) fn current() -> Self {
-        thread_local!(static MARK: u8 = const { 0 });
-        MARK.with(|mark| Self(std::ptr::from_ref(mark).addr()))
     }
 }
 

@@ -4,7 +4,8 @@
 //! is zero, so what was retired in epoch N is out of every pinned call's reach from epoch N + 2 on.
 
 use std::sync::atomic::Ordering::SeqCst;
-use std::sync::atomic::{AtomicU64, AtomicUsize};
+
+use crate::sync::{AtomicU64, AtomicUsize};
 
 #[derive(Default)]
 pub(crate) struct Epochs {
@@ -62,21 +63,5 @@ impl Drop for Pin<'_> {
     fn drop(&mut self) {
         self.0.fetch_sub(1, SeqCst);
         self.1.inspect(|calls| _ = calls.fetch_sub(1, SeqCst));
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_pin_keeps_what_is_retired_during_it() {
-        let epochs = Epochs::default();
-        let pin = epochs.pin();
-        epochs.advance();
-        let retired = epochs.current();
-        assert!((0..5).all(|_| epochs.advance() <= retired));
-        drop(pin);
-        assert!(epochs.advance() > retired);
     }
 }

@@ -30,6 +30,8 @@ mod job;
 mod linker;
 mod listing;
 mod lookup;
+#[cfg(test)]
+mod models;
 mod names;
 mod native;
 mod objects;
@@ -53,6 +55,8 @@ mod signals;
 mod source;
 mod source_frames;
 mod statistics;
+#[cfg_attr(test, path = "models/sync.rs")]
+mod sync;
 mod tables;
 mod tiers;
 mod type_members;

@@ -8,13 +8,13 @@ use std::sync::{Arc, Weak};
 use hotlink_ir::Architecture;
 use hotlink_read::{Bytes, Input};
 use hotlink_runtime::{ForkGuard, Runtime, defer_fork};
-use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use crate::constructors::Initialisation;
 use crate::debugger::Debugger;
 use crate::epochs::{Epochs, Pin};
 use crate::error::contain;
 use crate::signals::PreparedHandlers;
+use crate::sync::{Condvar, Mutex, MutexGuard};
 use crate::tables::{Library, Tables};
 use crate::workers::Workers;
 use crate::{Error, ErrorKind, Fallback, LibraryId, Options, Pipeline, Result, Statistics, UnitId};
