@@ -249,7 +249,13 @@ impl Body {
     /// Points the operands of `value` past any [`Op::Alias`].
     #[inline]
     pub fn resolve_operands(&mut self, value: Value) {
-        if self.has_aliases {
+        if !self.has_aliases {
+            return;
+        }
+        // Few values use one, and looking is much cheaper than rewriting.
+        let mut uses_alias = false;
+        self.for_each_operand(value, |operand| uses_alias |= matches!(self.nodes[operand].op, Op::Alias(_)));
+        if uses_alias {
             self.map_operands(value, Self::resolve_and_shorten);
         }
     }
