@@ -99,8 +99,8 @@ struct View<'a> {
     /// Whether its frames can leave their loops for fresh code.
     has_exits: bool,
     recorder: RefCell<Recorder>,
-    /// The callees of a [repeatable] compile, in its outermost view.
-    own_store: RefCell<Store>,
+    /// How many layers of callees a [repeatable] compile has looked into from here.
+    height: Cell<u8>,
     traces: RefCell<FxHashMap<Target, Option<Rc<Trace>>>>,
     callees: RefCell<FxHashMap<Target, Option<Arc<Callee>>>>,
     constants: RefCell<FxHashMap<Symbol, Option<Arc<Initializer>>>>,
@@ -141,7 +141,7 @@ impl<'a> View<'a> {
             may_run_long: false,
             has_exits: false,
             recorder,
-            own_store: RefCell::default(),
+            height: Cell::new(0),
             traces,
             callees,
             constants,

@@ -35,6 +35,7 @@ use self::partitions::Layout;
 use self::piece::{Class, Piece};
 use self::program::Program;
 pub use self::stages::Stage;
+use crate::error::contain;
 use crate::tables::{Definition, Name, Origin};
 use crate::{
     Error, ErrorKind, LibraryId, Linker, NativeSource, Options, Result, Statistics, SuppliedCode, Tier, UnitId,
@@ -155,8 +156,12 @@ impl ObjectLink {
         if output.partitions.get() > MAX_PARTITIONS {
             return Err(Error::new(ErrorKind::Limit, format_args!("there can be at most {MAX_PARTITIONS} partitions")));
         }
+        self.linker.on_engine_stack(|| contain(ErrorKind::Internal, || self.write(output)))
+    }
+
+    fn write(&self, output: Output) -> Result<Objects> {
         let timer = &self.linker.pipeline.timer;
-        let mut program = timer.time("resolve", || Program::new(&self, output))?;
+        let mut program = timer.time("resolve", || Program::new(self, output))?;
         let pieces = program.gather()?;
         let layout = timer.time("partition", || Layout::new(&program, &pieces, output.partitions.get()))?;
         let partitions = self.linker.each_on_a_thread(output.partitions.get(), |number| {

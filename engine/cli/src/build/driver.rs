@@ -57,7 +57,7 @@ impl<'a> Driver<'a> {
             .iter()
             .any(|it| it.as_bytes().starts_with(b"-static") && it != "-static-libstdc++" && it != "-static-libgcc");
         command.args(if arguments.shared { Some("-shared") } else { (!is_static).then_some("-pie") });
-        command.args(["-Wl,--discard-locals", "-o"]).arg(output).args(objects);
+        command.args(["-fno-lto", "-Wl,--discard-locals", "-o"]).arg(output).args(objects);
         command.args(arguments.export_all.then_some("-rdynamic"));
         for name in arguments.exports.iter().filter(|_| !arguments.shared) {
             command.arg("-Xlinker").arg(OsString::from_iter([OsStr::new("--export-dynamic-symbol="), name]));

@@ -100,7 +100,8 @@ extern "C" fn handle(signal: c_int) {
     }
 }
 
-/// A terminal sends Ctrl-C to them all, but `kill` reaches only this process.
+/// A terminal sends Ctrl-C to them all, but `kill` reaches only this process. Those that the engine's threads have
+/// started block other signals, and all their files are removed for them.
 fn end_descendants() {
     let mut family = vec![std::process::id() as libc::pid_t];
     let mut next = 0;
@@ -113,6 +114,6 @@ fn end_descendants() {
     }
     for &descendant in &family[1..] {
         // SAFETY: has no preconditions.
-        unsafe { libc::kill(descendant, libc::SIGTERM) };
+        unsafe { libc::kill(descendant, libc::SIGKILL) };
     }
 }

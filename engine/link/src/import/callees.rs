@@ -1,5 +1,6 @@
 //! Finds the body that a call would reach, makes it ready for inlining, and imports it.
 
+use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use hotlink_ir::{Function, GlobalId, Linkage, Summary, Symbol};
@@ -53,8 +54,7 @@ impl View<'_> {
 
     fn look_at(&self, trace: &Trace, instructions: usize) -> Option<Look> {
         let &(definition, ref source) = trace.end.as_ref()?;
-        if self.callers().any(|view| view.root == definition)
-            || source.item(definition.index).kind != ItemKind::Function
+        if self.barred().any(|view| view.root == definition) || source.item(definition.index).kind != ItemKind::Function
         {
             return None;
         }
@@ -65,8 +65,7 @@ impl View<'_> {
         let calls = tables.code(symbol).and_then(|code| Some(calls_counted(&code.counting()?.read_state(3))));
         let is_fresh =
             |callee: &Arc<Callee>| calls.unwrap_or(0) < callee.calls.saturating_mul(PROFILE_GROWTH).max(MIN_CALLS);
-        let kept = self.with_store(&mut tables, |store| store.callee(definition));
-        let kept = kept.filter(|callee| is_fresh(callee) && callee.record.holds(&tables));
+        let kept = tables.imports.callee(definition).filter(|callee| is_fresh(callee) && callee.record.holds(&tables));
         let kept = kept.filter(|callee| callee.revision == trace.found().revision);
         drop(tables);
         kept.map(Look::Ready).or_else(|| self.make_ready(trace, &**source, definition, instructions))
@@ -94,12 +93,17 @@ impl View<'_> {
         if summary.instructions as usize > instructions {
             return Some(Look::TooLarge);
         }
+        let is_layered = linker.options.ahead_of_time;
+        if is_layered && let ControlFlow::Break(known) = self.layered_callee(at) {
+            return known.map(Look::Ready);
+        }
         let mut mentioned = summary.callees.iter().chain(&summary.references);
         let is_quiet = |other: &GlobalId| linker.binds_quietly(Definition { index: other.as_u32(), ..at });
         if summary.callees.contains(&id) || !mentioned.all(is_quiet) {
             return None;
         }
-        self.allowance.set(self.allowance.get().saturating_sub(summary.instructions as usize));
+        let cost = if is_layered { 0 } else { summary.instructions as usize };
+        self.allowance.set(self.allowance.get().saturating_sub(cost));
         let function = decoded.or_else(read)?;
         let counts = Some(linker.counts_of(trace.found().symbol)).filter(|counts| calls_counted(counts) >= MIN_CALLS);
         let counts = counts.unwrap_or_default();
@@ -112,7 +116,10 @@ impl View<'_> {
         }
         let (calls, revision) = (calls_counted(&counts), trace.found().revision);
         let callee = Arc::new(Callee { candidate: candidate.map(Arc::new), record, calls, revision });
-        self.with_store(&mut linker.lock(), |store| store.keep_callee(at, Arc::clone(&callee)));
+        match is_layered {
+            true => self.keep_layered(at, Arc::clone(&callee), view.height.get()),
+            false => linker.lock().imports.keep_callee(at, Arc::clone(&callee)),
+        }
         Some(Look::Ready(callee))
     }
 

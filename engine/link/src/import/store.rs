@@ -6,6 +6,7 @@ use hotlink_ir::Initializer;
 use rustc_hash::FxHashMap;
 
 use super::callees::Callee;
+use super::repeatable::Layered;
 use crate::tables::Definition;
 
 /// How many values a generation holds, which is a few megabytes.
@@ -19,6 +20,8 @@ pub(crate) struct Store {
     young: FxHashMap<Definition, Kept>,
     old: FxHashMap<Definition, Kept>,
     young_size: usize,
+    /// The callees of compiles for object files, which are all kept.
+    pub(super) layered: Layered,
 }
 
 #[derive(Clone)]

@@ -87,7 +87,9 @@ impl<'a> Program<'a> {
             routines: Vec::new(),
             pending: Vec::new(),
         };
-        let inputs = program.inputs.clone();
+        let mut inputs = program.inputs.clone();
+        // An object from the hook refers to the items of its module.
+        inputs.sort_by_key(|(_, source)| NativeSource::of(&**source).is_some());
         inputs.iter().try_for_each(|(unit, source)| program.survey(*unit, source))?;
         let ours = inputs.iter().filter(|(_, source)| !is_passed_on(&**source));
         ours.clone().try_for_each(|(unit, source)| program.choose_public(*unit, &**source))?;
