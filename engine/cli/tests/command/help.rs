@@ -10,7 +10,7 @@ fn bash_completes_an_option() {
     let folder = Folder::with(&[]);
     folder.write("script", &printed(&mut folder.hotlink("completions bash")));
     let typing =
-        "source script; COMP_WORDS=(hotlink run --eag); COMP_CWORD=2; _hotlink hotlink --eag run; echo $COMPREPLY";
+        "source ./script; COMP_WORDS=(hotlink run --eag); COMP_CWORD=2; _hotlink hotlink --eag run; echo $COMPREPLY";
     assert_eq!(printed(Command::new("bash").args(["-c", typing]).current_dir(folder.path())).trim(), "--eager");
 }
 

@@ -108,4 +108,8 @@ int main(int count, char **arguments) {
     asm("bswapq %0" : "+r"(swapped));
     asm("bswap %k0" : "+r"(swapped));
     printf("%lx\n", swapped);
+    uint64_t low, high, quotient, remainder;
+    asm("mulq %3" : "=a"(low), "=d"(high) : "0"(swapped << 30), "r"(swapped << 31));
+    asm("divq %4" : "=a"(quotient), "=d"(remainder) : "0"(low), "1"(high), "r"(UINT64_MAX - count));
+    printf("%lx %lx %lx %lx\n", low, high, quotient, remainder);
 }

@@ -39,6 +39,9 @@ const SYSTEM_CALL: SystemCall = SystemCall {
 };
 
 const CPUID: &[u8] = &[0x0f, 0xa2];
+/// `mul rcx` and `div rcx`.
+const MULTIPLY: &[u8] = &[0x48, 0xf7, 0xe1];
+const DIVIDE: &[u8] = &[0x48, 0xf7, 0xf1];
 const X87: Type = Type::Float(FloatKind::X87);
 
 /// Instructions whose effect no program can observe.
@@ -257,6 +260,16 @@ fn on_stack(machine: &mut Machine<'_, '_>, opcode: u8, takes: u8, leaves: u8) ->
     Some(())
 }
 
+/// Multiplies into `rdx:rax`, or divides that. `reads` are those of `rax` and `rdx` that it takes.
+fn on_two_words(machine: &mut Machine<'_, '_>, code: &[u8], operand: Register, reads: Registers) -> Option<()> {
+    let inputs = [(&operand, RCX)].into_iter().chain(reads.iter().zip([RAX, RDX]));
+    let inputs: SmallVec<[_; 3]> =
+        inputs.map(|(&register, real)| Some((real, machine.get(register, Type::I64)?))).collect::<Option<_>>()?;
+    let words = execute(machine.builder, code, &inputs, &[(RAX, Type::I64), (RDX, Type::I64)]).ok()?;
+    [A, D].into_iter().zip(words).for_each(|(register, word)| machine.set(register, word));
+    Some(())
+}
+
 fn unary(machine: &mut Machine<'_, '_>, mnemonic: &str, operand: Operand) -> Option<()> {
     let encoding = ON_MEMORY.iter().find(|(names, _)| names.contains(&mnemonic)).map(|&(_, encoding)| encoding);
     let run = |machine: &mut Machine<'_, '_>, address: Value| {
@@ -266,6 +279,8 @@ fn unary(machine: &mut Machine<'_, '_>, mnemonic: &str, operand: Operand) -> Opt
         (_, Operand::Memory(address)) => return run(machine, address).map(drop),
         ("push" | "pushq", Operand::Register(register, 64)) => return machine.push(register),
         ("pop" | "popq", Operand::Register(register, 64)) => return machine.pop(register),
+        ("mul" | "mulq", Operand::Register(factor, 64)) => return on_two_words(machine, MULTIPLY, factor, &[A]),
+        ("div" | "divq", Operand::Register(divisor, 64)) => return on_two_words(machine, DIVIDE, divisor, &[A, D]),
         ("fnstsw" | "fstsw", Operand::Register(register, 16)) => {
             let slot = machine.builder.temporary(2, Align::covering(2));
             run(machine, slot)?;
