@@ -24,7 +24,7 @@ fn works_as_usual() {
     assert_eq!([run(&engine, "register"), run(&engine, "run")], [0, 1]);
 }
 
-/// An emulator passes neither of the kernel's policies on, so this one is applied on the way there.
+/// The policy is applied on the way to the kernel, so this needs no kernel that has one.
 #[test]
 fn no_mapping_is_writable_and_executable_or_becomes_executable() {
     passes_in_own_process(|| {
