@@ -21,6 +21,7 @@ mod run;
 mod scalars;
 #[path = "../../../passes/tests/passes/seeds.rs"]
 mod seeds;
+mod shortcut;
 mod signatures;
 mod sources;
 mod tools;

@@ -2,6 +2,7 @@
 //!
 //! It cannot if it lies in the bodies of plain functions: those that are not generic, `const`, `async` or `#[inline]`,
 //! return no `impl Trait`, and are in no macro. In an incremental build rustc compiles these only in their own crate.
+//! But an `impl` counts everywhere, and any macro or attribute that is not known may expand to one.
 //! Whatever is in doubt counts as visible.
 
 use std::ops::Range;
@@ -16,17 +17,40 @@ const INERT: [&str; 15] = [
 /// What in a body can be seen from outside it.
 const LEAKING: [&str; 2] = ["impl", "macro_export"];
 
+/// The standard library's macros that add no item to what they are given.
+#[rustfmt::skip]
+const PLAIN_MACROS: [&str; 33] = [
+    "assert", "assert_eq", "assert_ne", "cfg", "column", "concat", "dbg", "debug_assert", "debug_assert_eq",
+    "debug_assert_ne", "env", "eprint", "eprintln", "file", "format", "format_args", "include_bytes", "include_str",
+    "line", "matches", "module_path", "option_env", "panic", "pin", "print", "println", "stringify", "todo",
+    "unimplemented", "unreachable", "vec", "write", "writeln",
+];
+
+/// What in a body a macro's expansion can refer to, or be switched off by.
+#[rustfmt::skip]
+const DECLARING: [&str; 13] =
+    ["const", "static", "fn", "struct", "enum", "union", "type", "trait", "use", "mod", "extern", "macro_rules", "#"];
+
+/// After these, `!` is a negation.
+const BEFORE_OPERANDS: [&str; 7] = ["if", "while", "match", "return", "break", "in", "mut"];
+
 /// No program nests its modules so deeply.
 const MAX_DEPTH: usize = 32;
 
-pub(super) fn is_confined_to_bodies(old: &str, new: &str) -> bool {
-    interface(old).is_some_and(|old| Some(old) == interface(new))
+/// `own` are the macros that the crate defines, which may hide the standard library's.
+pub(super) fn is_confined_to_bodies(old: &str, new: &str, own: &[&str]) -> bool {
+    interface(old, own).is_some_and(|old| Some(old) == interface(new, own))
+}
+
+/// The names of the macros that a source may define.
+pub(super) fn defined_macros(text: &str) -> impl Iterator<Item = &str> {
+    text.split("macro_rules").skip(1).filter_map(|rest| rest.split(|it| !is_in_word(it)).find(|it| !it.is_empty()))
 }
 
 /// The text between the bodies of plain functions.
-fn interface(text: &str) -> Option<Vec<&str>> {
+fn interface<'a>(text: &'a str, own: &[&str]) -> Option<Vec<&'a str>> {
     let (tokens, mut bodies) = (tokens(text)?, Vec::new());
-    find_bodies(&tokens, MAX_DEPTH, &mut bodies);
+    find_bodies(&tokens, own, MAX_DEPTH, &mut bodies);
     let starts = [0].into_iter().chain(bodies.iter().map(|body| body.end));
     let ends = bodies.iter().map(|body| body.start).chain([text.len()]);
     Some(starts.zip(ends).map(|(start, end)| &text[start..end]).collect())
@@ -40,7 +64,7 @@ struct Token<'a> {
     extent: usize,
 }
 
-fn find_bodies(mut rest: &[Token<'_>], depth: usize, bodies: &mut Vec<Range<usize>>) {
+fn find_bodies(mut rest: &[Token<'_>], own: &[&str], depth: usize, bodies: &mut Vec<Range<usize>>) {
     let mut length = 0;
     while let Some(token) = rest.get(length).filter(|_| depth > 0) {
         let (header, (group, after)) = (&rest[..length], rest[length..].split_at(token.extent));
@@ -48,15 +72,50 @@ fn find_bodies(mut rest: &[Token<'_>], depth: usize, bodies: &mut Vec<Range<usiz
             && open.text == "{"
         {
             match plain_item(header) {
-                Some("fn") if !inside.iter().any(|it| LEAKING.contains(&it.text)) => {
-                    bodies.push(open.offset..close.offset)
-                }
-                Some("mod" | "impl") => find_bodies(inside, depth - 1, bodies),
+                Some("fn") => bodies.extend(hidden_parts(open.offset..close.offset, inside, own).unwrap_or_default()),
+                Some("mod" | "impl") => find_bodies(inside, own, depth - 1, bodies),
                 _ => {}
             }
         }
         (rest, length) = if matches!(token.text, "{" | ";") { (after, 0) } else { (rest, length + token.extent) };
     }
+}
+
+/// The body of a plain function without its calls of unknown macros; `None` if all of it may be seen from outside.
+fn hidden_parts(mut body: Range<usize>, inside: &[Token<'_>], own: &[&str]) -> Option<Vec<Range<usize>>> {
+    let mut parts = Vec::new();
+    for (at, token) in inside.iter().enumerate() {
+        match &inside[at..] {
+            _ if LEAKING.contains(&token.text) => return None,
+            [hash, bang, rest @ ..] if hash.text == "#" && bang.text == "!" => _ = after_attribute(rest)?,
+            [hash, open, ..] if hash.text == "#" && open.text == "[" => _ = after_attribute(&inside[at + 1..])?,
+            [_, bang, open, ..] if bang.text == "!" && open.extent > 1 && token.offset > body.start => {
+                if let Some(first) = unknown_macro(&inside[..=at], own) {
+                    parts.push(body.start..first.max(body.start));
+                    body.start = inside[at + 1 + open.extent].offset;
+                }
+            }
+            _ => {}
+        }
+    }
+    let is_shared = !parts.is_empty() && inside.iter().any(|it| DECLARING.contains(&it.text));
+    parts.push(body);
+    (!is_shared).then_some(parts)
+}
+
+/// The offset of the path that `tokens` end with, if that may name a macro that makes items.
+fn unknown_macro(tokens: &[Token<'_>], own: &[&str]) -> Option<usize> {
+    let (name, mut before) = tokens.split_last()?;
+    let mut root = name;
+    while let [rest @ .., outer, first, second] = before
+        && [first.text, second.text] == [":", ":"]
+    {
+        (root, before) = (outer, rest);
+    }
+    let is_standard =
+        matches!(root.text, "std" | "core" | "alloc") || root.offset == name.offset && !own.contains(&name.text);
+    let is_call = name.text.starts_with(is_in_word) && !BEFORE_OPERANDS.contains(&name.text);
+    (is_call && !(is_standard && PLAIN_MACROS.contains(&name.text))).then_some(root.offset)
 }
 
 /// The keyword of the item that has `header` before its braces, if nothing there shows its contents to other crates.

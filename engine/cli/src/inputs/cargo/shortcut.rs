@@ -6,7 +6,7 @@
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use super::interface::is_confined_to_bodies;
+use super::interface::{defined_macros, is_confined_to_bodies};
 use super::invocation::Invocation;
 use super::repeat::{Ending, Repeater};
 
@@ -47,7 +47,8 @@ impl Crate {
         // A file that is included may be a string, or a part of anything.
         let quoted = format!("{}\"", file.file_name().unwrap_or_default().display());
         let texts = seen.get(file).zip(std::fs::read_to_string(file).ok());
-        texts.is_some_and(|(old, new)| is_confined_to_bodies(old, &new))
+        let macros: Vec<_> = seen.values().flat_map(|text| defined_macros(text)).collect();
+        texts.is_some_and(|(old, new)| is_confined_to_bodies(old, &new, &macros))
             && !seen.values().any(|it| it.contains(&quoted))
     }
 }
