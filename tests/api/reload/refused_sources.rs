@@ -110,14 +110,92 @@ const CPP_EDITS: &[Edit] = &[
 const RUST_EDITS: &[Edit] = &[
     ["Walker(i32)", "Walker(f32)", "`game::Kind::Walker` has changed its field `__0` from `i32` to `f32`", ""],
     ["{ Walker", "{ Swimmer, Walker", "`game::Kind` has given its variant `Walker` another tag", ""],
-    ["-> i32; }", "-> i32; fn stop(&self) {} }", "{vtable_type}` has a new field", ""],
+    ["-> i32; }", "-> i32; fn stop(&self) {} }", "`dyn game::Speed` has a new method `stop`", ""],
     ["Flyer }\n", "Flyer, Swimmer }\n", "", ""],
     ["ticks", "turns", "", ""],
 ];
 
+/// The second object is made by a constant, and so has a table without debug information.
+const TRAITS: &str = r#"
+    #![no_std]
+    pub trait Named { fn id(&self) -> i32 { 7 } }
+    pub trait Other { fn other(&self) {} }
+    pub trait Shape: Named + Sync { fn area(&self) -> i32; fn sides(&self) -> i32; }
+    pub trait Sound: Sync { fn pitch(&self) -> i32 { 1 } fn volume(&self) -> i32 { 2 } }
+    pub trait Idle { fn first(&self) {} fn second(&self) {} }
+    pub struct Square<T>(T);
+    impl<T> Named for Square<T> {}
+    impl<T> Other for Square<T> {}
+    impl<T: Sync> Shape for Square<T> { fn area(&self) -> i32 { 1 } fn sides(&self) -> i32 { 4 } }
+    impl Sound for u8 {}
+    impl Idle for u8 {}
+    static mut SOUND: &dyn Sound = &0u8;
+    static mut SHAPE: Option<&dyn Shape> = None;
+    static mut STEPS: i32 = 0;
+    #[no_mangle] pub fn never() -> &'static dyn Idle { &0u8 }
+    #[no_mangle] pub unsafe extern "C" fn step() -> i32 {
+        STEPS += SHAPE.get_or_insert(&Square(0u8)).area() * SOUND.pitch();
+        STEPS
+    }"#;
+
+const fn either_way(from: &'static str, to: &'static str, refusal: &'static str) -> Edit {
+    [from, to, refusal, refusal]
+}
+
+const TRAIT_EDITS: &[Edit] = &[
+    either_way(
+        "area(&self) -> i32; fn sides",
+        "sides(&self) -> i32; fn area",
+        "`dyn game::Shape` has moved its method `area`",
+    ),
+    either_way(
+        "pitch(&self) -> i32 { 1 } fn volume",
+        "volume(&self) -> i32 { 1 } fn pitch",
+        "has moved its method `pitch`",
+    ),
+    either_way("{ 2 } }", "{ 2 } fn stop(&self) {} }", "`dyn game::Sound` has a new method `stop`"),
+    either_way("fn volume(&self) -> i32 { 2 }", "", "has lost its method `volume`"),
+    either_way("Named + Sync", "Other + Named + Sync", "has a new method `other`"),
+    either_way("first(&self) {} fn second", "second(&self) {} fn first", ""),
+    either_way("sides", "edges", ""),
+    either_way("{ 4 }", "{ 5 }", ""),
+];
+
+const FUTURE: &str = r#"
+    #![no_std]
+    use core::{future::Future, pin::Pin, task::*};
+    struct Pause(bool);
+    impl Future for Pause {
+        type Output = ();
+        fn poll(mut self: Pin<&mut Self>, _: &mut Context) -> Poll<()> {
+            if core::mem::replace(&mut self.0, true) { Poll::Ready(()) } else { Poll::Pending }
+        }
+    }
+    static mut STEPS: i32 = 0;
+    async fn load() { Pause(false).await; }
+    async fn save() { Pause(false).await; }
+    async fn job() { loop { unsafe { STEPS += 1 } load().await; save().await; } }
+    #[no_mangle] pub unsafe extern "C" fn step() -> i32 {
+        _ = core::pin::pin!(job()).poll(&mut Context::from_waker(Waker::noop()));
+        STEPS
+    }"#;
+
+const FUTURE_EDITS: &[Edit] = &[
+    ["load() {", "load() { Pause(false).await;", "has a new `.await`", ""],
+    ["save().await;", "", "has lost an `.await`", ""],
+    ["load().await; save().await;", "save().await; load().await;", "has changed its field `__awaitee`", ""],
+    ["save().await;", "save().await; unsafe { STEPS += 0 }", "", ""],
+];
+
+const RUSTC: &str =
+    "rustc -Awarnings -Cdebug-assertions=off --crate-type=lib --crate-name=game --emit=llvm-bc --edition=2021";
+
 fn compile(command: &str, source: &str) -> Vec<u8> {
     let (program, flags) = command.split_once(' ').unwrap();
+    // rustc leaves its intermediate files in the current folder, under the crate's name.
+    let folder = tempfile::tempdir().unwrap();
     let mut compiler = Command::new(program);
+    compiler.current_dir(&folder);
     compiler.args(flags.split(' ')).arg(format!("--target={}-unknown-linux-gnu", std::env::consts::ARCH));
     let mut compiler = compiler.args(["-o", "-", "-"]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
     compiler.stdin.take().unwrap().write_all(source.as_bytes()).unwrap();
@@ -171,8 +249,54 @@ fn edits_of_cpp_are_refused_only_if_they_change_a_live_layout() {
 #[test]
 #[ignore = "needs rustc"]
 fn edits_of_rust_are_refused_only_if_they_change_a_live_layout() {
-    let rustc = "rustc -Awarnings -Cdebug-assertions=off --crate-type=lib --crate-name=game --emit=llvm-bc";
-    check(rustc, &["-g"], RUST, RUST_EDITS);
+    check(RUSTC, &["-g"], RUST, RUST_EDITS);
+}
+
+#[test]
+#[ignore = "needs rustc"]
+fn the_methods_of_a_trait_must_keep_their_slots() {
+    check(RUSTC, &["-g", "-Cdebuginfo=0"], TRAITS, TRAIT_EDITS);
+}
+
+#[test]
+#[ignore = "needs rustc"]
+fn a_table_is_still_in_use_after_versions_that_never_ran() {
+    let program = Program::with(Options::new(), &[]);
+    let module = program.add_bytes("old", compile(RUSTC, TRAITS)).unwrap();
+    assert_eq!(run(&program, "step"), 1);
+    let replace = |from, to| {
+        let file = program.read_bytes("new", compile(RUSTC, &TRAITS.replace(from, to))).unwrap();
+        unsafe { program.replacement().module(&module, file).commit() }.err().map(|it| it.kind())
+    };
+    assert_eq!([replace("+=", "+= 2 *"), replace("+=", "+= 3 *")], [None; 2]);
+    for [from, to, ..] in &TRAIT_EDITS[..2] {
+        assert_eq!(replace(from, to), Some(ErrorKind::Incompatible), "{to}");
+    }
+}
+
+#[test]
+#[ignore = "needs rustc"]
+fn a_future_must_keep_its_suspension_points() {
+    check(RUSTC, &["-g"], FUTURE, FUTURE_EDITS);
+}
+
+#[test]
+#[ignore = "needs rustc"]
+fn a_future_is_still_running_only_in_a_loop_that_does_not_await() {
+    let spinning = FUTURE.replace("load() {", "load() { while unsafe { STEPS < 0 } {}");
+    for (source, from, to, count) in [
+        (FUTURE, "+= 1", "+= 2", 0),
+        (FUTURE, "load() {", "load() { unsafe { STEPS += 1 }", 0),
+        (&spinning, "< 0", "< -1", 1),
+    ] {
+        let program = Program::with(Options::new(), &[]);
+        let module = program.add_bytes("old", compile(RUSTC, source)).unwrap();
+        assert_eq!(run(&program, "step"), 1);
+        let file = program.read_bytes("new", compile(RUSTC, &source.replace(from, to))).unwrap();
+        let _pin = program.pin();
+        let reloaded = unsafe { program.replacement().module(&module, file).commit() }.unwrap();
+        assert_eq!(reloaded.still_running().len(), count, "{to}");
+    }
 }
 
 #[test]

@@ -27,6 +27,9 @@ impl fmt::Display for Difference {
     }
 }
 
+/// The field in which a suspended Rust future keeps what it waits for.
+const AWAITED: &str = "__awaitee";
+
 type Described<'a> = Type<'a, TypeRef>;
 type Part<'a> = Member<'a, TypeRef>;
 type Verdict = Result<(), Difference>;
@@ -111,6 +114,10 @@ impl<'v, 's> Comparison<'v, 's> {
         if is_left || old.is_declaration() || new.is_declaration() {
             return Ok(());
         }
+        // Another future in the same place is no renamed type: it would take over the progress of the old one.
+        let [was, now] =
+            names.each_ref().map(|it| it.iter().flat_map(|it| it.1.split("::")).filter(|it| !it.starts_with("{impl#")));
+        self.require(site.field != AWAITED || site.is_renamed || was.eq(now), site)?;
         let site = if names[0] == names[1] || site.is_renamed {
             Rc::clone(site)
         } else {
@@ -118,7 +125,7 @@ impl<'v, 's> Comparison<'v, 's> {
         };
         let outcome = match old.kind {
             Kind::Enum => enumerators(old, new),
-            _ => self.fields(old, new, &site),
+            _ => suspension_points(old, new).and_then(|()| self.fields(old, new, &site)),
         };
         match outcome.and_then(|()| extent(old, new)) {
             Ok(()) => Ok(()),
@@ -242,6 +249,16 @@ fn displacement(name: &str, old: &Part<'_>, new: &Part<'_>) -> Option<String> {
     } else {
         return None;
     })
+}
+
+/// rustc numbers the states of a future in the order of its `.await`s, so a new one renumbers those after it.
+fn suspension_points(old: &Described<'_>, new: &Described<'_>) -> Result<(), String> {
+    let is_future = ["{async_", "{coroutine_"].iter().any(|prefix| old.name.starts_with(prefix));
+    match [old, new].map(|ty| ty.members.iter().filter(|part| part.kind == MemberKind::Variant).count()) {
+        [before, after] if is_future && after > before => Err("has a new `.await`".to_owned()),
+        [before, after] if is_future && after < before => Err("has lost an `.await`".to_owned()),
+        _ => Ok(()),
+    }
 }
 
 /// Each old value must keep its name, or get one that is new.

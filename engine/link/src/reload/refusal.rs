@@ -3,6 +3,7 @@
 //! | Question | Where |
 //! |---|---|
 //! | Does a variable that keeps its value keep its type? | `variables`, `virtual_tables` |
+//! | Does each method of a Rust trait keep its slot? | `trait_objects` |
 //! | Which named types get another layout? | `inventory`, `structures` |
 //! | May live state hold one of those? | `holders`, `escapes` |
 //! | Do a lambda's captures change places? | `closures` |
@@ -19,12 +20,13 @@ mod frames;
 mod holders;
 mod inventory;
 mod structures;
+mod trait_objects;
 mod variables;
 mod virtual_tables;
 
 use std::any::Any;
 
-pub(super) use flow::endless_blocks;
+pub(super) use flow::{endless_blocks, for_each_way_on};
 use hotlink_read::layouts::Layouts;
 pub(super) use inventory::Inventory;
 
@@ -39,6 +41,7 @@ impl Linker {
         self.pipeline.step("review", || {
             let edits = self.edited_types(change);
             self.review_variables(change, &edits)?;
+            self.review_trait_objects(change)?;
             self.review_holders(change, &edits)?;
             self.review_closures(change)?;
             self.review_callers(change)?;

@@ -84,7 +84,7 @@ impl Report {
         drop(tables);
         let lasts = |&at: &Definition| {
             let source = &**change.source(at);
-            let loops = |body| !endless_blocks(&body).is_empty() || has_waiting_loop(&body, source);
+            let loops = |body| !endless_blocks(&body).is_empty() || has_waiting_loop(&body, source, at.index);
             change.item(at).kind == ItemKind::Function
                 && (*source.name(at.index) == *b"main" || self.linker.body(source, at.index).is_some_and(loops))
         };

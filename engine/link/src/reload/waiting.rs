@@ -6,7 +6,8 @@ use hotlink_ir::cfg::reverse_postorder;
 use hotlink_ir::{Block, Body, Op, Symbol, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::Source;
+use super::refusal::for_each_way_on;
+use crate::{Source, demangle};
 
 /// In the names of the methods that step an iterator: Rust's `next` and `pop`, and C++'s `++` and `--`.
 const STEPS: [&[u8]; 6] = [b"4next", b"9next_back", b"3pop", b"ppEv", b"ppEi", b"mmEv"];
@@ -14,11 +15,12 @@ const STEPS: [&[u8]; 6] = [b"4next", b"9next_back", b"3pop", b"ppEv", b"ppEi", b
 /// A condition that is computed in more steps than these is no flag.
 const MAX_DEPTH: usize = 32;
 
-pub(super) fn has_waiting_loop(body: &Body, source: &dyn Source) -> bool {
+pub(super) fn has_waiting_loop(body: &Body, source: &dyn Source, index: u32) -> bool {
+    let may_be_future = demangle(&source.name(index)).contains("{closure");
     let order = reverse_postorder(body);
     let mut predecessors = FxHashMap::<Block, Vec<Block>>::default();
     for &block in &order {
-        body.for_each_successor(block, |next| predecessors.entry(next).or_default().push(block));
+        for_each_way_on(body, block, |next| predecessors.entry(next).or_default().push(block));
     }
     let leading_to = |mut pending: Vec<Block>, seen: &mut FxHashSet<Block>| {
         let mut found = FxHashSet::default();
@@ -37,7 +39,11 @@ pub(super) fn has_waiting_loop(body: &Body, source: &dyn Source) -> bool {
     order.iter().any(|&first| {
         let blocks = leading_to(vec![first], &mut seen);
         let is_loop = predecessors.get(&first).is_some_and(|all| all.iter().any(|it| blocks.contains(it)));
-        is_loop && Loop::new(body, source, &blocks).waits(&blocks, &returning)
+        // Rust has no `goto`, so a second entrance is where a future resumes. Each poll is a call of its own.
+        let is_entrance =
+            |it: &&Block| predecessors.get(it).is_some_and(|all| all.iter().any(|it| !blocks.contains(it)));
+        let suspends = may_be_future && blocks.iter().filter(is_entrance).count() > 1;
+        is_loop && !suspends && Loop::new(body, source, &blocks).waits(&blocks, &returning)
     })
 }
 

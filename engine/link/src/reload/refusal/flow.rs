@@ -1,12 +1,23 @@
 //! Tells from a body's branches how long a frame may stay in it.
 
-use hotlink_ir::{Block, Body, Op};
+use hotlink_ir::{Block, Body, Constant, Op};
 use rustc_hash::{FxHashMap, FxHashSet};
+
+/// The successors that a block can reach. rustc writes the panic of a finished future as a loop that is never taken.
+pub(in crate::reload) fn for_each_way_on(body: &Body, block: Block, mut visit: impl FnMut(Block)) {
+    if let Some(Op::CondBr { condition, then, otherwise }) = body.terminator(block).map(|end| body.op(end))
+        && let Op::Const(Constant::Bits(bits)) = body.op(condition)
+    {
+        visit(if bits == 0 { otherwise } else { then });
+    } else {
+        body.for_each_successor(block, visit);
+    }
+}
 
 pub(super) fn is_in_loop(body: &Body, start: Block) -> bool {
     let (mut seen, mut pending) = (FxHashSet::default(), vec![start]);
     while let Some(block) = pending.pop() {
-        body.for_each_successor(block, |next| pending.extend(seen.insert(next).then_some(next)));
+        for_each_way_on(body, block, |next| pending.extend(seen.insert(next).then_some(next)));
     }
     seen.contains(&start)
 }
@@ -24,7 +35,7 @@ pub(in crate::reload) fn endless_blocks(body: &Body) -> FxHashSet<Block> {
         let first = pending.len();
         match end(block) {
             Some(Op::Invoke { normal, .. }) => pending.push(normal),
-            _ => body.for_each_successor(block, |next| pending.push(next)),
+            _ => for_each_way_on(body, block, |next| pending.push(next)),
         }
         exits.insert(block, pending.len() - first);
         pending[first..].iter().for_each(|&next| predecessors.entry(next).or_default().push(block));
