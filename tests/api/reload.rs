@@ -10,6 +10,7 @@ mod refused_layouts;
 mod refused_signatures;
 mod refused_sources;
 mod renewal;
+mod rust_names;
 mod signals;
 mod state;
 

@@ -7,7 +7,7 @@
 //! | Question | Where |
 //! |---|---|
 //! | Which definition prevails for each name? | `contests` |
-//! | Which old definition does each other new one continue? | `matching`, `closures`, `namesakes` |
+//! | Which old definition does each other new one continue? | `matching`, `closures`, `rust`, `namesakes` |
 //! | Are the two the same? | `comparison` |
 //! | Would the change corrupt the program? | `refusal` |
 //! | What becomes of a variable's storage? | `storage` |
@@ -33,6 +33,7 @@ mod references;
 mod refusal;
 mod report;
 mod routines;
+mod rust;
 mod storage;
 mod versions;
 mod waiting;
@@ -159,7 +160,7 @@ impl Linker {
     fn work_out(&self, change: &mut Change, request: &Request<'_>) -> Result<()> {
         change.arriving.iter().try_for_each(|it| self.check_new_d_module(&**change.comparison.source(it.unit)))?;
         change.hold_contests(&self.lock())?;
-        self.match_definitions(change);
+        self.match_definitions(change)?;
         change.observe(&self.lock());
         self.compare(change)?;
         change.assign_renewals(&request.renewals)?;

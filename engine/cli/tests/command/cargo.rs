@@ -261,6 +261,58 @@ fn a_source_that_a_build_script_reads_runs_it_again() {
     assert_eq!(session.ask(), (source.len() + 1).to_string());
 }
 
+const COUNTED: &str = r#"
+use std::{cell::Cell, sync::OnceLock};
+macro_rules! cached { ($text:expr) => {{ static V: OnceLock<String> = OnceLock::new(); V.get_or_init(|| $text.into()) }} }
+// impl
+trait Size { fn size(&self) -> usize; }
+struct Of<X>(X);
+impl<X> Size for Of<X> { fn size(&self) -> usize { 100 + size_of::<X>() } }
+struct App(Vec<Box<dyn Fn(usize) -> usize>>, [Box<dyn Size>; 2]);
+impl App {
+    fn new() -> Self {
+        let mut all: Vec<Box<dyn Fn(usize) -> usize>> = Vec::new();
+        // closure
+        all.push(Box::new(|n| n + 10));
+        all.push(Box::new(|n| n + 20));
+        Self(all, [Box::new(Of(0u8)), Box::new(Of(0u32))])
+    }
+    fn show(&self) {
+        thread_local!(static N: Cell<usize> = Cell::new(0));
+        let n = N.replace(N.get() + 1);
+        println!("{} {} {} {} {}", name(), self.0[0](n), self.0[1](n), self.1[0].size(), self.1[1].size());
+    }
+}
+fn name() -> &'static str {
+    // static
+    cached!("old")
+}
+fn main() {
+    let app = App::new();
+    std::io::stdin().lines().for_each(|_| app.show());
+}
+"#;
+
+#[test]
+#[ignore = "slow: runs Cargo"]
+fn insertions_leave_closures_instances_and_statics_their_identities() {
+    let folder = Folder::with(&[("Cargo.toml", &manifest("game", "")), ("src/main.rs", COUNTED)]);
+    let (mut session, mut source) = (Session::start(&mut hotlink(&folder, "watch Cargo.toml")), COUNTED.to_owned());
+    assert_eq!(session.ask(), "old 10 20 101 104");
+    for (old, new, outcome, answer) in [
+        ("// closure", "all.push(Box::new(|n| n + 90));", "reloaded", "old 11 21 101 104"),
+        ("// impl", "impl App {}", "reloaded", "old 12 22 101 104"),
+        ("n + 10", "n + 30", "reloaded", "old 33 23 101 104"),
+        ("100 +", "200 +", "reloaded", "old 34 24 201 204"),
+        ("// static", "cached!(\"new\");", "refused", "old 35 25 201 204"),
+    ] {
+        source = source.replace(old, new);
+        folder.write("src/main.rs", &source);
+        session.expect(&[outcome]);
+        assert_eq!(session.ask(), answer);
+    }
+}
+
 const STATEFUL: &str = r#"
 #[derive(Default)]
 struct State { steps: u32 }

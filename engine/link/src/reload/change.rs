@@ -30,6 +30,10 @@ pub(crate) struct Change {
     pub(crate) fresh: Vec<Definition>,
     /// Those that earlier replacements dropped, and that were looked for among the fresh in vain.
     pub(crate) absent: Vec<Definition>,
+    /// Exported Rust definitions whose names say nothing about what continues them.
+    pub(crate) displaced: Vec<Definition>,
+    /// Rust definitions that nothing continues, but that a pointer may still lead to by way of others.
+    pub(crate) orphans: Vec<Definition>,
     /// The call operators of the lambdas that are not continued because they capture other things.
     pub(crate) temporaries: Mutex<FxHashSet<Definition>>,
     pub(crate) comparison: Comparison,

@@ -15,7 +15,7 @@ use crate::tables::{Definition, Name};
 use crate::{Pipeline, UnitId};
 
 /// Starts the name of what has no counterpart. No C++ name has it.
-const LOST: &[u8] = b"?";
+pub(super) const LOST: &[u8] = b"?";
 
 /// The lambdas that are counted together: the function or namespace that they are in, and their parameters.
 type Series = (Vec<u8>, Vec<u8>);

@@ -36,6 +36,7 @@ impl Linker {
         let (heirs, aftermath) = Default::default();
         let mut commit = Commit { linker: self, tables, change, heirs, aftermath };
         commit.admit_units();
+        commit.tables.release_names(change);
         change.pairs.iter().for_each(|pair| commit.hand_over(pair));
         change.contests.iter().for_each(|contest| commit.settle(contest));
         change.pairs.iter().filter(|pair| pair.verdict == Verdict::Same).for_each(|pair| commit.keep_references(pair));

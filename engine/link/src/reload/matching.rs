@@ -11,11 +11,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::change::{Change, Pair, Role, Verdict, items};
 use super::closures::Closures;
 use super::mangling::{Mention, StaticLocal, without_static};
+use super::rust::names::{legacy_rust_path, looks_generic, rust_path, unpromoted};
 use crate::tables::{Definition, Name};
-use crate::{Item, ItemKind, Linker, Pipeline, UnitId};
-
-/// The `17h`, 16 digits and `E` that end a name in Rust's legacy mangling.
-const RUST_HASH_LEN: usize = 20;
+use crate::{Item, ItemKind, Linker, Pipeline, Result, UnitId};
 
 /// How many old literals of one shape a new one is compared with.
 const LOOK_AHEAD: usize = 16;
@@ -41,41 +39,13 @@ pub(super) fn split_number(name: &[u8]) -> (&[u8], Option<u64>) {
     numbered.map_or((name, None), |(stem, number)| (stem, Some(number)))
 }
 
-/// Without the `.llvm.N` that ThinLTO adds when it exports a local.
-fn unpromoted(name: &[u8]) -> &[u8] {
-    split_number(name).0.strip_suffix(b".llvm").unwrap_or(name)
-}
-
-fn legacy_rust_path(name: &[u8]) -> Option<&[u8]> {
-    let name = unpromoted(name);
-    let (path, hash) = name.split_at_checked(name.len().checked_sub(RUST_HASH_LEN)?)?;
-    let digits = hash.strip_prefix(b"17h")?.strip_suffix(b"E")?;
-    (path.starts_with(b"_ZN") && digits.iter().all(u8::is_ascii_hexdigit)).then_some(path)
-}
-
-/// A Rust name without its hashes.
-fn rust_path(name: &[u8]) -> Option<Vec<u8>> {
-    let v0 = || {
-        let name = str::from_utf8(unpromoted(name)).ok().filter(|name| name.starts_with("_R"))?;
-        Some(format!("{:#}", rustc_demangle::try_demangle(name).ok()?).into_bytes())
-    };
-    legacy_rust_path(name).map(<[u8]>::to_vec).or_else(v0)
-}
-
-/// In the legacy mangling only the hash tells the instances of a generic function apart.
-fn looks_generic(path: &[u8]) -> bool {
-    let has = |part: &[u8]| path.windows(part.len()).any(|window| window == part);
-    let is_library = [&b"_ZN4core"[..], b"_ZN5alloc", b"_ZN3std"].iter().any(|prefix| path.starts_with(prefix));
-    is_library || [&b"$LT$T$"[..], b"$LT$T$C$", b"$LT$K$C$", b"$LT$I$", b"$LT$F$"].into_iter().any(has)
-}
-
 /// The definitions that are still unmatched.
 struct Leftovers<'a> {
     change: &'a Change,
     pipeline: &'a Pipeline,
     /// The new unit for each old one.
     successors: &'a FxHashMap<UnitId, UnitId>,
-    /// What old definitions are called now that lambdas have other numbers.
+    /// What old definitions are called now that lambdas or Rust's items have other numbers.
     renamed: &'a FxHashMap<Definition, Name>,
     sides: Group,
     matched: Vec<(Definition, Definition)>,
@@ -183,7 +153,7 @@ impl Leftovers<'_> {
         let taken: FxHashSet<_> =
             settled.filter_map(|at| legacy_rust_path(&self.name(at)).map(<[u8]>::to_vec)).collect();
         let key = |this: &Self, at| {
-            let path = path(this, at).filter(|path| !taken.contains(path))?;
+            let path = path(this, at).filter(|path| !taken.contains(path) && !this.renamed.contains_key(&at))?;
             let is_generic = this.change.item(at).kind == ItemKind::Function && looks_generic(&path);
             let shape = is_generic.then(|| this.change.comparison.print(at, this.pipeline).map(|it| it.digest));
             Some((path, shape))
@@ -197,7 +167,8 @@ type Matches = Vec<(Definition, Definition)>;
 
 impl Linker {
     /// Adds the pairs that the contests did not give, and leaves the rest in `dropped` and `fresh`.
-    pub(super) fn match_definitions(&self, change: &mut Change) {
+    pub(super) fn match_definitions(&self, change: &mut Change) -> Result<()> {
+        let mut renamed = self.follow_rust(change)?;
         let own = |unit: UnitId| {
             let all = items(unit, &**change.comparison.source(unit));
             all.filter(|&(at, item)| is_own(change, at, item)).map(|(at, _)| at)
@@ -210,7 +181,8 @@ impl Linker {
         let new = new.chain(change.arriving.iter().flat_map(|it| own(it.unit)));
         let sides = [old.collect(), new.collect()];
         let (pipeline, successors) = (&self.pipeline, &change.successors);
-        let renamed = &self.renamed_closures(change, successors.iter().map(|(&old, &new)| [old, new]));
+        renamed.extend(self.renamed_closures(change, successors.iter().map(|(&old, &new)| [old, new])));
+        let renamed = &renamed;
         let mut left = Leftovers { change, pipeline, successors, renamed, sides, matched: Vec::new() };
         left.match_names();
         left.match_static_locals();
@@ -228,6 +200,7 @@ impl Linker {
         // A variable that comes back as a thread-local is refused like one that never went.
         let is_data = |at: Definition| change.comparison.source(at.unit).item(at.index).kind.is_data();
         change.pairs.retain(|pair| !(pair.is_revival && pair.is_severed) || is_data(pair.old) && is_data(pair.new));
+        Ok(())
     }
 
     /// The contests have paired exported lambdas by name, whether the winner is a new version or another module's copy.
@@ -293,7 +266,8 @@ impl Linker {
         // An inline function's variables come back in whichever module uses it next.
         let is_shared = |at| change.item(at).is_exported() && !has_closure(change, at);
         left.sift(|this, at| is_shared(at).then(|| (libraries[&at.unit], this.name(at))), Leftovers::alone);
-        let Leftovers { sides: [absent, _], matched, .. } = left;
+        let Leftovers { sides: [absent, _], mut matched, .. } = left;
+        matched.retain(|&(old, new)| self.may_revive(change, old, new));
         change.absent = absent;
         change.pairs.extend(matched.into_iter().map(|(old, new)| Pair { is_revival: true, ..Pair::new(old, new) }));
     }
