@@ -159,10 +159,9 @@ fn a_failed_build_says_why_and_changes_nothing() {
         expect_failure(&mut build_in(&folder, words), parts);
         assert_eq!((listing(folder.path()), listing(&folder.path().join("tmp"))), (before.clone(), vec![]), "{words}");
     }
-    expect_failure(
-        &mut folder.hotlink("build main.ll answer.ll --cc ./absent -o program"),
-        &["cannot start `./absent`"],
-    );
+    // An emulated process learns only that its child has failed.
+    let cause = if crate::tools::runner().is_empty() { "cannot start `./absent`" } else { "`./absent`" };
+    expect_failure(&mut folder.hotlink("build main.ll answer.ll --cc ./absent -o program"), &[cause]);
     assert_eq!(fs::read(folder.path().join("program")).unwrap(), b"earlier");
 }
 
