@@ -264,6 +264,7 @@ fn a_source_that_a_build_script_reads_runs_it_again() {
 const COUNTED: &str = r#"
 use std::{cell::Cell, sync::OnceLock};
 macro_rules! cached { ($text:expr) => {{ static V: OnceLock<String> = OnceLock::new(); V.get_or_init(|| $text.into()) }} }
+macro_rules! count { () => {{ thread_local!(static N: Cell<usize> = Cell::new(0)); N.replace(N.get() + 1) }} }
 // impl
 trait Size { fn size(&self) -> usize; }
 struct Of<X>(X);
@@ -278,8 +279,8 @@ impl App {
         Self(all, [Box::new(Of(0u8)), Box::new(Of(0u32))])
     }
     fn show(&self) {
-        thread_local!(static N: Cell<usize> = Cell::new(0));
-        let n = N.replace(N.get() + 1);
+        // local
+        let n = count!();
         println!("{} {} {} {} {}", name(), self.0[0](n), self.0[1](n), self.1[0].size(), self.1[1].size());
     }
 }
@@ -305,10 +306,12 @@ fn insertions_leave_closures_instances_and_statics_their_identities() {
         ("n + 10", "n + 30", "reloaded", "old 33 23 101 104"),
         ("100 +", "200 +", "reloaded", "old 34 24 201 204"),
         ("// static", "cached!(\"new\");", "refused", "old 35 25 201 204"),
+        ("cached!(\"new\");", "", "reloaded", "old 36 26 201 204"),
+        ("// local", "count!();", "refused", "old 37 27 201 204"),
     ] {
         source = source.replace(old, new);
         folder.write("src/main.rs", &source);
-        session.expect(&[outcome]);
+        session.expect_later(&[outcome]);
         assert_eq!(session.ask(), answer);
     }
 }

@@ -108,17 +108,33 @@ impl<'a> Graph<'a> {
             let [loses, gains] = family.members.each_ref().map(|all| all.iter().any(|&it| self.namesake(it).is_none()));
             match family.is_counted {
                 true => loses || gains || !family.is_single() && self.is_reordered(family),
-                false => loses && gains,
+                false => loses && gains || (loses || gains) && !family.looks_generic && self.is_reordered(family),
             }
         })
     }
 
-    /// Whether a member that changes gets what another has lost.
+    /// Whether a member gets what another has lost: its content, or else the very instances and statics that it named.
     fn is_reordered(&self, family: &Family) -> bool {
-        let content = |node: usize| read(self.linker, self.change, self.nodes[node].copies[0]).0;
-        let both = family.members[OLD].iter().filter_map(|&old| Some((content(old), content(self.namesake(old)?))));
-        let (lost, gained): (FxHashSet<_>, FxHashSet<_>) = both.filter(|(old, new)| old != new).unzip();
-        !lost.is_disjoint(&gained)
+        let marks = |&node: &usize| {
+            let (content, named) = read(self.linker, self.change, self.nodes[node].copies[0]);
+            let names: Vec<_> = named.into_iter().map(|at| self.change.comparison.name(at)).collect();
+            (node, [Digest::of(&content), Digest::of(&(content, names))])
+        };
+        let marks: FxHashMap<_, _> = family.members.iter().flatten().map(marks).collect();
+        [0, 1].into_iter().any(|which| {
+            let [lost, gained] = family.members.each_ref().map(|side| {
+                let differs =
+                    |&it: &&usize| self.namesake(*it).is_none_or(|other| marks[&other][which] != marks[it][which]);
+                side.iter().filter(differs).map(|it| marks[it][which]).collect::<FxHashSet<_>>()
+            });
+            !lost.is_disjoint(&gained)
+        })
+    }
+
+    /// Whether two nodes have one content, and refer to the same names.
+    pub(super) fn is_unchanged(&self, one: usize, other: usize) -> bool {
+        let names = |node: usize| self.nodes[node].references.iter().map(|&it| &self.nodes[it].name);
+        self.nodes[one].content == self.nodes[other].content && names(one).eq(names(other))
     }
 
     pub(super) fn read_bodies(&mut self) {

@@ -49,7 +49,7 @@ impl<'a> Pairing<'a> {
             }
         }
         this.pair_by_names(&is_shared);
-        this.pair_by_content();
+        this.pair_remaining_instances();
         this.part_strangers(&is_shared);
         this
     }
@@ -121,12 +121,15 @@ impl<'a> Pairing<'a> {
         }
     }
 
-    /// Suspects what is counted, new, gone or changed, and the instances that lead to those. The rest keep their names.
+    /// Suspects what may be counted, what is new, gone or changed, the instances that lead to those, and what may be
+    /// numbered with them. The rest keep their names.
     fn find_suspects(&mut self) {
         let graph = self.graph;
         let is_sure = |it| graph.family(it).is_single() && !graph.family(it).looks_generic;
         let is_seed = |&it: &usize| match graph.namesake(it) {
-            Some(other) => graph.family(it).is_counted || graph.nodes[other].content != graph.nodes[it].content,
+            Some(other) => {
+                graph.family(it).is_counted || !graph.family(it).looks_generic || !graph.is_unchanged(it, other)
+            }
             None => true,
         };
         let mut pending: Vec<_> = (0..graph.nodes.len()).filter(is_seed).collect();
@@ -135,6 +138,9 @@ impl<'a> Pairing<'a> {
                 let has_rivals = !graph.family(node).members.iter().any(Vec::is_empty);
                 self.suspects.insert(node, has_rivals.then(|| graph.arguments(node)).flatten());
                 pending.extend(self.referrers[node].iter().copied().chain(graph.namesake(node)));
+                if graph.family(node).is_counted || self.may_wrap(node) {
+                    pending.extend(&graph.nodes[node].references);
+                }
             }
         }
         for node in (0..graph.nodes.len()).filter(|it| !self.suspects.contains_key(it)) {
@@ -150,6 +156,13 @@ impl<'a> Pairing<'a> {
 
     fn pair_by_content(&mut self) {
         self.join_unique(self.equals());
+    }
+
+    /// Names may have settled what instances refer to. That is no evidence about closures and variables.
+    fn pair_remaining_instances(&mut self) {
+        let mut groups = self.equals();
+        groups.retain(|[old, _]| old.iter().all(|&it| !self.graph.family(it).is_counted));
+        self.join_unique(groups);
     }
 
     /// Groups the open nodes that have the same content, and refer to partners or to what is equal in turn.
