@@ -6,7 +6,8 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use hotlink::{Lto, ModuleFile, Options, Output, Resolution, WorkFolder, demangle};
+use hotlink::lto::{Lto, Resolution, WorkFolder};
+use hotlink::{ModuleFile, Options, demangle};
 
 const MAIN: &str = r#"
     @format = private constant [16 x i8] c"the area is %d\0A\00"
@@ -52,13 +53,13 @@ fn main() -> Outcome<()> {
 fn link(mut lto: Lto, files: Vec<ModuleFile>, folder: &WorkFolder, output: &Path) -> Outcome<()> {
     let winners = choose_definitions(&files)?;
     for (number, file) in files.into_iter().enumerate() {
-        lto.add_resolved(file, |symbol| Resolution {
-            prevails: winners.get(&symbol.name).is_some_and(|&(winner, _)| winner == number),
+        lto.add_resolved(file, |symbol| {
+            let prevails = winners.get(&symbol.name).is_some_and(|&(winner, _)| winner == number);
             // Only the C library's start-up code is outside the modules.
-            visible: symbol.name == b"main",
+            Resolution::new().prevails(prevails).visible(symbol.name == b"main")
         })?;
     }
-    let objects = lto.compile(Output::default())?;
+    let objects = lto.compile()?;
     println!("functions compiled: {}", objects.statistics.functions_compiled());
     objects.undefined.iter().for_each(|name| println!("left to the linker: {}", demangle(name)));
     succeed(Command::new("cc").args(folder.write_objects(&objects)?).args(["-lm", "-o"]).arg(output))

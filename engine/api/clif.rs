@@ -31,10 +31,12 @@
 //! # }
 //! ```
 
+mod addresses;
 mod builder;
 mod contents;
 mod declarations;
 mod description;
+mod finalising;
 mod jit_module;
 mod lifting;
 mod module_trait;
@@ -46,11 +48,14 @@ mod source;
 mod text;
 
 pub use builder::JITBuilder;
+/// The version of `cranelift-codegen` that the engine uses.
 pub use cranelift_codegen as codegen;
+/// The version of `cranelift-jit` that the engine [links with](crate::Library::link_cranelift_jit).
 pub use cranelift_jit as jit;
 pub use cranelift_jit::{
     ArenaMemoryProvider, BranchProtection, JITMemoryKind, JITMemoryProvider, SystemMemoryProvider, VERSION,
 };
+/// The version of `cranelift-module` whose trait [`JITModule`] implements.
 pub use cranelift_module as module;
 pub use jit_module::JITModule;
 pub(crate) use text::TextSource;

@@ -33,7 +33,7 @@ pub use hotlink_debuginfo::{
     ScopeId, ScopeKind, Subprogram, TemplateArgument, Type, TypeId, TypeMap, TypeRef, TypeStore, TypeView,
     TypesBuilder, Unit, Value, Variable, VariableId,
 };
-/// Why types or a description were refused. `?` turns it into a [`crate::Error`].
+/// Why types or a description were refused. `?` turns it into a [`crate::Error`], which tells its kind.
 pub use hotlink_ir::Error;
 
 use crate::{Library, ModuleHandle, Result};

@@ -65,8 +65,8 @@ impl ModuleHandle {
     }
 
     /// The signature with which this module declares a function that it does not define.
-    pub fn declared_signature(&self, name: &[u8]) -> Option<Signature> {
-        let (_, source, library) = self.latest()?;
+    pub fn declared_signature(&self, name: impl AsRef<[u8]>) -> Option<Signature> {
+        let (name, (_, source, library)) = (name.as_ref(), self.latest()?);
         let index = (0..source.item_count()).find(|&index| *source.name(index) == *name)?;
         describe(source.item(index), name).filter(|symbol| !symbol.defined && symbol.kind == SymbolKind::Function)?;
         source.signature(index, library.linker.pipeline()).ok()?.as_ref().map(Signature::of_ir)
@@ -135,8 +135,7 @@ impl Definition {
         let Some(unit) = self.unit else { return unsafe { self.library.lookup(&self.symbol.name) } };
         let held = self.library.linker.lookup_item(unit, self.index)?;
         // SAFETY: the caller's promise.
-        unsafe { self.library.linker.initialise()? };
-        Ok(Symbol { held })
+        unsafe { Symbol::initialised(held) }
     }
 }
 

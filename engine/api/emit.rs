@@ -111,20 +111,24 @@ fn transform(module: &Module, function: &mut Function, form: Form<'_>, pipeline:
     }
 }
 
-/// Cranelift knows symbols only by number, so comments name them.
 fn listing(module: &Module, id: GlobalId, form: Form<'_>, linker: &Linker) -> ir::Result<String> {
     let mut job = Job::new(linker, linker.final_tier());
     job.listing = true;
     let compiled = job.compile(module, id)?;
-    let mut text = format!("; {}\n", demangle(module.name(id)));
-    for (number, symbol) in compiled.artefact.symbols.iter().enumerate() {
-        let name = match symbol {
-            Symbol::Global(id) => demangle(module.name(*id)),
-            Symbol::Library(name) => name.to_string(),
-            other => format!("{other:?}"),
-        };
-        let _ = writeln!(text, ";   u0:{number} is {name}");
-    }
+    let text = heading(module.name(id), &compiled.artefact.symbols, |symbol| match symbol {
+        Symbol::Global(id) => demangle(module.name(*id)),
+        Symbol::Library(name) => name.to_string(),
+        other => format!("{other:?}"),
+    });
     let listing = compiled.listing.ok_or_else(|| ir::Error::internal("the compiler gave no listing"))?;
     Ok(text + if form == Form::Clif { &listing.clif } else { &listing.assembly } + "\n")
+}
+
+/// The comments above a listing. Cranelift knows symbols only by number, so these name them.
+pub(crate) fn heading(function: &[u8], symbols: &[Symbol], name_of: impl Fn(&Symbol) -> String) -> String {
+    let mut text = format!("; {}\n", demangle(function));
+    for (number, symbol) in symbols.iter().enumerate() {
+        let _ = writeln!(text, ";   u0:{number} is {}", name_of(symbol));
+    }
+    text
 }

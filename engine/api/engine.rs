@@ -7,12 +7,27 @@ use hotlink_link::{Arguments, LibraryId, Linker, contain};
 
 use crate::debug::TypeStore;
 use crate::options::Report;
-use crate::{ErrorKind, Explanation, Library, Location, Options, Pin, Result, SourceFrame, Statistics};
+use crate::{ErrorKind, Explanation, Library, Location, Options, Pin, Result, SourceFrame, Statistics, SuppliedCode};
 
 /// A JIT. Many can live in one process, and none sees another's symbols.
 ///
 /// It dereferences to its main [`Library`], which is all that most hosts need. Dropping it [shuts it
 /// down](Self::shut_down).
+///
+/// ```
+/// # fn main() -> hotlink::Result<()> {
+/// let engine = hotlink::Engine::new();
+/// engine.add_text("numbers.ll", "
+///     define i32 @one() { ret i32 1 }
+///     define i32 @two() { ret i32 2 }")?;
+/// // SAFETY: the function only returns a number.
+/// assert_eq!(unsafe { engine.call("two", &[])? }, hotlink::Value::I32(2));
+///
+/// // What was never called has not been compiled.
+/// assert_eq!(engine.shut_down()?.functions_compiled(), 1);
+/// # Ok(())
+/// # }
+/// ```
 pub struct Engine {
     main: Library,
     report: Option<Report>,
@@ -125,7 +140,7 @@ impl Engine {
     }
 
     /// What the [hook](Options::native_code) has supplied so far, by module and name.
-    pub fn supplied_code(&self) -> Vec<crate::SuppliedCode> {
+    pub fn supplied_code(&self) -> Vec<SuppliedCode> {
         self.linker.supplied_code()
     }
 

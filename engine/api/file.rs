@@ -15,6 +15,18 @@ use crate::{Error, ErrorKind, Library, Limit, Result};
 
 /// The index of a module or an archive. It can be listed, checked and printed without being
 /// [added](Library::add) to a library of the engine that read it.
+///
+/// ```
+/// # fn main() -> hotlink::Result<()> {
+/// let engine = hotlink::Engine::new();
+/// let file = engine.read_bytes("answer.ll", "define i32 @answer() { ret i32 42 }")?;
+/// assert_eq!(file.symbols()?[0].name, b"answer");
+/// file.check()?;
+/// assert!(file.emit(hotlink::Form::Clif)?.contains("iconst"));
+/// engine.add(file)?;
+/// # Ok(())
+/// # }
+/// ```
 pub struct ModuleFile {
     pub(crate) linker: Arc<Linker>,
     contents: Contents,

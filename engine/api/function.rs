@@ -27,6 +27,28 @@ mod sealed {
 }
 
 /// A function of a known type. It keeps its address, also when its definition is replaced.
+///
+/// ```
+/// # fn main() -> hotlink::Result<()> {
+/// let engine = hotlink::Engine::new();
+/// engine.add_text("half.ll", "
+///     define double @half(ptr %place) {
+///       %x = load double, ptr %place
+///       %y = fmul double %x, 0.5
+///       ret double %y
+///     }")?;
+/// // SAFETY: the function only reads the number that it is given.
+/// unsafe {
+///     let half = engine.function::<fn(*const f64) -> f64>("half")?;
+///     assert_eq!(half.call(&5.0)?, 2.5);
+///     assert_eq!(half.raw()(&3.0), 1.5);
+///
+///     let wrong = engine.function::<fn(f64) -> f64>("half").unwrap_err();
+///     assert_eq!(wrong.kind(), hotlink::ErrorKind::Mismatch);
+/// }
+/// # Ok(())
+/// # }
+/// ```
 pub struct Function<F> {
     symbol: Symbol,
     ty: PhantomData<fn() -> F>,

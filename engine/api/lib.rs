@@ -19,6 +19,23 @@
 //! An [`Engine`] holds [`Library`]s, which hold modules and the host's own definitions. All of them are `Send` and
 //! `Sync`. JIT code is trusted as native code is, so whatever may run some is `unsafe`; adding, checking and compiling
 //! are safe.
+//!
+//! | To | Start at |
+//! |---|---|
+//! | set an engine up | [`Options`] |
+//! | add modules, and the host's own functions | [`Library`] |
+//! | call a function | [`Function`], or [`Symbol::call`] if its type is known only at run time |
+//! | list, check or print a file | [`ModuleFile`] |
+//! | change a program while it runs | [`Replacement`] |
+//! | build a REPL | [`Session`] |
+//! | define functions through Cranelift's `Module` | [`clif`] |
+//! | describe types and variables to debuggers | [`debug`] |
+//! | write object files that run without Hotlink | [`lto`] |
+//!
+//! Symbols have their linker names, which are bytes; [`demangle`] makes one readable.
+//!
+//! The Cargo features `bitcode` and `text`, both on by default, are the readers of LLVM's two forms. A host that only
+//! defines CLIF needs neither.
 
 #[cfg(doctest)]
 #[doc = include_str!("../../README.md")]
@@ -46,12 +63,11 @@ mod file;
 mod function;
 mod library;
 mod lookup;
-mod lto;
+pub mod lto;
 mod options;
 mod replacement;
 mod session;
 mod signature;
-mod work_folder;
 
 pub use definition::Definition;
 pub use dynamic::Value;
@@ -63,19 +79,16 @@ pub use hotlink_codegen::{Cpu, StackMap};
 pub use hotlink_ir::{Digest, Limit};
 pub use hotlink_link::{
     CacheFolder, CacheStore, Cause, Error, ErrorKind, Explanation, Location, NativeRequest, PassTime, Pin, Preparation,
-    Recovery, Result, SourceFrame, Statistics, Supplied, SuppliedCode, Tier, demangle, wrapped_name,
+    Recovery, Result, SourceFrame, Statistics, Supplied, SuppliedCode, Tier, demangle,
 };
-pub use hotlink_link::{Keep, ObjectFile, Objects, Output, Stage};
 pub use hotlink_passes::tiers::Thresholds;
 pub use hotlink_read::Bytes;
-pub use hotlink_read::text::Progress;
+pub use hotlink_read::text::Progress as EntryProgress;
 pub use hotlink_runtime::{Backing, is_debugger_listening};
 pub use library::{Library, ModuleHandle};
 pub use lookup::Symbol;
-pub use lto::{Lto, Resolution};
 pub use options::Options;
 pub use replacement::{Reloaded, Replacement};
 pub use session::Session;
 pub use signature::{Signature, ValueType};
 pub use target_lexicon::Triple;
-pub use work_folder::WorkFolder;

@@ -15,6 +15,27 @@ use crate::{Error, ErrorKind, FunctionType, ModuleFile, Preparation, Result, Sig
 /// libraries, the process and its generators.
 ///
 /// Whatever fails here changes nothing.
+///
+/// ```
+/// # fn main() -> hotlink::Result<()> {
+/// let engine = hotlink::Engine::new();
+/// engine.add_text("host.ll", "define i32 @version() { ret i32 3 }")?;
+///
+/// // A plugin sees the main library, which does not see the plugin.
+/// let plugin = engine.new_library("plugin")?;
+/// plugin.set_search_order(&[engine.main()])?;
+/// plugin.add_text("plugin.ll", "
+///     declare i32 @version()
+///     define i32 @start() {
+///       %version = call i32 @version()
+///       ret i32 %version
+///     }")?;
+/// // SAFETY: both functions only return a number.
+/// assert_eq!(unsafe { plugin.function::<fn() -> i32>("start")?.call()? }, 3);
+/// assert!(!engine.contains("start")?);
+/// # Ok(())
+/// # }
+/// ```
 #[derive(Clone)]
 pub struct Library {
     pub(crate) linker: Arc<Linker>,

@@ -14,6 +14,17 @@ pub struct Symbol {
 }
 
 impl Symbol {
+    /// The last step of every lookup.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Library::lookup`].
+    pub(crate) unsafe fn initialised(held: Held) -> Result<Self> {
+        // SAFETY: the caller's promise.
+        unsafe { held.linker().initialise()? };
+        Ok(Self { held })
+    }
+
     /// Its address; for a thread-local, in the thread that looked it up. A call of it is a raw call.
     pub fn address(&self) -> *mut c_void {
         std::ptr::with_exposed_provenance_mut(self.held.lend_address())
@@ -59,8 +70,7 @@ impl Library {
     pub unsafe fn lookup(&self, name: impl AsRef<[u8]>) -> Result<Symbol> {
         let held = self.linker.lookup(self.id, name.as_ref())?;
         // SAFETY: the caller's promise.
-        unsafe { self.linker.initialise()? };
-        Ok(Symbol { held })
+        unsafe { Symbol::initialised(held) }
     }
 
     /// Finds a function, and checks that its definition has the type `F`, which is written as `fn(i32, f64) -> bool`.

@@ -14,8 +14,17 @@ pub(crate) type Report = Box<dyn FnOnce(&Statistics) + Send + Sync>;
 /// The settings of an [`Engine`](crate::Engine). The defaults suit most hosts.
 ///
 /// ```
-/// let engine = hotlink::Engine::with_options(hotlink::Options::new().time_passes(true).process_symbols(false));
-/// assert_eq!(engine.statistics().functions_compiled(), 0);
+/// use hotlink::{Engine, Options, Tier};
+///
+/// # fn main() -> hotlink::Result<()> {
+/// let options = Options::new()
+///     .tier(Tier::Optimised)
+///     .process_symbols(false)
+///     .on_shutdown(|statistics| println!("{} functions were compiled", statistics.functions_compiled()));
+/// let engine = Engine::with_options(options);
+/// assert!(!engine.contains("system")?);
+/// # Ok(())
+/// # }
 /// ```
 #[must_use]
 pub struct Options {
@@ -44,7 +53,7 @@ impl Options {
         Ok(self)
     }
 
-    /// Which instructions to use. The default is all that this processor has, and for [`Lto`](crate::Lto) the baseline.
+    /// Which instructions to use. The default is all that this processor has, and for [`Lto`](crate::lto::Lto) the baseline.
     pub fn cpu(mut self, cpu: Cpu) -> Self {
         (self.linker.cpu, self.is_cpu_chosen) = (cpu, true);
         self

@@ -13,6 +13,7 @@ use crate::{Error, Library, ModuleHandle, Replacement, Result, Signature, Symbol
 
 /// A series of entries that reads as one module. Each can use the functions, variables, declarations, types, attribute
 /// groups and metadata of earlier ones, and whatever else its library can find, without declaring them.
+/// [`EntryProgress`](crate::EntryProgress) tells a prompt when an entry needs another line.
 ///
 /// ```
 /// # fn main() -> hotlink::Result<()> {
@@ -20,9 +21,9 @@ use crate::{Error, Library, ModuleHandle, Replacement, Result, Signature, Symbol
 /// let mut session = engine.session("prompt");
 /// // SAFETY: the function only loads a constant and calls `abs`.
 /// unsafe {
-///     session.enter(b"@base = private constant i32 -40")?;
-///     session.enter(b"define i32 @f() { %base = load i32, ptr @base  %r = call i32 @abs(i32 %base)  ret i32 %r }")?;
-///     session.enter(b"@base = constant i32 -2")?;
+///     session.enter("@base = private constant i32 -40")?;
+///     session.enter("define i32 @f() { %base = load i32, ptr @base  %r = call i32 @abs(i32 %base)  ret i32 %r }")?;
+///     session.enter("@base = constant i32 -2")?;
 ///     assert_eq!(engine.call("f", &[])?, hotlink::Value::I32(2));
 ///     session.undo()?;
 ///     assert_eq!(engine.call("f", &[])?, hotlink::Value::I32(40));
@@ -30,32 +31,30 @@ use crate::{Error, Library, ModuleHandle, Replacement, Result, Signature, Symbol
 /// # Ok(())
 /// # }
 /// ```
-#[derive(Debug)]
 pub struct Session {
     library: Library,
     name: String,
     prelude: Prelude,
-    prototypes: fn(&[u8]) -> Option<Signature>,
+    prototypes: Box<Prototypes>,
     /// Those that can be taken back, the latest last.
     entries: Vec<Entry>,
 }
 
-#[derive(Debug)]
+type Prototypes = dyn Fn(&[u8]) -> Option<Signature> + Send + Sync;
+
 struct Entry {
     unit: Option<UnitId>,
     /// Most entries only add a module.
     changes: Option<Box<Changes>>,
 }
 
-#[derive(Debug)]
 struct Changes {
     displaced: Displaced,
-    values: Vec<Value>,
+    values: Vec<ReplacedVariable>,
 }
 
 /// A variable that an entry has replaced.
-#[derive(Debug)]
-struct Value {
+struct ReplacedVariable {
     name: Vec<u8>,
     /// Whether all threads have the same.
     is_shared: bool,
@@ -70,7 +69,7 @@ impl Library {
             library: self.clone(),
             name: name.to_owned(),
             prelude: Prelude::default(),
-            prototypes: |_| None,
+            prototypes: Box::new(|_| None),
             entries: Vec::new(),
         }
     }
@@ -78,8 +77,8 @@ impl Library {
 
 impl Session {
     /// Tells it the types of functions that nothing defines or declares, such as libc's, so that it can check their calls.
-    pub fn with_prototypes(self, prototypes: fn(&[u8]) -> Option<Signature>) -> Self {
-        Self { prototypes, ..self }
+    pub fn with_prototypes(self, prototypes: impl Fn(&[u8]) -> Option<Signature> + Send + Sync + 'static) -> Self {
+        Self { prototypes: Box::new(prototypes), ..self }
     }
 
     /// Verifies one or more whole definitions and adds them, as a module if they define any symbol. `private` and
@@ -91,8 +90,8 @@ impl Session {
     /// # Safety
     ///
     /// If it replaces anything, as for [`Replacement::commit`](crate::Replacement::commit).
-    pub unsafe fn enter(&mut self, entry: &[u8]) -> Result<Option<ModuleHandle>> {
-        let completed = self.prelude.complete(entry, |name| self.declaration(name));
+    pub unsafe fn enter(&mut self, entry: impl AsRef<[u8]>) -> Result<Option<ModuleHandle>> {
+        let completed = self.prelude.complete(entry.as_ref(), |name| self.declaration(name));
         let source = self.parse(&completed.text)?;
         let (defines_any, replaces_any) = self.verify(&source)?;
         let (source, linker) = (Arc::new(source), &self.library.linker);
@@ -130,11 +129,11 @@ impl Session {
     }
 
     /// Puts `source` over the definitions of its names, and saves the values of the variables among those.
-    unsafe fn overlay(&self, source: Arc<dyn Source>) -> Result<(Option<UnitId>, Vec<Value>)> {
+    unsafe fn overlay(&self, source: Arc<dyn Source>) -> Result<(Option<UnitId>, Vec<ReplacedVariable>)> {
         let new = symbols_of(&*source).map(|(_, symbol)| symbol);
-        let mut values: Vec<Value> = new.filter_map(|symbol| self.value_replaced_by(symbol)).collect();
+        let mut values: Vec<ReplacedVariable> = new.filter_map(|symbol| self.value_replaced_by(symbol)).collect();
         let mut replacement = self.library.replacement().step(Step::Overlay(source));
-        for Value { name, is_shared, bytes } in &mut values {
+        for ReplacedVariable { name, is_shared, bytes } in &mut values {
             let save = |old: &[u8], _: &mut [u8]| {
                 *bytes = Some(old.to_vec());
                 Ok(())
@@ -146,16 +145,16 @@ impl Session {
         Ok((unit, values))
     }
 
-    fn value_replaced_by(&self, new: SymbolInfo) -> Option<Value> {
+    fn value_replaced_by(&self, new: SymbolInfo) -> Option<ReplacedVariable> {
         let is_data = |kind| matches!(kind, SymbolKind::Variable | SymbolKind::ThreadLocal);
         let old = self.library.definition(&new.name).filter(|_| new.defined && !new.local)?.symbol;
         let is_shared = old.kind == SymbolKind::Variable && new.kind == old.kind;
-        (is_data(old.kind) && is_data(new.kind)).then_some(Value { name: new.name, is_shared, bytes: None })
+        (is_data(old.kind) && is_data(new.kind)).then_some(ReplacedVariable { name: new.name, is_shared, bytes: None })
     }
 
-    /// Takes back the last entry that succeeded, and gives the names that it had defined or declared; `None` if no entry
-    /// is left. What it replaced comes back: a variable with the value that it had then, and a thread-local with its
-    /// initial one. If that is refused, nothing changes.
+    /// Takes back the last entry that succeeded, and gives the demangled names that it had defined or declared; `None` if
+    /// no entry is left. What it replaced comes back: a variable with the value that it had then, and a thread-local
+    /// with its initial one. If that is refused, nothing changes.
     ///
     /// # Safety
     ///
@@ -182,15 +181,16 @@ impl Session {
         &self,
         module: &ModuleHandle,
         source: &Arc<dyn Source>,
-        values: impl Iterator<Item = &'a Value>,
+        values: impl Iterator<Item = &'a ReplacedVariable>,
     ) -> Result<()> {
         let (linker, library) = (&self.library.linker, self.library.id);
         if !linker.is_reloadable() {
             return module.remove();
         }
-        let prevails =
-            |value: &&Value| linker.definition_of(library, &value.name).is_some_and(|it| Arc::ptr_eq(&it.0, source));
-        let restore = |replacement: Replacement<'a>, value: &'a Value| match &value.bytes {
+        let prevails = |value: &&ReplacedVariable| {
+            linker.definition_of(library, &value.name).is_some_and(|it| Arc::ptr_eq(&it.0, source))
+        };
+        let restore = |replacement: Replacement<'a>, value: &'a ReplacedVariable| match &value.bytes {
             None => replacement.reset(&value.name),
             Some(saved) => replacement.migrate(&value.name, |_, new| {
                 new.iter_mut().zip(saved.iter()).for_each(|(byte, saved)| *byte = *saved);
@@ -212,12 +212,13 @@ impl Session {
     }
 
     /// What one of those stands for, as it was entered.
-    pub fn type_definition(&self, name: &[u8]) -> Option<&[u8]> {
-        self.prelude.type_definition(name)
+    pub fn type_definition(&self, name: impl AsRef<[u8]>) -> Option<&[u8]> {
+        self.prelude.type_definition(name.as_ref())
     }
 
     /// The signature that an entry has declared for a function that no entry defines, such as one of the process.
-    pub fn declared_signature(&self, name: &[u8]) -> Option<Signature> {
+    pub fn declared_signature(&self, name: impl AsRef<[u8]>) -> Option<Signature> {
+        let name = name.as_ref();
         let source = self.parse(&self.prelude.complete(self.prelude.declaration(name)?, |_| None).text).ok()?;
         let signature = source.signature(source.module().find(name)?.as_u32(), self.library.linker.pipeline());
         signature.ok()?.as_ref().map(Signature::of_ir)
@@ -245,5 +246,11 @@ impl Session {
                 print::function_declaration(name, signature.as_ref(), &pipeline.types)
             }
         })
+    }
+}
+
+impl std::fmt::Debug for Session {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Session").field("library", &self.library).field("name", &self.name).finish_non_exhaustive()
     }
 }

@@ -5,7 +5,8 @@ mod work_folder;
 
 use std::collections::BTreeSet;
 
-use hotlink::{Cpu, Engine, ErrorKind, Keep, Lto, Objects, Options, Output, Resolution, Stage, SymbolInfo};
+use hotlink::lto::{Keep, Lto, Objects, Resolution, Stage};
+use hotlink::{Cpu, Engine, ErrorKind, Options, Result};
 use object::read::elf::ElfFile64;
 use object::{Architecture, Endianness, Object, ObjectSection, ObjectSymbol};
 
@@ -26,8 +27,9 @@ fn link(modules: &[&str]) -> Lto {
     lto
 }
 
-fn partitions(count: usize) -> Output {
-    Output { partitions: count.try_into().unwrap(), ..Output::default() }
+fn in_partitions(mut lto: Lto, count: usize) -> Result<Objects> {
+    lto.set_partitions(count.try_into().unwrap());
+    lto.compile()
 }
 
 fn parse(objects: &Objects) -> impl Iterator<Item = ElfFile64<'_, Endianness>> {
@@ -88,7 +90,7 @@ const USER: &str = "
 #[test]
 fn what_is_not_kept_is_internalised_or_dropped_in_any_number_of_partitions() {
     for count in [1, 2, 7] {
-        let objects = link(&[USER, LIBRARY]).compile(partitions(count)).unwrap();
+        let objects = in_partitions(link(&[USER, LIBRARY]), count).unwrap();
         assert_eq!(objects.files.len(), count);
         assert_eq!(defined(&objects, true), ["entry"]);
         assert_eq!(defined(&objects, false), ["count", "down", "index", "mine", "other_name", "table", "up"]);
@@ -103,7 +105,7 @@ fn whole_classes_can_be_kept() {
     let kept = |class| {
         let mut lto = link_with(Options::new(), &[LIBRARY]);
         lto.keep_all(class);
-        defined(&lto.compile(Output::default()).unwrap(), true).join(" ")
+        defined(&lto.compile().unwrap(), true).join(" ")
     };
     assert_eq!(kept(Keep::Named), "");
     assert_eq!(kept(Keep::Exported), "count dead other_name table tiny unused up");
@@ -116,7 +118,7 @@ fn the_objects_of_two_links_do_not_clash() {
     for name in ["first", "second"] {
         let mut lto = link_with(Options::new(), &[&USER.replace("entry", name), LIBRARY]);
         lto.keep(name);
-        for file in lto.compile(partitions(3)).unwrap().files {
+        for file in in_partitions(lto, 3).unwrap().files {
             engine.add_bytes(&file.name, file.bytes.to_vec()).unwrap();
         }
     }
@@ -133,9 +135,9 @@ fn the_caller_says_which_definition_prevails() {
         let mut lto = link(&[&calling("entry", "choice")]);
         for number in 0..2 {
             let file = lto.read_bytes("weak.ll", weak(10 + number as i32)).unwrap();
-            lto.add_resolved(file, |_: &SymbolInfo| Resolution { prevails: number == winner, visible: false }).unwrap();
+            lto.add_resolved(file, |_| Resolution::new().prevails(number == winner)).unwrap();
         }
-        lto.compile(Output::default()).unwrap()
+        lto.compile().unwrap()
     };
     assert_eq!([0, 1].map(|winner| run(&load(&build(winner)), "entry")), [10, 11]);
     assert_eq!(build(2).undefined, [b"choice"]);
@@ -150,8 +152,11 @@ fn a_constructor_goes_with_the_variable_that_lost() {
         define internal void @init() comdat($guarded) { store i32 1, ptr @guarded  ret void }";
     for prevails in [false, true] {
         let mut lto = link(&[]);
-        lto.add_resolved(lto.read_bytes("a.ll", module).unwrap(), |_| Resolution { prevails, visible: true }).unwrap();
-        let objects = lto.compile(Output::default()).unwrap();
+        lto.add_resolved(lto.read_bytes("a.ll", module).unwrap(), |_| {
+            Resolution::new().prevails(prevails).visible(true)
+        })
+        .unwrap();
+        let objects = lto.compile().unwrap();
         assert_eq!(parse(&objects).any(|file| file.section_by_name(".init_array.00009").is_some()), prevails);
     }
 }
@@ -160,7 +165,7 @@ fn a_constructor_goes_with_the_variable_that_lost() {
 fn a_visible_weak_definition_can_still_be_overridden() {
     let mut lto = link(&[&calling("entry", "choice"), &weak(1)]);
     lto.keep("choice");
-    let objects = lto.compile(Output::default()).unwrap();
+    let objects = lto.compile().unwrap();
     assert_eq!(run(&load(&objects), "entry"), 1);
     let engine = load(&objects);
     engine.add_text("strong.ll", &returning("choice", 2)).unwrap();
@@ -169,7 +174,7 @@ fn a_visible_weak_definition_can_still_be_overridden() {
 
 #[test]
 fn a_native_object_is_passed_on_and_keeps_what_it_names() {
-    let native = link(&[&calling("entry", "callback")]).compile(Output::default()).unwrap().files.remove(0).bytes;
+    let native = link(&[&calling("entry", "callback")]).compile().unwrap().files.remove(0).bytes;
     let mut lto = link(&[&returning("callback", 4), &returning("unused", 5)]);
     let file = lto.read_bytes("some folder/a b.o", native.to_vec()).unwrap();
     refusal(
@@ -177,7 +182,7 @@ fn a_native_object_is_passed_on_and_keeps_what_it_names() {
         ErrorKind::Mismatch,
     );
     lto.add(file).unwrap();
-    let objects = lto.compile(Output::default()).unwrap();
+    let objects = lto.compile().unwrap();
     assert_eq!(objects.files.iter().map(|file| &*file.name).collect::<Vec<_>>(), ["partition-0.o", "native-2-a_b.o"]);
     assert_eq!((&*objects.files[1].bytes, defined(&objects, true).join(" ")), (&*native, "callback entry".into()));
     assert_eq!(run(&load(&objects), "entry"), 4);
@@ -192,7 +197,7 @@ fn used_symbols_and_the_members_of_sections_stay() {
         @forgotten = internal global i32 4, section ".marks"
         @llvm.used = appending global [1 x ptr] [ptr @marked], section "llvm.metadata"
         @llvm.compiler.used = appending global [1 x ptr] [ptr @named], section "llvm.metadata""#;
-    let objects = link(&[module]).compile(partitions(2)).unwrap();
+    let objects = in_partitions(link(&[module]), 2).unwrap();
     assert_eq!([true, false].map(|is_global| defined(&objects, is_global).join(" ")), ["named", "listed marked"]);
     let file = parse(&objects).next().unwrap();
     let flags = |name| file.section_by_name(name).unwrap().elf_section_header().sh_flags.get(Endianness::Little) as u32;
@@ -204,7 +209,7 @@ fn used_symbols_and_the_members_of_sections_stay() {
 fn a_visible_common_variable_is_as_large_as_any_module_says() {
     let modules =
         ["@entry = common global i32 0, align 4", "@entry = common global [5 x i64] zeroinitializer, align 8"];
-    let objects = link(&modules).compile(Output::default()).unwrap();
+    let objects = link(&modules).compile().unwrap();
     let file = parse(&objects).next().unwrap();
     let symbol = file.symbol_by_name("entry").unwrap();
     assert_eq!((symbol.is_common(), symbol.size()), (true, 40));
@@ -215,10 +220,10 @@ fn an_available_body_serves_only_if_nothing_else_is_known_to() {
     let module = "
         define available_externally i32 @helper() noinline { ret i32 8 }
         define i32 @entry() { %r = call i32 @helper()  ret i32 %r }";
-    assert_eq!(run(&load(&link(&[module]).compile(Output::default()).unwrap()), "entry"), 8);
+    assert_eq!(run(&load(&link(&[module]).compile().unwrap()), "entry"), 8);
     let mut lto = link(&[module]);
     lto.keep("helper");
-    assert_eq!(lto.compile(Output::default()).unwrap().undefined, [b"helper"]);
+    assert_eq!(lto.compile().unwrap().undefined, [b"helper"]);
 }
 
 #[test]
@@ -230,7 +235,7 @@ fn either_architecture_gets_its_baseline_unless_more_is_asked_for() {
         let options = cpu.into_iter().fold(Options::new().target(&triple.parse().unwrap()).unwrap(), Options::cpu);
         let mut lto = link_with(options, &[module]);
         lto.keep("entry");
-        let objects = lto.compile(Output::default()).unwrap();
+        let objects = lto.compile().unwrap();
         let file = parse(&objects).next().unwrap();
         assert_ne!(file.section_by_name(".eh_frame").unwrap().size(), 0);
         (file.architecture(), objects.undefined.len())
@@ -243,13 +248,15 @@ fn either_architecture_gets_its_baseline_unless_more_is_asked_for() {
 
 #[test]
 fn stages_show_the_way_of_each_function_and_change_no_byte() {
-    let objects = link(&[USER, LIBRARY]).compile(Output { stages: true, ..Output::default() }).unwrap();
+    let mut lto = link(&[USER, LIBRARY]);
+    lto.set_stages(true);
+    let objects = lto.compile().unwrap();
     let stages = &objects.files[0].stages;
     let calls_tiny =
         stages.iter().map(|(stage, text)| (*stage, text.contains("; 0.ll: entry"), text.contains("@tiny()")));
     let later = [Stage::Optimised, Stage::Simplified, Stage::Clif, Stage::Assembly].map(|stage| (stage, true, false));
     assert_eq!(calls_tiny.collect::<Vec<_>>(), [&[(Stage::Read, true, true)][..], &later].concat());
-    assert_eq!(*objects.files[0].bytes, *link(&[USER, LIBRARY]).compile(Output::default()).unwrap().files[0].bytes);
+    assert_eq!(*objects.files[0].bytes, *link(&[USER, LIBRARY]).compile().unwrap().files[0].bytes);
 }
 
 #[test]
@@ -277,8 +284,8 @@ fn what_no_object_can_hold_is_refused_by_name() {
         ("module asm \"label: nop\"", ErrorKind::Unsupported, "`module asm`"),
     ];
     for (module, kind, part) in cases {
-        let message = refusal(link(&[module]).compile(Output::default()), kind);
+        let message = refusal(link(&[module]).compile(), kind);
         assert!(message.starts_with("0.ll: ") && message.contains(part), "{message}");
     }
-    refusal(link(&[]).compile(partitions(5000)), ErrorKind::Limit);
+    refusal(in_partitions(link(&[]), 5000), ErrorKind::Limit);
 }

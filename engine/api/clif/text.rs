@@ -21,7 +21,7 @@ use super::description::Description;
 use super::source::settle_effort;
 use super::{lifting, signature};
 use crate::debug::{FunctionInfo, SlotHome};
-use crate::{Error, ErrorKind, Form, Limit, Result, demangle};
+use crate::{Error, ErrorKind, Form, Limit, Result, demangle, emit};
 
 pub(crate) struct TextSource {
     label: Box<str>,
@@ -132,10 +132,7 @@ impl TextSource {
             Form::Read | Form::Clif => Ok(self.functions[index as usize].display().to_string()),
             Form::Assembly => {
                 let Compiled { artefact, listing, .. } = self.compile_function(index, self.effort, pipeline, true)?;
-                let mut text = format!("; {}\n", demangle(&self.name(index)));
-                for (number, symbol) in artefact.symbols.iter().enumerate() {
-                    let _ = writeln!(text, ";   u0:{number} is {}", demangle(&name_of(symbol)));
-                }
+                let text = emit::heading(&self.name(index), &artefact.symbols, |symbol| demangle(&name_of(symbol)));
                 Ok(text + &listing.map(|listing| listing.assembly).unwrap_or_default())
             }
             _ => Err(Error::new(ErrorKind::Unsupported, "CLIF cannot be printed as LLVM text")),

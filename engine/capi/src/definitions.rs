@@ -178,5 +178,5 @@ extern "C" fn hotlink_session_free(session: Option<Box<Session>>) {
 
 #[unsafe(no_mangle)]
 extern "C" fn hotlink_is_unfinished(text: Text<'_>) -> bool {
-    quietly(|| Some(api::Progress::default().is_unfinished(text.bytes().ok()?))).unwrap_or_default()
+    quietly(|| Some(api::EntryProgress::default().is_unfinished(text.bytes().ok()?))).unwrap_or_default()
 }

@@ -14,8 +14,8 @@ use crate::files::{File, SymbolInfo, lend_symbol};
 use crate::inspection::Statistics;
 use crate::options::Options;
 
-type Lto = api::Lto;
-type WorkFolder = api::WorkFolder;
+type Lto = api::lto::Lto;
+type WorkFolder = api::lto::WorkFolder;
 type Keep = u32;
 type Resolver = extern "C" fn(Context, &SymbolInfo, &mut Resolution);
 type PathVisitor = extern "C" fn(Context, *const c_char);
@@ -28,7 +28,7 @@ struct Resolution {
 }
 
 struct Objects {
-    objects: api::Objects,
+    objects: api::lto::Objects,
     names: Vec<CString>,
     undefined: Vec<CString>,
 }
@@ -72,7 +72,7 @@ extern "C" fn hotlink_lto_add_resolved(
         required(lto)?.add_resolved(*required(file)?, |symbol| {
             let mut answer = Resolution::default();
             lend_symbol(symbol, |symbol| resolver(context, symbol, &mut answer));
-            api::Resolution { prevails: answer.prevails, visible: answer.visible }
+            api::lto::Resolution::new().prevails(answer.prevails).visible(answer.visible)
         })
     })
 }
@@ -94,7 +94,8 @@ extern "C" fn hotlink_lto_require(lto: Option<&mut Lto>, name: Text<'_>, defined
 
 #[unsafe(no_mangle)]
 extern "C" fn hotlink_lto_keep_all(lto: Option<&mut Lto>, keep: Keep) -> Outcome {
-    let class = decode(&[api::Keep::Named, api::Keep::Exported, api::Keep::All], keep, "hotlink_keep");
+    use api::lto::Keep::*;
+    let class = decode(&[Named, Exported, All], keep, "hotlink_keep");
     attempt(|| class.and_then(|class| required(lto).map(|lto| lto.keep_all(class))))
 }
 
@@ -107,8 +108,10 @@ extern "C" fn hotlink_lto_compile(
 ) -> Outcome {
     give_handle(objects, || {
         let none = || api::Error::new(ErrorKind::Invalid, "there must be at least one partition");
-        let partitions = NonZeroUsize::new(partitions).ok_or_else(none)?;
-        let objects = required(lto)?.compile(api::Output { partitions, stages })?;
+        let mut lto = required(lto)?;
+        lto.set_partitions(NonZeroUsize::new(partitions).ok_or_else(none)?);
+        lto.set_stages(stages);
+        let objects = lto.compile()?;
         let names = objects.files.iter().map(|file| c_string(&file.name)).collect();
         Ok(Objects { names, undefined: objects.undefined.iter().map(c_string).collect(), objects })
     })

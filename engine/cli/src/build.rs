@@ -9,7 +9,8 @@ mod outside;
 use std::ffi::c_int;
 use std::path::PathBuf;
 
-use hotlink::{Error, ErrorKind, Keep, Lto, ModuleFile, Objects, Options, Output, Result, Tier, Triple};
+use hotlink::lto::{Keep, Lto, Objects};
+use hotlink::{Error, ErrorKind, ModuleFile, Options, Result, Tier, Triple};
 
 pub(crate) use self::arguments::Build;
 use self::delivery::Delivery;
@@ -104,7 +105,9 @@ fn compile(arguments: &Build, built: &Built, mut lto: Lto) -> Result<Objects> {
         true if arguments.shared || arguments.export_all => Keep::Exported,
         _ => Keep::Named,
     });
-    let objects = lto.compile(Output { partitions: arguments.partitions, stages: arguments.keep })?;
+    lto.set_partitions(arguments.partitions);
+    lto.set_stages(arguments.keep);
+    let objects = lto.compile()?;
     if arguments.cache.folder.is_some() && objects.described_functions != 0 {
         report::error(&"functions with debug information are not cached; `--no-debug-info` leaves that out");
     }

@@ -5,7 +5,8 @@ use std::io::Write as _;
 use std::panic::PanicHookInfo;
 use std::time::Duration;
 
-use hotlink::{Engine, Explanation, Objects, Statistics, SuppliedCode, demangle};
+use hotlink::lto::Objects;
+use hotlink::{Engine, Explanation, Statistics, SuppliedCode, demangle};
 
 use crate::arguments::Reports;
 

@@ -137,6 +137,7 @@ pub struct Trap {
 
 /// The references that are live across one call.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct StackMap {
     /// The offset in the code of the call's return address.
     pub offset: u32,

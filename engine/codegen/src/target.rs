@@ -55,6 +55,7 @@ impl Effort {
 
 /// Which instructions generated code may use.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Cpu {
     /// All that this processor has. For another architecture, it means the baseline.
     Host,

@@ -55,6 +55,7 @@ pub struct Piece {
 
 /// Where a value is. The frame base is the frame pointer, `rbp` or `x29`. Registers have their DWARF numbers.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Place {
     /// In memory, at this offset from the frame base.
     Frame(i64),
@@ -77,6 +78,7 @@ pub enum Place {
 
 /// A step of a stack machine on 64-bit words.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Operation {
     /// Pushes the frame base plus an offset.
     Frame(i64),

@@ -41,6 +41,7 @@ pub struct Scope {
 
 /// What a [`Scope`] is.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum ScopeKind {
     /// The function itself.
     Root,

@@ -25,6 +25,7 @@ pub struct Change {
 #[derive(Debug, Default)]
 pub struct Reach(FxHashSet<(TypeRef, bool)>);
 
+#[doc(hidden)] // For reloads, and no part of the `hotlink` API.
 impl TypeView<'_> {
     /// The changes between the named types that two versions of a module define, in the order of `old`.
     pub fn changes(&self, old: &[TypeRef], new: &[TypeRef]) -> Vec<Change> {

@@ -6,6 +6,7 @@ use crate::{CodeMap, FunctionInfo, Home, Operation, Place, ScopeId, ScopeKind, V
 
 /// A variable that is in scope, or one piece of it.
 #[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub struct Local<'a> {
     /// The variable.
     pub variable: &'a Variable,

@@ -45,6 +45,7 @@ macro_rules! numbered {
     ($(#[$doc:meta])* $name:ident { $($(#[$case_doc:meta])* $case:ident = $number:literal,)* }) => {
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        #[non_exhaustive]
         pub enum $name { $($(#[$case_doc])* $case = $number,)* }
 
         impl $name {
@@ -256,6 +257,7 @@ pub struct Position<'a> {
 
 /// A constant. `S` is how it holds a string.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Value<S> {
     /// There is none.
     #[default]

@@ -65,6 +65,7 @@ impl TypeMap {
 
 /// How much [`TypeStore::extract`] takes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Extent {
     /// All that the types refer to.
     Complete,

@@ -38,6 +38,7 @@ struct Details {
     position: Option<Position>,
 }
 
+#[doc(hidden)] // To a host, `hotlink::debug::Error` is opaque.
 impl Error {
     /// An error of any kind.
     #[cold]

@@ -110,6 +110,7 @@ impl Error {
     }
 
     /// The error of a handle that has outlived its engine.
+    #[doc(hidden)]
     pub fn shut_down() -> Self {
         Self::new(ErrorKind::Removed, "the engine has shut down")
     }
@@ -151,6 +152,7 @@ impl From<ir::Error> for Error {
     }
 }
 
+#[doc(hidden)]
 impl From<hotlink_runtime::Error> for Error {
     fn from(error: hotlink_runtime::Error) -> Self {
         Self::new(ErrorKind::System, error)

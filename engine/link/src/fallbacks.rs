@@ -28,6 +28,7 @@ pub type NameFilter = Box<dyn Fn(&[u8]) -> bool + Send + Sync>;
 
 /// The answer of a [`Generator`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Supplied {
     /// The name is not one of its own.
     Nothing,

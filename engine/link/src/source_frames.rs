@@ -17,6 +17,7 @@ use crate::{Job, Linker, Location, Options, Tier};
 
 /// One frame of a backtrace, as the source sees it. Inlining gives an address several.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct SourceFrame {
     /// The function's name, without those of its scopes.
     pub function: Box<str>,

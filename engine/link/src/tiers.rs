@@ -29,6 +29,7 @@ const PATIENCE: u32 = 8;
 
 /// How a function is compiled.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
 pub enum Tier {
     /// As cheaply as possible, and for good. An `optnone` function is always in this tier.
     Fast,

@@ -24,6 +24,7 @@ const MAX_SIZE: usize = 1 << 56;
 
 /// What is behind code and constants. With neither is an address ever both writable and executable.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Backing {
     /// Shared pages with a second, writable view, so placing code takes no system call. Where the system denies
     /// them, private pages are used.

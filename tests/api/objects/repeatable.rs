@@ -2,9 +2,10 @@
 
 use std::fmt::Write;
 
-use hotlink::{Objects, Options};
+use hotlink::Options;
+use hotlink::lto::{Keep, Objects};
 
-use super::{link_with, load, partitions};
+use super::{in_partitions, link_with, load};
 use crate::harness::run;
 
 const FUNCTIONS: usize = 24;
@@ -62,8 +63,8 @@ fn value(bodies: &[Body], number: usize, depth: u32) -> u32 {
 fn build(bodies: &[Body], options: Options) -> Objects {
     let texts = modules(bodies);
     let mut lto = link_with(options.verify(false), &texts.iter().map(String::as_str).collect::<Vec<_>>());
-    lto.keep_all(hotlink::Keep::All);
-    lto.compile(partitions(2)).unwrap()
+    lto.keep_all(Keep::All);
+    in_partitions(lto, 2).unwrap()
 }
 
 fn are_same(a: &Objects, b: &Objects) -> bool {

@@ -2,7 +2,8 @@
 
 use std::fs;
 
-use hotlink::{ErrorKind, WorkFolder};
+use hotlink::ErrorKind;
+use hotlink::lto::WorkFolder;
 
 use crate::harness::refusal;
 

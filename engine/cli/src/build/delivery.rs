@@ -5,7 +5,8 @@ use std::io::{self, Write};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use hotlink::{Error, ErrorKind, Objects, Result};
+use hotlink::lto::Objects;
+use hotlink::{Error, ErrorKind, Result};
 
 use super::Build;
 use super::leftovers::Leftovers;

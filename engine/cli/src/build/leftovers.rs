@@ -11,7 +11,8 @@ use std::sync::atomic::AtomicI32;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use hotlink::{Error, ErrorKind, Result, WorkFolder};
+use hotlink::lto::WorkFolder;
+use hotlink::{Error, ErrorKind, Result};
 
 use crate::report;
 

@@ -9,7 +9,8 @@ use std::fs::File;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use hotlink::{Error, ErrorKind, Lto, Result};
+use hotlink::lto::Lto;
+use hotlink::{Error, ErrorKind, Result};
 use object::read::elf::{FileHeader, Sym};
 use object::{LittleEndian, ReadCache, elf};
 

@@ -1,6 +1,6 @@
 //! Groups lines into entries: a command, or a definition on one line or several.
 
-use hotlink::Progress;
+use hotlink::EntryProgress;
 
 pub(super) enum Entry<'a> {
     /// What follows the colon.
@@ -13,7 +13,7 @@ pub(super) enum Entry<'a> {
 pub(super) struct Entries {
     /// The lines of a definition that is not finished.
     pending: Vec<u8>,
-    progress: Progress,
+    progress: EntryProgress,
     lines_before: u32,
     lines: u32,
 }
@@ -25,7 +25,7 @@ impl Entries {
         let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
         let command = line.trim_ascii_start().strip_prefix(b":");
         // A missing brace must not swallow all that follows.
-        if command.is_some() || Progress::starts_definition(line) {
+        if command.is_some() || EntryProgress::starts_definition(line) {
             self.finish(&mut take);
         }
         if self.pending.is_empty() {
@@ -47,7 +47,7 @@ impl Entries {
             take(Entry::Definition(&self.pending, self.lines_before));
         }
         self.pending.clear();
-        self.progress = Progress::default();
+        self.progress = EntryProgress::default();
     }
 
     pub(super) fn is_unfinished(&self) -> bool {

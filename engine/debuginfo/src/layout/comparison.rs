@@ -51,6 +51,7 @@ struct Comparison<'v, 's> {
     seen: FxHashSet<[TypeRef; 2]>,
 }
 
+#[doc(hidden)] // For reloads, and no part of the `hotlink` API.
 impl TypeView<'_> {
     /// How the type of the variable `name` has changed, apart from the [changes](Self::changes) of named types.
     pub fn retyping(&self, name: &str, old: TypeRef, new: TypeRef) -> Option<Difference> {

@@ -5,7 +5,8 @@ use std::borrow::Cow;
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::Path;
 
-use hotlink::{Error, ErrorKind, Result, demangle, wrapped_name};
+use hotlink::lto::wrapped_name;
+use hotlink::{Error, ErrorKind, Result, demangle};
 
 use super::Member;
 use super::link_line::LinkLine;

@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 
 use parking_lot::Mutex;
 
-use crate::{Error, ErrorKind, Objects, Result};
+use super::{ObjectFile, Objects};
+use crate::{Error, ErrorKind, Result};
 
 /// Where the intermediate files of a link go. Dropping it removes what it has made, unless that was
 /// [released](Self::release). It never overwrites or removes anything that was there before.
@@ -38,7 +39,9 @@ enum Kind {
 impl WorkFolder {
     /// A new folder among the system's temporary files, which only this user can enter.
     pub fn temporary() -> Result<Self> {
-        let mut folder = Self::at_existing(std::env::temp_dir())?;
+        // To other tools, an empty `TMPDIR` is none.
+        let home = Some(std::env::temp_dir()).filter(|path| !path.as_os_str().is_empty());
+        let mut folder = Self::at_existing(home.unwrap_or_else(|| "/tmp".into()))?;
         folder.path = folder.make(&format!("hotlink-{}", std::process::id()), Kind::Folder, make_private)?.0;
         Ok(folder)
     }
@@ -75,10 +78,10 @@ impl WorkFolder {
         file.write_all(bytes).map_err(|error| failure(error, &path)).map(|()| path)
     }
 
-    /// Writes each object and each of its [stages](crate::Output::stages). Gives the objects' paths, in the order for
+    /// Writes each object and each of its [stages](super::Lto::set_stages). Gives the objects' paths, in the order for
     /// linking.
     pub fn write_objects(&self, objects: &Objects) -> Result<Vec<PathBuf>> {
-        let write = |object: &crate::ObjectFile| {
+        let write = |object: &ObjectFile| {
             let path = self.write(&object.name, &object.bytes)?;
             let stem = path.file_stem().unwrap_or_default().to_string_lossy();
             for (stage, text) in &object.stages {
