@@ -33,7 +33,7 @@ impl Library {
 
     /// All that this library defines, in no particular order. An archive counts with the members that have been needed.
     pub fn definitions(&self) -> Vec<Definition> {
-        self.linker.units_of(self.id).iter().flat_map(|(unit, source)| self.definitions_in(*unit, source)).collect()
+        self.linker.sources(self.id).iter().flat_map(|(unit, source)| self.definitions_in(*unit, source)).collect()
     }
 
     fn definitions_in(&self, unit: UnitId, source: &Arc<dyn Source>) -> impl Iterator<Item = Definition> {

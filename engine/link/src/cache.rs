@@ -32,7 +32,7 @@ pub(crate) use module::Cached;
 pub use store::CacheStore;
 
 use crate::error::contain;
-use crate::placed::{Cause, PlacedFunction};
+use crate::placement::placed::{Cause, PlacedFunction};
 use crate::tables::{Definition, SymbolId};
 use crate::{Error, ErrorKind, Job, Linker, Options, Result, Source, Tier};
 use catalogue::Catalogue;

@@ -2,8 +2,20 @@
 //!
 //! A [`View`] is the program as one function sees it. A callee is made ready for inlining under a view of its own, and
 //! is kept with the record of that, so importing it is copying its body and merging its record.
+//!
+//! | Module | What it does |
+//! |---|---|
+//! | [`callees`], [`variables`] | Make a body ready for inlining, and a constant for folding |
+//! | [`store`] | Keeps both for the next compile |
+//! | [`quiet`] | Looks at symbols without the program's noticing |
+//! | [`record`], [`recorder`] | Say what the code relies on |
+//! | [`dependencies`] | Takes the code out of use when that changes |
+//! | [`reloading`], [`repeatable`] | Add the rules of a reloadable engine, and of object files |
 
 mod callees;
+pub(crate) mod dependencies;
+mod quiet;
+pub(crate) mod record;
 mod recorder;
 mod reloading;
 mod repeatable;
@@ -25,7 +37,7 @@ use smallvec::{SmallVec, smallvec};
 pub(crate) use repeatable::size_class;
 pub(crate) use store::Store;
 
-use crate::record::{Assumed, Found, Record};
+use crate::import::record::{Assumed, Found, Record};
 use crate::tables::{Definition, Origin};
 use crate::{Forward, Item, ItemKind, Linker, LlvmSource, Source};
 use callees::Callee;

@@ -7,87 +7,73 @@
 //!
 //! All of that is in one set of tables behind one lock, which is never held while decoding, compiling or calling the
 //! host. Work that must happen once is *claimed* instead.
+//!
+//! There is one [`Linker`], and each module adds the methods for its own part. In the order in which a function meets them:
+//!
+//! | Module | What it does |
+//! |---|---|
+//! | `source`, `native` | Describe what is added: LLVM modules, the host's definitions, native objects |
+//! | `symbols` | Adds and removes units, and finds what a name means |
+//! | `substitutes` | Gives the program the engine's own version of a few library functions |
+//! | `placement` | Takes a first call, and gives code and variables their addresses |
+//! | `compile`, `cache` | Make a function's artefact, or find it |
+//! | `tiers` | Notices what is hot, and has it optimised |
+//! | `import` | Shows the optimiser other symbols, and invalidates the code when they change |
+//! | `reload` | Replaces definitions while the program runs |
+//! | `objects` | Writes object files instead of placing anything |
+//! | `tools` | Tells debuggers, profilers and backtraces about the code |
+//! | `type_members` | Keeps the table for control-flow integrity |
+//!
+//! All of them stand on `tables`, which is the state, and on `threads`, whose protocols `models` checks.
 
-mod allocators;
-mod archives;
 mod cache;
-mod check;
-mod claims;
-mod constructors;
-mod d_runtime;
-mod debugger;
-mod definitions;
-mod dependencies;
-mod epochs;
+mod compile;
 mod error;
-mod explain;
-mod fallbacks;
-mod first_tier;
-mod functions;
-mod guesses;
 mod import;
-mod job;
 mod linker;
-mod listing;
-mod lookup;
 #[cfg(test)]
 mod models;
 mod names;
 mod native;
 mod objects;
 mod options;
-mod pipeline;
-mod placed;
 mod placement;
-mod plan;
-mod prepare;
-mod profilers;
-mod queue;
-mod quiet;
-mod record;
 mod reload;
-mod removal;
-mod renewal;
-mod resolve;
-mod rust_allocator;
-mod sections;
-mod signals;
 mod source;
-mod source_frames;
 mod statistics;
-#[cfg_attr(test, path = "models/sync.rs")]
-mod sync;
+mod substitutes;
+mod symbols;
 mod tables;
+mod threads;
 mod tiers;
+mod tools;
 mod type_members;
-mod workers;
-mod wrapping;
 
-pub use archives::open_member;
 pub use cache::{CacheFolder, CacheStore};
-pub use constructors::Arguments;
-pub use definitions::Editor;
-pub use epochs::Pin;
+pub use compile::job::Job;
+pub use compile::pipeline::Pipeline;
 pub use error::{Error, ErrorKind, Result, contain};
-pub use explain::Explanation;
-pub use fallbacks::{Fallback, Generator, NameFilter, ProcessSymbols, Supplied};
-pub use job::Job;
 pub use linker::Linker;
-pub use lookup::Held;
 pub use names::demangle;
 pub use native::{NativeHook, NativeRequest, NativeSource, SuppliedCode};
 pub use objects::{Keep, ObjectFile, ObjectLink, Objects, Output, Stage};
 pub use options::{FailureHandler, NoticeHandler, Options, Recovery};
-pub use pipeline::Pipeline;
-pub use placed::{Cause, Location};
-pub use prepare::{Preparation, Roots};
+pub use placement::placed::{Cause, Location};
+pub use placement::prepare::{Preparation, Roots};
 pub use reload::{Hook, Migration, Renewal, Report, Request, Step};
-pub use resolve::{undefined, undefined_in};
 pub use source::host::{HostDefinition, HostSource, LazyBody};
 pub use source::llvm::LlvmSource;
 pub use source::{Fixup, Forward, Item, ItemKind, Routine, Source, Variable};
-pub use source_frames::SourceFrame;
 pub use statistics::{PassTime, Statistics};
+pub use symbols::archives::open_member;
+pub use symbols::constructors::Arguments;
+pub use symbols::definitions::Editor;
+pub use symbols::fallbacks::{Fallback, Generator, NameFilter, ProcessSymbols, Supplied};
+pub use symbols::lookup::Held;
+pub use symbols::resolve::{undefined, undefined_in};
+pub use symbols::wrapping::wrapped_name;
 pub use tables::{LibraryId, UnitId};
+pub use threads::epochs::Pin;
 pub use tiers::Tier;
-pub use wrapping::wrapped_name;
+pub use tiers::explain::Explanation;
+pub use tools::source_frames::SourceFrame;

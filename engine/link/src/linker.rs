@@ -9,15 +9,15 @@ use hotlink_ir::Architecture;
 use hotlink_read::{Bytes, Input};
 use hotlink_runtime::{ForkGuard, Runtime, defer_fork};
 
-use crate::constructors::Initialisation;
-use crate::debugger::Debugger;
-use crate::epochs::{Epochs, Pin};
 use crate::error::contain;
-use crate::signals::PreparedHandlers;
-use crate::sync::{Condvar, Mutex, MutexGuard};
+use crate::substitutes::signals::PreparedHandlers;
+use crate::symbols::constructors::Initialisation;
 use crate::tables::{Library, Tables};
-use crate::workers::Workers;
-use crate::{Error, ErrorKind, Fallback, LibraryId, Options, Pipeline, Result, Statistics, UnitId};
+use crate::threads::epochs::{Epochs, Pin};
+use crate::threads::sync::{Condvar, Mutex, MutexGuard};
+use crate::threads::workers::Workers;
+use crate::tools::debugger::Debugger;
+use crate::{Error, ErrorKind, Fallback, LibraryId, Options, Pipeline, Result, Source, Statistics, UnitId};
 
 /// One engine's symbols and all that it has compiled.
 pub struct Linker {
@@ -188,8 +188,15 @@ impl Linker {
         input.map_err(|error| Error::from(error).in_file(label))
     }
 
-    /// The source of each unit of `library` that has not been removed.
-    pub fn sources(&self, library: LibraryId) -> Vec<(UnitId, Arc<dyn crate::Source>)> {
+    /// The latest version of a unit and its library, unless it has been removed.
+    pub fn latest_version(&self, handle: UnitId) -> Option<(UnitId, Arc<dyn Source>, LibraryId)> {
+        let tables = self.lock();
+        let id = tables.lineages.latest(handle);
+        tables.units.get(id).filter(|unit| !unit.removed).map(|unit| (id, Arc::clone(&unit.source), unit.library))
+    }
+
+    /// Each unit of `library` that has not been removed, with the archive members that have been loaded.
+    pub fn sources(&self, library: LibraryId) -> Vec<(UnitId, Arc<dyn Source>)> {
         let tables = self.lock();
         let units = tables.units.iter().filter(|(_, unit)| unit.library == library && !unit.removed);
         units.map(|(id, unit)| (id, Arc::clone(&unit.source))).collect()

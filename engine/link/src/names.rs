@@ -1,4 +1,7 @@
-//! Linker names as people read them.
+//! Linker names as people read them, and what those of [C++](cpp) and [Rust](rust) say.
+
+pub(crate) mod cpp;
+pub(crate) mod rust;
 
 /// A Rust or C++ name as its source spells it; any other name unchanged. Control characters are escaped, so that a
 /// message stays one line.
@@ -9,6 +12,13 @@ pub fn demangle(name: &[u8]) -> String {
     let cpp = || cpp_demangle::Symbol::new(name).ok().filter(|_| name.starts_with(b"_Z"))?.demangle().ok();
     let readable = rust.or_else(cpp).unwrap_or_else(|| text.into_owned());
     readable.chars().map(|c| if c.is_control() { c.escape_default().to_string() } else { c.to_string() }).collect()
+}
+
+/// Splits off the `.N` with which LLVM makes a name unique.
+pub(crate) fn split_number(name: &[u8]) -> (&[u8], Option<u64>) {
+    let split = name.iter().rposition(|&byte| byte == b'.').map(|dot| (&name[..dot], &name[dot + 1..]));
+    let numbered = split.and_then(|(stem, digits)| Some((stem, str::from_utf8(digits).ok()?.parse().ok()?)));
+    numbered.map_or((name, None), |(stem, number)| (stem, Some(number)))
 }
 
 /// The name that a C++ function shares with its overloads. The standard library's have none: nobody edits those, and

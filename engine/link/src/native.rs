@@ -1,10 +1,9 @@
 //! A native object as a [`Source`].
 //!
 //! Its items are its symbols, then its sections, then the entry points that have no symbol of their own. A section is a
-//! private variable, so a [`Plan`](crate::plan::Plan) places it when it is reached, together with all whose addresses it
+//! private variable, so a [`Plan`](crate::placement::plan::Plan) places it when it is reached, together with all whose addresses it
 //! holds. A call from one object to another goes through a stub, and places nothing until it is made.
 
-mod atomics;
 mod hook;
 mod pieces;
 mod placing;
@@ -22,7 +21,7 @@ pub use hook::{NativeHook, NativeRequest, SuppliedCode};
 pub(crate) use hook::{Original, has_assembly};
 pub(crate) use placing::{NativeFunctions, PlannedSection};
 
-use crate::sections::RoutineSection;
+use crate::symbols::sections::RoutineSection;
 use crate::{Error, ErrorKind, Forward, Item, ItemKind, Pipeline, Result, Routine, Source, UnitId, Variable};
 use supplement::Supplement;
 

@@ -7,36 +7,34 @@
 //! | Question | Where |
 //! |---|---|
 //! | Which definition prevails for each name? | `contests` |
-//! | Which old definition does each other new one continue? | `matching`, `closures`, `rust`, `namesakes` |
+//! | Which old definition does each other new one continue? | `matching` |
 //! | Are the two the same? | `comparison` |
 //! | Would the change corrupt the program? | `refusal` |
 //! | What becomes of a variable's storage? | `storage` |
 //! | Which constructors are new? | `routines` |
+//! | Can native code follow? | `native_code` |
 //! | Would anything be left undefined? | `references` |
 //!
-//! Then `commit` applies it under the lock, unless the program has overtaken it. `versions` keeps what must outlive an
-//! old unit.
+//! Then `commit` applies it under the lock, unless the program has overtaken it. Other threads wait at the `gate` while
+//! data is written and constructors run. `preparation` compiles again what was prepared, `versions` keeps what must outlive
+//! an old unit, and `report` tells the host.
 
 mod change;
-mod closures;
 mod commit;
 mod comparison;
 mod contests;
+mod flow;
 mod gate;
 mod lines;
-mod mangling;
 mod matching;
-mod namesakes;
 mod native_code;
 mod preparation;
 mod references;
 mod refusal;
 mod report;
 mod routines;
-mod rust;
 mod storage;
 mod versions;
-mod waiting;
 
 use std::sync::Arc;
 
@@ -45,8 +43,8 @@ pub(crate) use lines::MovedLines;
 pub use report::Report;
 pub(crate) use versions::{Lineages, Version};
 
-use crate::claims::Task;
 use crate::error::contain;
+use crate::threads::claims::Task;
 use crate::{Error, ErrorKind, LibraryId, Linker, Result, Source, UnitId};
 use change::Change;
 use commit::Aftermath;
@@ -164,7 +162,6 @@ impl Linker {
         change.observe(&self.lock());
         self.compare(change)?;
         change.assign_renewals(&request.renewals)?;
-        self.check_namesakes(change)?;
         self.review(change)?;
         self.choose_routines(change, &request.renewals)?;
         self.choose_storage(change)?;

@@ -2,10 +2,15 @@
 //!
 //! Counting code reports each time a count passes another multiple of its threshold: a loop from [`hook`], and
 //! the counter of calls by way of the first-call handler. Mostly that only notes how hot the function is. When the
-//! function needs attention, it orders a compile from the [queue](crate::queue), or answers with a continuation that is
+//! function needs attention, it orders a compile from the [queue], or answers with a continuation that is
 //! ready.
 //!
-//! Optimised code goes in front of the counting code and never retires it, as frames may stay in that for ever.
+//! Optimised code goes in front of the counting code and never retires it, as frames may stay in that for ever. It has a
+//! way on of its own, the [renewal], for when a replacement has slowed it down.
+
+pub(crate) mod explain;
+pub(crate) mod queue;
+pub(crate) mod renewal;
 
 use std::sync::atomic::Ordering::{Acquire, Relaxed};
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize};
@@ -14,11 +19,11 @@ use std::sync::{Arc, Weak};
 use hotlink_passes::tiers::{CALLS_OFFSET, Thresholds, calls_counted};
 use hotlink_runtime::{CallCounter, Stub};
 
-use crate::claims::Task;
 use crate::error::contain;
-use crate::placed::{Cause, PlacedFunction};
-use crate::queue::Order;
+use crate::placement::placed::{Cause, PlacedFunction};
 use crate::tables::{Place, SymbolId, Tables};
+use crate::threads::claims::Task;
+use crate::tiers::queue::Order;
 use crate::{ErrorKind, Held, Job, Linker, Result};
 
 /// A hot loop in a function that has been called this seldom is probably all that matters of it.

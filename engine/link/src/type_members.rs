@@ -15,7 +15,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use self::member::{Member, Membership};
 use self::table::Table;
 use crate::error::contain;
-use crate::resolve::Resolved;
+use crate::symbols::resolve::Resolved;
 use crate::tables::{Definition, Origin, Place, SymbolId, Tables};
 use crate::{ErrorKind, ItemKind, Linker, Result, UnitId};
 

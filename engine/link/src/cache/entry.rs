@@ -10,7 +10,7 @@ use super::content::{Content, Positions};
 use super::evidence::{Evidence, Walk};
 use super::module::Shelf;
 use super::wire::{Wire, wire_as, wire_enum, wire_struct};
-use crate::record::{ItemOf, Record};
+use crate::import::record::{ItemOf, Record};
 use crate::tables::Definition;
 use crate::{Job, Tier};
 

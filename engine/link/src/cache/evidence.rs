@@ -13,7 +13,7 @@ use hotlink_ir::Digest;
 use super::Session;
 use super::content::{Content, Positions};
 use super::wire::{wire_as, wire_enum, wire_struct};
-use crate::record::{Assumed, Consulted, ItemOf, Record, Route};
+use crate::import::record::{Assumed, Consulted, ItemOf, Record, Route};
 use crate::tables::{Definition, Name, SymbolId};
 use crate::{ItemKind, Source, Tier, UnitId};
 

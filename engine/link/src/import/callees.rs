@@ -9,7 +9,7 @@ use hotlink_passes::inlining::{Candidate, Import, Program, Target};
 use hotlink_passes::tiers::{self, calls_counted};
 
 use super::{Trace, View, is_interposable};
-use crate::record::{Assumed, Record};
+use crate::import::record::{Assumed, Record};
 use crate::tables::Definition;
 use crate::{ItemKind, LlvmSource, Source, Tier};
 

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 
 use super::Trace;
 use crate::UnitId;
-use crate::record::{Assumed, Consulted, Found, ItemOf, Record, Route};
+use crate::import::record::{Assumed, Consulted, Found, ItemOf, Record, Route};
 use crate::tables::Definition;
 
 pub(super) struct Recorder {

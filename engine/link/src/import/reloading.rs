@@ -5,7 +5,7 @@ use hotlink_passes::Symbols;
 
 use super::{Trace, View};
 use crate::demangle;
-use crate::record::{Assumed, Record};
+use crate::import::record::{Assumed, Record};
 
 /// Functions of the C library that neither call back nor wait for anything. Each may also end in `f` or `l`.
 const COMPUTING: &[&str] = &[

@@ -15,7 +15,7 @@ use rustc_hash::FxHashMap;
 
 use super::callees::Callee;
 use super::{Trace, View};
-use crate::record::{Assumed, Record};
+use crate::import::record::{Assumed, Record};
 use crate::tables::Definition;
 use crate::{ItemKind, LlvmSource, Pipeline};
 

@@ -4,7 +4,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
 
 use super::{explore, race};
-use crate::claims::Task;
+use crate::threads::claims::Task;
 use crate::{Linker, Options};
 
 /// Each thread takes one task and then the next thread's. Only for the task `refusable` may it be told to do without.

@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
 
-use crate::epochs::Epochs;
-use crate::sync::AtomicUsize;
+use crate::threads::epochs::Epochs;
+use crate::threads::sync::AtomicUsize;
 
 #[test]
 fn what_a_pinned_call_has_reached_is_not_freed() {

@@ -9,9 +9,9 @@ use hotlink_read::native::Object;
 use parking_lot::Mutex;
 
 use super::NativeSource;
-use crate::claims::Task;
 use crate::error::contain;
 use crate::tables::{Definition, SymbolId};
+use crate::threads::claims::Task;
 use crate::{Error, ErrorKind, Linker, LlvmSource, Result, Source, UnitId};
 
 /// Gives the bytes of an ELF object for a [`NativeRequest`].

@@ -9,7 +9,7 @@ use object::elf;
 
 use super::{Meaning, NativeSource};
 use crate::objects::piece::{Class, Link, Part, Piece, Stored, Target, To, data_relocation, pointer};
-use crate::sections::has_bounds;
+use crate::symbols::sections::has_bounds;
 use crate::tables::Name;
 use crate::{Result, Source};
 

@@ -10,11 +10,11 @@ use rustc_hash::FxHashMap;
 
 use super::NativeSource;
 use super::references::{Image, Reference, Referent};
-use crate::claims::Task;
-use crate::placed::PlacedFunction;
-use crate::plan::{Plan, Use};
-use crate::resolve::{Resolved, undefined_in};
+use crate::placement::placed::PlacedFunction;
+use crate::placement::plan::{Plan, Use};
+use crate::symbols::resolve::{Resolved, undefined_in};
 use crate::tables::{Definition, Name, Origin, Place, SymbolId, Tables};
+use crate::threads::claims::Task;
 use crate::{Cause, Error, Forward, ItemKind, Linker, Result, Source, Tier};
 
 /// What [`Linker::locate`] gives for the functions of each placed section, by the section's address.

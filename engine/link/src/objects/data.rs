@@ -3,7 +3,7 @@
 use super::piece::{Class, Link, Part, Piece, Stored, To, data_relocation};
 use super::program::Program;
 use super::roots::PREINIT_ARRAY;
-use crate::sections::RoutineSection;
+use crate::symbols::sections::RoutineSection;
 use crate::tables::{Definition, Name};
 use crate::{Error, ErrorKind, Fixup, Forward, ItemKind, LibraryId, Result, Variable};
 

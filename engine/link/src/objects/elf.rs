@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 use super::dwarf;
 use super::partitions::Layout;
 use super::piece::{Link, Part, Stored, Target, To, pointer};
-use crate::sections::DEFAULT_PRIORITY;
+use crate::symbols::sections::DEFAULT_PRIORITY;
 use crate::tables::{Definition, Name};
 use crate::{Error, ErrorKind, Result};
 

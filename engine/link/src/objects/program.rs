@@ -16,10 +16,11 @@ use super::piece::Target;
 use super::{Keep, ObjectLink, Output, type_table};
 use crate::import::is_interposable;
 use crate::native::has_assembly;
+use crate::substitutes::rust_allocator;
 use crate::tables::{Definition, Name, Origin, SymbolId};
 use crate::{
     Error, ErrorKind, Forward, Item, ItemKind, LibraryId, Linker, LlvmSource, NativeSource, Result, Routine, Source,
-    UnitId, rust_allocator,
+    UnitId,
 };
 
 /// The origin of a name that no input defines.

@@ -4,7 +4,7 @@ use hotlink_ir::Linkage;
 
 use super::piece::Target;
 use super::program::{Program, items, module_of};
-use crate::sections::has_bounds;
+use crate::symbols::sections::has_bounds;
 use crate::tables::Definition;
 use crate::{LibraryId, Result, Routine, Source, UnitId};
 

@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 use super::change::{Change, Pair, Role, Storage, Verdict};
 use super::comparison::Print;
 use super::contests::Contest;
-use crate::placed::{Cause, PlacedFunction};
+use crate::placement::placed::{Cause, PlacedFunction};
 use crate::tables::{Definition, Name, Origin, Past, Place, SymbolId, Tables};
 use crate::{ItemKind, Linker, UnitId};
 

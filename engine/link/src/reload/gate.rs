@@ -5,8 +5,8 @@
 use std::time::{Duration, Instant};
 
 use crate::Linker;
-use crate::claims::ThreadId;
 use crate::linker::Locked;
+use crate::threads::claims::ThreadId;
 
 /// A constructor may be waiting for a thread that is waiting here, so after this long that goes ahead.
 const PATIENCE: Duration = Duration::from_secs(1);

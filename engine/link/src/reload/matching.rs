@@ -3,15 +3,19 @@
 //! A wrong match would send old callers to an unrelated function, and a missed one only leaves them with the old. So
 //! whatever is in doubt stays unmatched.
 
+mod closures;
+mod rust;
+
 use std::hash::Hash;
 
 use hotlink_ir::{GlobalId, Linkage};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use self::closures::Closures;
 use super::change::{Change, Pair, Role, Verdict, items};
-use super::closures::Closures;
-use super::mangling::{Mention, StaticLocal, without_static};
-use super::rust::names::{legacy_rust_path, looks_generic, rust_path, unpromoted};
+use crate::names::cpp::{Mention, StaticLocal, without_static};
+use crate::names::rust::{legacy_rust_path, looks_generic, rust_path, unpromoted};
+use crate::names::split_number;
 use crate::tables::{Definition, Name};
 use crate::{Item, ItemKind, Linker, Pipeline, Result, UnitId};
 
@@ -30,13 +34,6 @@ fn is_own(change: &Change, at: Definition, item: Item) -> bool {
 
 pub(super) fn has_closure(change: &Change, at: Definition) -> bool {
     Mention::all(&change.comparison.name(at)).next().is_some()
-}
-
-/// Splits off the `.N` with which LLVM makes a name unique.
-pub(super) fn split_number(name: &[u8]) -> (&[u8], Option<u64>) {
-    let split = name.iter().rposition(|&byte| byte == b'.').map(|dot| (&name[..dot], &name[dot + 1..]));
-    let numbered = split.and_then(|(stem, digits)| Some((stem, str::from_utf8(digits).ok()?.parse().ok()?)));
-    numbered.map_or((name, None), |(stem, number)| (stem, Some(number)))
 }
 
 /// The definitions that are still unmatched.

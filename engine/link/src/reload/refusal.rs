@@ -2,23 +2,24 @@
 //!
 //! | Question | Where |
 //! |---|---|
+//! | Can static variables of one name still be told apart? | `namesakes` |
 //! | Does a variable that keeps its value keep its type? | `variables`, `virtual_tables` |
 //! | Does each method of a Rust trait keep its slot? | `trait_objects` |
 //! | Which named types get another layout? | `inventory`, `structures` |
 //! | May live state hold one of those? | `holders`, `escapes` |
 //! | Do a lambda's captures change places? | `closures` |
 //! | Does a function get another signature under its callers? | `callers` |
-//! | Does a running frame rely on something that changes? | `frames`, `flow` |
+//! | Does a running frame rely on something that changes? | `frames` |
 //!
 //! Most edits change no type and no signature, and then no body is decoded and no other module is looked at.
 
 mod callers;
 mod closures;
 mod escapes;
-mod flow;
 mod frames;
 mod holders;
 mod inventory;
+mod namesakes;
 mod structures;
 mod trait_objects;
 mod variables;
@@ -26,7 +27,6 @@ mod virtual_tables;
 
 use std::any::Any;
 
-pub(super) use flow::{endless_blocks, for_each_way_on};
 use hotlink_read::layouts::Layouts;
 pub(super) use inventory::Inventory;
 
@@ -38,6 +38,7 @@ impl Linker {
     /// Called with no lock held, when the pairs are known and nothing has changed. A type's change is the likely cause
     /// of a signature's, so it is looked for first.
     pub(super) fn review(&self, change: &Change) -> Result<()> {
+        self.check_namesakes(change)?;
         self.pipeline.step("review", || {
             let edits = self.edited_types(change);
             self.review_variables(change, &edits)?;

@@ -6,8 +6,7 @@ use hotlink_ir::Linkage;
 use rustc_hash::FxHashSet;
 
 use super::change::{Change, Pair, Role, Storage, Verdict};
-use super::refusal::endless_blocks;
-use super::waiting::has_waiting_loop;
+use super::flow::{endless_blocks, has_waiting_loop};
 use crate::tables::{Definition, Name, Past};
 use crate::{ItemKind, Linker, UnitId};
 

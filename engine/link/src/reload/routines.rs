@@ -8,7 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::change::{Change, Pair, Storage};
 use super::{Renewal, incompatible};
-use crate::first_tier::instructions;
+use crate::compile::first_tier::instructions;
 use crate::tables::Definition;
 use crate::{ItemKind, Linker, Result, Routine, UnitId};
 
@@ -180,5 +180,5 @@ fn item_at(function: &Function, address: Value, user: Definition) -> Option<Defi
 }
 
 fn item_of(symbol: Symbol, user: Definition) -> Option<Definition> {
-    crate::record::Record::default().item(user, symbol)
+    crate::import::record::Record::default().item(user, symbol)
 }

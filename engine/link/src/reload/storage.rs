@@ -10,7 +10,7 @@ use rustc_hash::FxHashSet;
 use super::change::{Change, Pair, Storage, Verdict};
 use super::{Renewal, incompatible};
 use crate::error::contain;
-use crate::plan::Plan;
+use crate::placement::plan::Plan;
 use crate::tables::{Definition, Place, SymbolId, Tables};
 use crate::{Error, ErrorKind, ItemKind, Linker, Result, Variable, demangle};
 

@@ -17,13 +17,11 @@ use rustc_hash::FxHashMap;
 
 use super::aliases;
 use crate::cache::Cached;
+use crate::compile::first_tier;
 use crate::native::Original;
-use crate::sections::{DEFAULT_PRIORITY, RoutineSection};
+use crate::symbols::sections::{DEFAULT_PRIORITY, RoutineSection};
 use crate::tables::Name;
-use crate::{
-    Error, ErrorKind, Fixup, Forward, Item, ItemKind, Job, Pipeline, Result, Routine, Source, Tier, Variable,
-    first_tier,
-};
+use crate::{Error, ErrorKind, Fixup, Forward, Item, ItemKind, Job, Pipeline, Result, Routine, Source, Tier, Variable};
 
 /// A module that was read from bitcode or text.
 #[derive(Debug)]

@@ -12,9 +12,9 @@ use hotlink_debuginfo::{FunctionInfo, TypeRef};
 use hotlink_ir::GlobalId;
 use rustc_hash::FxHashSet;
 
+use crate::names::cpp::{Mention, identifiers};
 use crate::reload::change::{Change, Pair, Verdict, items};
 use crate::reload::incompatible;
-use crate::reload::mangling::{Mention, identifiers};
 use crate::tables::{Definition, Past};
 use crate::{ItemKind, Linker, Result, demangle};
 

@@ -8,11 +8,11 @@ use hotlink_ir::{Block, Body, Constant, FunctionFlags, GlobalId, Op, Symbol, Val
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::escapes::derived;
-use super::flow::{endless_blocks, is_in_loop};
 use super::llvm;
 use crate::names::overload_set;
 use crate::reload::change::{Change, Pair, Storage, Verdict, items};
 use crate::reload::comparison::Comparison;
+use crate::reload::flow::{endless_blocks, is_in_loop};
 use crate::reload::incompatible;
 use crate::reload::matching::has_closure;
 use crate::tables::{Definition, Name, Past, Tables};

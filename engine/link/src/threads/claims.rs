@@ -1,0 +1,164 @@
+//! Work that one thread does while the others that need it wait.
+//!
+//! A thread only ever waits for work that another has started. Callbacks can make those waits circular, which is
+//! detected and reported instead of hanging.
+
+use std::time::Duration;
+
+use hotlink_runtime::{ForkGuard, defer_fork};
+
+use crate::linker::Locked;
+use crate::tables::{Definition, SymbolId};
+pub(crate) use crate::threads::sync::ThreadId;
+use crate::{LibraryId, Linker};
+
+/// How long a `fork` is kept waiting by a thread that waits for the program's own code.
+const FORK_DELAY: Duration = Duration::from_millis(2);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Task {
+    /// Giving a symbol's slot its target.
+    Compile(SymbolId),
+    /// Compiling a function that may be called soon.
+    Guess(Definition),
+    /// Running the callback of a lazy definition.
+    Define(SymbolId),
+    /// Running constructors. As with the dynamic loader's lock, no lookup overtakes them.
+    Initialise,
+    /// Optimising a symbol that has counting code. No call waits for this.
+    Promote(SymbolId),
+    /// Asking a library's generators for the name with this hash.
+    Generate(LibraryId, u64),
+    /// Loading members of a library's archives.
+    LoadMembers(LibraryId),
+    /// Getting or adding native code for what is at this address.
+    Supply(usize),
+    /// Adding a file of support code.
+    AddSupport,
+    /// Replacing definitions. Only other replacements wait for this.
+    Reload,
+}
+
+impl Task {
+    /// Whether it runs the program's code, which may fork or wait for a thread that does. Other tasks hold `fork` back,
+    /// since a child would wait for ever for a claim of a thread that it does not have.
+    fn lets_fork(self) -> bool {
+        matches!(self, Self::Initialise | Self::Reload)
+    }
+}
+
+/// There is about one entry for each thread that compiles, so lists beat maps.
+#[derive(Default)]
+pub(crate) struct Claims {
+    owners: Vec<(Task, ThreadId)>,
+    waiters: Vec<(ThreadId, Task)>,
+    /// The compiles whose symbol has got a new meaning since they began.
+    outdated: Vec<Task>,
+    /// The process in which a task that [lets a `fork` happen](Task::lets_fork) was last claimed.
+    process: u32,
+}
+
+impl Claims {
+    /// In a child, drops the claims of the threads that only its parent has.
+    fn forget_other_processes(&mut self) {
+        if std::mem::replace(&mut self.process, std::process::id()) != self.process {
+            self.owners.retain(|&(task, owner)| !task.lets_fork() || owner == ThreadId::current());
+        }
+    }
+
+    fn owner(&self, task: Task) -> Option<ThreadId> {
+        self.owners.iter().find(|&&(claimed, _)| claimed == task).map(|&(_, thread)| thread)
+    }
+
+    pub(crate) fn is_claimed(&self, task: Task) -> bool {
+        self.owner(task).is_some()
+    }
+
+    /// Tells any thread that is compiling `symbol` that its result is of no use.
+    pub(crate) fn outdate(&mut self, symbol: SymbolId) {
+        for task in [Task::Compile(symbol), Task::Promote(symbol)] {
+            if self.is_claimed(task) {
+                self.outdated.push(task);
+            }
+        }
+    }
+
+    /// Whether some call is waiting for the compiler.
+    pub(crate) fn is_compiling(&self) -> bool {
+        self.owners.iter().any(|(task, _)| matches!(task, Task::Compile(_)))
+    }
+
+    pub(crate) fn is_outdated(&self, task: Task) -> bool {
+        self.outdated.contains(&task)
+    }
+
+    /// Whether this thread is in the middle of some task, so that others may come to wait for it.
+    pub(crate) fn any_is_ours(&self) -> bool {
+        self.owners.iter().any(|&(task, owner)| owner == ThreadId::current() && task != Task::Reload)
+    }
+
+    /// `task`, the task that its owner waits for, and so on.
+    fn chain(&self, task: Task) -> impl Iterator<Item = Task> {
+        let awaited = |owner| self.waiters.iter().find(|&&(waiter, _)| waiter == owner).map(|&(_, task)| task);
+        std::iter::successors(Some(task), move |&task| awaited(self.owner(task)?)).take(self.waiters.len() + 1)
+    }
+}
+
+/// The right to do a task, until it is dropped. The tables must not be locked then.
+pub(crate) struct Claim<'a> {
+    linker: &'a Linker,
+    task: Task,
+    _fork: Option<ForkGuard>,
+}
+
+impl Linker {
+    /// Claims `task`, waiting for any thread that has it. Gives `None` if that would wait for this thread itself.
+    pub(crate) fn claim(&self, tables: &mut Locked<'_>, task: Task) -> Option<Claim<'_>> {
+        self.wait_for(tables, task).then(|| {
+            tables.claims.owners.push((task, ThreadId::current()));
+            Claim { linker: self, task, _fork: (!task.lets_fork()).then(defer_fork) }
+        })
+    }
+
+    /// Waits until no thread has `task`. Gives `false` if that would wait for this thread itself.
+    pub(crate) fn wait_for(&self, tables: &mut Locked<'_>, task: Task) -> bool {
+        let (thread, mut is_new) = (ThreadId::current(), true);
+        if task.lets_fork() {
+            tables.claims.forget_other_processes();
+        }
+        while tables.claims.is_claimed(task) {
+            let claims = &tables.claims;
+            if let Some(length) = claims.chain(task).position(|task| claims.owner(task) == Some(thread)) {
+                // A thread that waits for constructors can do without, so it is the one to give way.
+                if task == Task::Initialise || !claims.chain(task).take(length + 1).any(|it| it == Task::Initialise) {
+                    return false;
+                }
+                // Only the wait that closes the circle wakes it, or the others could go on waking each other.
+                if is_new {
+                    self.released.notify_all();
+                }
+            }
+            is_new = false;
+            tables.claims.waiters.push((thread, task));
+            if task.lets_fork() {
+                self.released.wait_for(&mut tables.guard, FORK_DELAY);
+            } else {
+                self.released.wait(&mut tables.guard);
+            }
+            tables.claims.waiters.retain(|&(waiter, _)| waiter != thread);
+            if task.lets_fork() {
+                tables.give_way_to_fork();
+            }
+        }
+        true
+    }
+}
+
+impl Drop for Claim<'_> {
+    fn drop(&mut self) {
+        let mut tables = self.linker.lock();
+        tables.claims.owners.retain(|&(task, _)| task != self.task);
+        tables.claims.outdated.retain(|&task| task != self.task);
+        self.linker.released.notify_all();
+    }
+}
