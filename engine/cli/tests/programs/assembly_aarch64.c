@@ -17,6 +17,10 @@ int main(void) {
     printf("%d %d\n", thread == (uint64_t)__builtin_thread_pointer(), after - before < frequency * 100);
     printf("%lu %lx %lx %lx\n", frequency, cache, block, features);
 
+    int64_t immediate;
+    asm("mov %0, %1" : "=r"(immediate) : "i"(-2));
+    printf("%lx\n", immediate);
+
     static volatile double three = 3;
     fpu_control_t control;
     fpu_fpsr_t status;

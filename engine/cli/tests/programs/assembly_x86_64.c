@@ -97,11 +97,21 @@ static void conditional_moves(int a, int b) {
     puts("");
 }
 
+// An immediate is as wide as its instruction, and a write of 16 bits keeps the others.
+static void widths(long minus_one) {
+    long moved, narrow, chosen = 0, status = minus_one;
+    asm("movq %2, %0; movl %3, %k1" : "=r"(moved), "=r"(narrow) : "i"(-2), "n"((char)-3));
+    asm("cmpq %2, %1; cmove %3, %0" : "+r"(chosen) : "r"(minus_one), "ri"(-1), "r"(7L));
+    asm volatile("fnstsw %%ax" : "+a"(status));
+    printf("%lx %lx %lx %lx\n", moved, narrow, chosen, status >> 16);
+}
+
 int main(int count, char **arguments) {
     identity();
     time_stamps();
     hints(&count);
     rounding();
+    widths(-count);
     for (int a = -1; a < 3; a++) conditional_moves(a, count);
     x87(count + 2, -7.25);
     uint64_t swapped = 0x0102030405060708;

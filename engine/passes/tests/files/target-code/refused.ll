@@ -17,6 +17,11 @@ define ptr @stack_pointer() {
   ret ptr %result
 }
 
+define i128 @pair_of_registers(i64 %a) {
+  %result = call i128 asm "mulq $1", "=A,{ax}"(i64 %a)
+  ret i128 %result
+}
+
 define <1 x i64> @mmx(<1 x i64> %a) {
   %result = call <1 x i64> @llvm.x86.ssse3.pshuf.b(<1 x i64> %a, <1 x i64> %a)
   ret <1 x i64> %result

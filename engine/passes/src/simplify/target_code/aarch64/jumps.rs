@@ -3,7 +3,7 @@
 use hotlink_ir::{BinaryOp, IntPredicate, Type, Value};
 
 use super::assembly::{find, general, immediate};
-use crate::simplify::target_code::assembly::{Machine, Statement};
+use crate::simplify::target_code::assembly::{Machine, Operand, Statement};
 
 #[rustfmt::skip]
 const CONDITIONS: &[(&str, IntPredicate)] = &[
@@ -47,7 +47,7 @@ fn read(machine: &mut Machine<'_, '_>, text: &str) -> Option<Value> {
 fn second(machine: &mut Machine<'_, '_>, text: &str, ty: Type) -> Option<Value> {
     match (immediate(text), machine.operand(text.trim_start_matches('#'), |_| None)) {
         (Some(number), _) => Some(machine.builder.bits(ty, number)),
-        (_, Some(operand)) => machine.integer(operand, ty),
+        (_, Some(Operand::Register(register, ..=64))) => machine.get(register, ty),
         _ => read(machine, text).filter(|&value| machine.builder.ty(value) == ty),
     }
 }

@@ -17,6 +17,13 @@ pub(super) enum Location<'a> {
     Classes(&'a str),
 }
 
+impl Location<'_> {
+    /// Whether a constant here is an immediate that LLVM extends by its sign.
+    pub(super) fn takes_signed_immediate(&self) -> bool {
+        matches!(self, Self::Classes(letters) if letters.contains(['i', 'n', 'e', 'J', 'K', 'X']))
+    }
+}
+
 /// The operands in the order in which the template numbers them; `None` if one is a label or a condition flag.
 pub(super) fn parse(text: &str) -> Option<Vec<Constraint<'_>>> {
     text.split(',').filter(|item| !item.is_empty() && !item.starts_with('~')).map(operand).collect()

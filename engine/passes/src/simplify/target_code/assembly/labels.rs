@@ -34,14 +34,4 @@ impl Machine<'_, '_> {
         let difference = self.comparison.map(|(left, right)| self.builder.binary(BinaryOp::Sub, left, right))?;
         Some(self.builder.icmp_with(predicate, difference, 0))
     }
-
-    /// The value of a register operand as a `ty`. A narrower constant is an immediate, which is extended by its sign.
-    pub(crate) fn integer(&mut self, operand: Operand, ty: Type) -> Option<Value> {
-        let Operand::Register(register, bits @ 1..=64) = operand else { return None };
-        if bits >= ty.bits() {
-            return self.get(register, ty);
-        }
-        let narrow = self.get(register, Type::Int(bits))?;
-        Some(self.builder.signed(ty, self.builder.body.signed(narrow)?))
-    }
 }

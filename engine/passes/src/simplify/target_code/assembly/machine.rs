@@ -1,6 +1,6 @@
 //! The registers and operands of one piece of inline assembly, as values of the program.
 
-use hotlink_ir::{Align, Builder, CastOp, Intrinsic, Type, Value};
+use hotlink_ir::{Align, BinaryOp, Builder, CastOp, Intrinsic, Type, Value};
 use rustc_hash::FxHashMap;
 
 use super::Language;
@@ -13,6 +13,13 @@ pub(crate) enum Register {
     Named(&'static str, u8),
     /// The one that the operand with this number was given.
     Chosen(usize),
+}
+
+impl Register {
+    /// A wide integer would go on into the next register, which the template may name too.
+    fn can_hold(self, ty: Type) -> bool {
+        ty.is_sized() && !matches!((self, ty), (Self::Named(..), Type::Int(65..)))
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -87,7 +94,7 @@ impl<'a, 'b> Machine<'a, 'b> {
                     Operand::Memory(args.next().filter(|&arg| machine.builder.ty(arg) == Type::Ptr)?)
                 }
                 Constraint { is_output: true, .. } => {
-                    let ty = results.next().filter(|ty| ty.is_sized())?;
+                    let ty = results.next().filter(|&ty| register.can_hold(ty))?;
                     machine.outputs.push((register, ty));
                     Operand::Register(register, ty.bits())
                 }
@@ -101,9 +108,18 @@ impl<'a, 'b> Machine<'a, 'b> {
     }
 
     fn input(&mut self, location: &Location<'_>, own: Register, value: Value) -> Option<Operand> {
-        let ty = Some(self.builder.ty(value)).filter(|ty| ty.is_sized())?;
+        let ty = Some(self.builder.ty(value)).filter(|&ty| own.can_hold(ty))?;
         let operand = match *location {
             Location::Tied(output) => *self.operands.get(output)?,
+            // An immediate has no width of its own: it is written into the text as a signed number.
+            _ if let Some(number) = self.builder.body.signed(value)
+                && location.takes_signed_immediate()
+                && ty != Type::I1 =>
+            {
+                let word = self.builder.signed(Type::I64, number);
+                self.set(own, word);
+                return Some(Operand::Register(own, 64));
+            }
             Location::Classes("m" | "o" | "Q") => {
                 let types = self.builder.types;
                 Operand::Memory(self.builder.temporary(types.size_of(ty), types.align_of(ty)))
@@ -144,6 +160,18 @@ impl<'a, 'b> Machine<'a, 'b> {
 
     pub(crate) fn set(&mut self, register: Register, value: Value) {
         self.registers.insert(register, Contents::Known(value));
+    }
+
+    /// Sets as many of a register's low bits as the integer `value` has, and keeps the others.
+    pub(crate) fn set_low_bits(&mut self, register: Register, value: Value) {
+        let mut word = self.builder.resize(value, Type::I64, false);
+        if let Contents::Known(old) = self.contents(register)
+            && let Some(old) = convert(self.builder, old, Type::I64)
+        {
+            let kept = self.builder.binary_with(BinaryOp::And, old, -1 << self.builder.ty(value).bits());
+            word = self.builder.binary(BinaryOp::Or, kept, word);
+        }
+        self.set(register, word);
     }
 
     /// A register's value as a `ty`. If nothing has set it, any value will do.

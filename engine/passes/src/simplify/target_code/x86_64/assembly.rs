@@ -275,25 +275,27 @@ fn unary(machine: &mut Machine<'_, '_>, mnemonic: &str, operand: Operand) -> Opt
     let run = |machine: &mut Machine<'_, '_>, address: Value| {
         Some(machine_code(machine.builder, Architecture::X86_64, encoding?, &[address], Type::Void))
     };
-    let (register, value) = match (mnemonic, operand) {
-        (_, Operand::Memory(address)) => return run(machine, address).map(drop),
-        ("push" | "pushq", Operand::Register(register, 64)) => return machine.push(register),
-        ("pop" | "popq", Operand::Register(register, 64)) => return machine.pop(register),
-        ("mul" | "mulq", Operand::Register(factor, 64)) => return on_two_words(machine, MULTIPLY, factor, &[A]),
-        ("div" | "divq", Operand::Register(divisor, 64)) => return on_two_words(machine, DIVIDE, divisor, &[A, D]),
+    match (mnemonic, operand) {
+        (_, Operand::Memory(address)) => run(machine, address).map(drop),
+        ("push" | "pushq", Operand::Register(register, 64)) => machine.push(register),
+        ("pop" | "popq", Operand::Register(register, 64)) => machine.pop(register),
+        ("mul" | "mulq", Operand::Register(factor, 64)) => on_two_words(machine, MULTIPLY, factor, &[A]),
+        ("div" | "divq", Operand::Register(divisor, 64)) => on_two_words(machine, DIVIDE, divisor, &[A, D]),
         ("fnstsw" | "fstsw", Operand::Register(register, 16)) => {
             let slot = machine.builder.temporary(2, Align::covering(2));
             run(machine, slot)?;
-            (register, machine.builder.load(Type::I16, slot, Align::covering(2)))
+            let status = machine.builder.load(Type::I16, slot, Align::covering(2));
+            machine.set_low_bits(register, status);
+            Some(())
         }
         ("bswap" | "bswapl" | "bswapq", Operand::Register(register, bits @ (32 | 64))) => {
             let value = machine.get(register, Type::Int(bits))?;
-            (register, machine.builder.intrinsic(Intrinsic::BSwap, &[value], Type::Int(bits)))
+            let swapped = machine.builder.intrinsic(Intrinsic::BSwap, &[value], Type::Int(bits));
+            machine.set(register, swapped);
+            Some(())
         }
-        _ => return None,
-    };
-    machine.set(register, value);
-    Some(())
+        _ => None,
+    }
 }
 
 /// Moves, rotations and comparisons of whole registers, and the usual way to clear one.

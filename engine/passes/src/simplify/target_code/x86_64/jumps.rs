@@ -69,6 +69,6 @@ fn test(machine: &mut Machine<'_, '_>, mnemonic: &str, operands: &[&str]) -> Opt
 fn read(machine: &mut Machine<'_, '_>, operand: Operand, ty: Type) -> Option<Value> {
     match operand {
         Operand::Memory(address) => (!machine.has_jumped).then(|| machine.builder.load(ty, address, Align::ONE)),
-        Operand::Register(..) => machine.integer(operand, ty),
+        Operand::Register(register, bits) => machine.get(register, ty).filter(|_| bits <= 64),
     }
 }
