@@ -35,4 +35,8 @@ int main(int count, char **arguments) {
     flags("signalling comparison");
     answer = one < 2;
     flags("ordinary comparison");
+    volatile double whole = __builtin_floor(one / 2) + __builtin_ceil(one / 2) + __builtin_trunc(one / 2);
+    flags("rounding to a whole number");
+    volatile unsigned long converted = nan;
+    flags("unsigned conversion of a NaN");
 }

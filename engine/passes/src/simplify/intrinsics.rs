@@ -7,7 +7,7 @@
 mod aarch64;
 mod floats;
 mod integers;
-mod libm;
+pub(super) mod libm;
 mod processor;
 mod x86_64;
 

@@ -5,6 +5,7 @@
 //! because they also are known only by name. Anything else is refused, by its name or its text.
 
 mod aarch64;
+mod anchor;
 mod assembly;
 mod constrained;
 mod simd;
@@ -14,18 +15,19 @@ mod x86_64;
 use hotlink_ir::{Architecture, Builder, Error, Function, Op, Result, Rewritten, Type, Value, rewrite, subset};
 use smallvec::SmallVec;
 
+use self::anchor::Anchor;
 use self::site::Site;
 use crate::Context;
 use crate::machine_code::is_machine_code;
 
 pub(super) fn lower(function: &mut Function, context: &Context<'_>) -> Result<()> {
     let architecture = context.architecture;
-    let mut anchor = constrained::Anchor::default();
+    let mut anchor = Anchor::default();
     let mut expanded = false;
     rewrite(&mut function.body, context.types, |builder, value| {
         let result = match builder.body.op(value) {
             Op::Asm { .. } if !is_machine_code(builder.body, architecture, value) => {
-                assembly::lower(builder, architecture, value)?
+                assembly::lower(builder, architecture, &mut anchor, value)?
             }
             Op::NamedIntrinsic { .. } if !subset::is_native(builder.body, value) => {
                 expanded = true;
@@ -42,7 +44,7 @@ pub(super) fn lower(function: &mut Function, context: &Context<'_>) -> Result<()
 fn intrinsic(
     builder: &mut Builder<'_>,
     architecture: Architecture,
-    anchor: &mut constrained::Anchor,
+    anchor: &mut Anchor,
     value: Value,
 ) -> Result<Value> {
     let Op::NamedIntrinsic { name, args } = builder.body.op(value) else { return Ok(value) };
@@ -50,7 +52,7 @@ fn intrinsic(
     let (args, ty) = (SmallVec::from(&builder.body[args]), builder.ty(value));
     let mut site = Site { builder, name: &name, args, ty };
     let result = if let Some(operation) = site.stem().strip_prefix("experimental.constrained.") {
-        constrained::lower(&mut site, operation, anchor)?
+        constrained::lower(&mut site, architecture, operation, anchor)?
     } else {
         let expansion = match architecture {
             Architecture::X86_64 => x86_64::intrinsics::find(&site),

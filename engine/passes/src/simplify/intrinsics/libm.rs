@@ -37,7 +37,7 @@ functions! {
 }
 
 /// Calls the function for an intrinsic, if there is one.
-pub(super) fn call(
+pub(in crate::simplify) fn call(
     builder: &mut Builder<'_>,
     architecture: Architecture,
     id: Intrinsic,

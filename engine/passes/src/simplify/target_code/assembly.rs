@@ -17,6 +17,7 @@ use self::conditions::Conditions;
 pub(super) use self::machine::{Machine, Operand, Register};
 pub(super) use self::system_call::SystemCall;
 pub(super) use self::template::{Statement, number};
+use super::anchor::Anchor;
 use super::site::{Values, structure};
 use super::{aarch64, x86_64};
 
@@ -39,36 +40,29 @@ pub(super) struct Language {
 }
 
 /// Builds what the assembly `value` does, and gives its result, or any value if it has none.
-pub(super) fn lower(builder: &mut Builder<'_>, architecture: Architecture, value: Value) -> Result<Value> {
+pub(super) fn lower(
+    builder: &mut Builder<'_>,
+    architecture: Architecture,
+    anchor: &mut Anchor,
+    value: Value,
+) -> Result<Value> {
     let Op::Asm { text, constraints, args } = builder.body.op(value) else { return Ok(value) };
     let language = match architecture {
         Architecture::X86_64 => &x86_64::assembly::LANGUAGE,
         Architecture::Aarch64 => &aarch64::assembly::LANGUAGE,
     };
     let [text, constraints] = [text, constraints].map(|list| String::from_utf8_lossy(&builder.body[list]).into_owned());
-    let args = Values::from(&builder.body[args]);
+    let (mut args, ty) = (Values::from(&builder.body[args]), builder.ty(value));
     let is_intel = builder.body[value].flags.contains(Flags::INTEL_DIALECT);
-    let ty = builder.ty(value);
-    let mut follow = || {
-        let parsed = constraints::parse(&constraints)?;
-        let is_barrier = constraints.contains("~{memory}") || parsed.iter().any(|operand| operand.is_indirect);
-        let mut machine = Machine::new(builder, language, &parsed, &args, ty)?;
-        if is_barrier {
-            machine.builder.push_with(Op::Fence(Ordering::SeqCst), Type::Void, Flags::SINGLE_THREAD);
+    let template = template::clean(&text, language, is_intel);
+    // Programs pass a float through empty assembly to keep its arithmetic between two changes of the rounding mode.
+    for arg in args.iter_mut().filter(|_| template.is_empty()) {
+        if let Type::Float(_) = builder.ty(*arg).scalar() {
+            *arg = anchor.hide(builder, *arg);
         }
-        let cleaned = template::clean(&text, language, is_intel);
-        let (mut conditions, has_labels) = (Conditions::default(), cleaned.contains(":l}"));
-        for statement in template::statements(&cleaned, is_intel) {
-            if conditions.admit(&statement, &machine)?
-                && !(has_labels && (language.follow_jump)(&mut machine, &statement).is_some())
-            {
-                (!machine.has_jumped).then(|| (language.follow)(&mut machine, &statement))??;
-            }
-        }
-        conditions.are_closed().then_some(())?;
-        machine.results(cleaned.is_empty())
-    };
-    let results = follow().ok_or_else(|| {
+    }
+    let machine = start(builder, language, &constraints, &args, ty);
+    let results = machine.and_then(|machine| follow(machine, language, &template, is_intel)).ok_or_else(|| {
         Error::unsupported(format_args!("the inline assembly {text:?} with the constraints {constraints:?}"))
     })?;
     Ok(match results[..] {
@@ -76,4 +70,36 @@ pub(super) fn lower(builder: &mut Builder<'_>, architecture: Architecture, value
         [only] if builder.ty(only) == ty => only,
         _ => structure(builder, ty, &results),
     })
+}
+
+/// A machine with the inputs in their places. `None` if the constraints are not understood.
+fn start<'a, 'b>(
+    builder: &'a mut Builder<'b>,
+    language: &'a Language,
+    constraints: &str,
+    args: &[Value],
+    result: Type,
+) -> Option<Machine<'a, 'b>> {
+    let operands = constraints::parse(constraints)?;
+    let machine = Machine::new(builder, language, &operands, args, result)?;
+    if constraints.contains("~{memory}") || operands.iter().any(|operand| operand.is_indirect) {
+        machine.builder.push_with(Op::Fence(Ordering::SeqCst), Type::Void, Flags::SINGLE_THREAD);
+    }
+    Some(machine)
+}
+
+/// Follows a [clean](template::clean) template, and gives the outputs. `None` if a statement is not understood.
+fn follow(mut machine: Machine<'_, '_>, language: &Language, template: &str, is_intel: bool) -> Option<Values> {
+    let (mut conditions, has_labels) = (Conditions::default(), template.contains(":l}"));
+    for statement in template::statements(template, is_intel) {
+        let is_skipped = !conditions.admit(&statement, &machine)?;
+        if is_skipped || has_labels && (language.follow_jump)(&mut machine, &statement).is_some() {
+            continue;
+        }
+        if machine.has_jumped {
+            return None;
+        }
+        (language.follow)(&mut machine, &statement)?;
+    }
+    machine.results(template.is_empty()).filter(|_| conditions.are_closed())
 }

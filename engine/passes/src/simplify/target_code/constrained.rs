@@ -1,53 +1,35 @@
-//! `llvm.experimental.constrained.*`: the plain operation, tied to its place.
-//!
-//! To Cranelift, arithmetic is pure: it would fold it, merge it or move it past a call that changes the rounding mode
-//! or reads the exception flags. So an operand comes from a volatile load, and the result goes to a volatile store.
+//! `llvm.experimental.constrained.*`: the plain operation, tied to its place by an [`Anchor`].
 
 use hotlink_ir::{
-    Align, BinaryOp, Builder, CastOp, Constant, Error, Flags, FloatPredicate, Intrinsic, Op, Result, Type, Value,
+    Architecture, BinaryOp, Builder, CastOp, Constant, Error, FloatPredicate, Intrinsic, Op, Result, Type, Value,
 };
 
+use super::anchor::Anchor;
 use super::site::{Site, Values};
 use crate::lanes::{lane, with_lane};
-
-/// The size of the widest float.
-const ANCHOR_BYTES: u32 = 16;
-
-/// The stack slot that a function's volatile accesses go to.
-#[derive(Default)]
-pub(super) struct Anchor(Option<Value>);
-
-impl Anchor {
-    /// Makes sure that `value` has been computed by now.
-    fn store(&mut self, builder: &mut Builder<'_>, value: Value) -> Option<Value> {
-        if builder.ty(value).bits() > ANCHOR_BYTES * 8 {
-            return None;
-        }
-        let align = Align::covering(ANCHOR_BYTES);
-        let address = *self.0.get_or_insert_with(|| builder.temporary(ANCHOR_BYTES.into(), align));
-        builder.push_with(Op::Store { address, value, align, ordering: None }, Type::Void, Flags::VOLATILE);
-        Some(address)
-    }
-
-    /// A copy of `value` that is not known before now.
-    fn hide(&mut self, builder: &mut Builder<'_>, value: Value) -> Value {
-        let Some(address) = self.store(builder, value) else { return value };
-        let load = Op::Load { address, align: Align::covering(ANCHOR_BYTES), ordering: None };
-        builder.push_with(load, builder.ty(value), Flags::VOLATILE)
-    }
-}
+use crate::simplify::intrinsics::libm;
 
 #[derive(Clone, Copy)]
 enum Operation {
     Binary(BinaryOp),
     Cast(CastOp),
-    Compare { predicate: FloatPredicate, signals: bool },
+    Compare {
+        predicate: FloatPredicate,
+        signals: bool,
+    },
     Intrinsic(Intrinsic),
+    /// The function of libm for this intrinsic.
+    Library(Intrinsic, Architecture),
 }
 
 /// Expands the constrained form of the operation with the keyword `name`.
-pub(super) fn lower(site: &mut Site<'_, '_>, name: &str, anchor: &mut Anchor) -> Result<Value> {
-    let operation = operation(site, name);
+pub(super) fn lower(
+    site: &mut Site<'_, '_>,
+    architecture: Architecture,
+    name: &str,
+    anchor: &mut Anchor,
+) -> Result<Value> {
+    let operation = operation(site, architecture, name);
     let operation = operation.ok_or_else(|| Error::unsupported(format_args!("the intrinsic `{}`", site.name)))?;
     let args: Values = site.args.iter().copied().filter(|&arg| site.builder.ty(arg) != Type::Metadata).collect();
     let Some(lanes) = site.ty.lanes() else { return scalar(site, operation, args, anchor) };
@@ -63,11 +45,15 @@ pub(super) fn lower(site: &mut Site<'_, '_>, name: &str, anchor: &mut Anchor) ->
     Ok(result)
 }
 
-fn operation(site: &Site<'_, '_>, name: &str) -> Option<Operation> {
+fn operation(site: &Site<'_, '_>, architecture: Architecture, name: &str) -> Option<Operation> {
     if let "fcmp" | "fcmps" = name {
         let Op::Const(Constant::Metadata(text)) = site.builder.body.op(*site.args.get(2)?) else { return None };
         let predicate = FloatPredicate::from_keyword(str::from_utf8(&site.builder.body[text]).ok()?)?;
         return Some(Operation::Compare { predicate, signals: name == "fcmps" });
+    }
+    // On x86-64, Cranelift's instruction for these raises "inexact", which they must not.
+    if let ("floor" | "ceil" | "trunc" | "roundeven", Architecture::X86_64) = (name, architecture) {
+        return Some(Operation::Library(Intrinsic::from_keyword(name)?, architecture));
     }
     // Intrinsics come first, because `trunc` is also the keyword of a cast.
     (Intrinsic::from_keyword(name).map(Operation::Intrinsic))
@@ -82,7 +68,17 @@ fn scalar(site: &mut Site<'_, '_>, operation: Operation, mut args: Values, ancho
     }
     let result = match (operation, &args[..]) {
         (Operation::Binary(op), &[a, b]) => builder.binary(op, a, b),
-        (Operation::Cast(op), &[a]) => builder.cast(op, a, ty),
+        (Operation::Cast(op), &[a]) => {
+            // Cranelift's sequence for this one tests for a NaN before it converts.
+            if op == CastOp::FpToUi {
+                signal_if_unordered(builder, a, a, anchor);
+            }
+            builder.cast(op, a, ty)
+        }
+        (Operation::Library(id, architecture), &[a]) => match libm::call(builder, architecture, id, &[a], ty) {
+            Some(result) => result,
+            None => return Err(site.mismatch()),
+        },
         (Operation::Intrinsic(id), _) => builder.intrinsic(id, &args, ty),
         (Operation::Compare { predicate, signals }, &[a, b]) => {
             if signals {
