@@ -5,6 +5,9 @@
 
 use crate::{BinaryOp, Body, CastOp, Constant, FloatKind, Intrinsic, Lane, Op, Type, Value, VectorType};
 
+/// The longest `memcpy`, or `memset` of a constant, that is written out and calls nothing, in bytes.
+pub const MAX_INLINE_SIZE: u64 = 128;
+
 /// The version of the subset as a stored format. It goes up when a construct joins or changes its meaning.
 pub const VERSION: u32 = 1;
 /// A stored module has named metadata whose name is this, followed by its version.

@@ -29,6 +29,7 @@ impl SupportCode {
     /// Every file.
     pub const ALL: &[Self] = files! {
         "coroutines.ll": "coroutine_",
+        "inline_memory.ll": "inline_",
         "short_floats.ll": "short_",
         "side_stack.ll": "stack_",
         "type_checks.ll": "type_",

@@ -3,7 +3,7 @@
 use cranelift_codegen::cursor::{Cursor, FuncCursor};
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{self as clif, AtomicRmwOp, InstBuilder, MemFlagsData, Opcode, types};
-use hotlink_ir::subset::Class;
+use hotlink_ir::subset::{Class, MAX_INLINE_SIZE};
 use hotlink_ir::{Align, Architecture, Error, Flags, Node, Ordering, Result, RmwOp, Type, Value};
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
@@ -17,8 +17,6 @@ use crate::pieces::{clif_type, for_each_leaf};
 const MAX_FRAME_SIZE: u64 = 7 << 28;
 /// The alignment of the stack, beyond which Cranelift ignores that of a slot.
 const STACK_ALIGN: Align = Align::covering(16);
-/// The longest copy or fill that is written out, in bytes.
-const MAX_INLINE_SIZE: u64 = 128;
 /// The most loads and stores that such a copy takes to go field by field.
 const MAX_COPIED_FIELDS: usize = 14;
 /// LLVM IR never relies on a fault, so no access needs an entry in the trap table.

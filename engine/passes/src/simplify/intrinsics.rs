@@ -189,10 +189,8 @@ fn room_in_alloca(body: &Body, pointer: Value) -> Option<i64> {
 
 fn memory(builder: &mut Builder<'_>, id: Intrinsic, args: &[Value], flags: Flags) -> Option<Value> {
     Some(match (id, args) {
-        (Intrinsic::MemcpyInline | Intrinsic::MemsetInline, _) => {
-            let id = if id == Intrinsic::MemcpyInline { Intrinsic::Memcpy } else { Intrinsic::Memset };
-            let args = builder.body.list(args.iter().copied());
-            builder.push_with(Op::Intrinsic { id, args }, Type::Void, flags)
+        (Intrinsic::MemcpyInline | Intrinsic::MemsetInline, &[to, source, size, is_volatile]) => {
+            without_library(builder, id, [to, source, size, is_volatile], flags)
         }
         (Intrinsic::LoadRelative, &[table, offset]) => {
             let entry = builder.index(table, offset, 1);
@@ -208,4 +206,20 @@ fn memory(builder: &mut Builder<'_>, id: Intrinsic, args: &[Value], flags: Flags
         (Intrinsic::UbsanTrap, _) => builder.intrinsic(Intrinsic::Trap, &[], Type::Void),
         _ => return None,
     })
+}
+
+/// A copy or a fill that is sure not to call `memcpy` or `memset`, which may be the very function that it is in.
+fn without_library(builder: &mut Builder<'_>, id: Intrinsic, args: [Value; 4], flags: Flags) -> Value {
+    let ([to, source, size, _], is_copy) = (args, id == Intrinsic::MemcpyInline);
+    let is_short = builder.body.bits(size).is_some_and(|size| size <= subset::MAX_INLINE_SIZE);
+    if is_short && (is_copy || builder.body.bits(source).is_some()) {
+        let (id, args) = (if is_copy { Intrinsic::Memcpy } else { Intrinsic::Memset }, builder.body.list(args));
+        return builder.push_with(Op::Intrinsic { id, args }, Type::Void, flags);
+    }
+    let (name, source) = match is_copy {
+        true => ("__hotlink_inline_copy", source),
+        false => ("__hotlink_inline_fill", builder.resize(source, Type::I64, false)),
+    };
+    let size = builder.resize(size, Type::I64, false);
+    builder.call_library(name, &[to, source, size], Type::Void)
 }
