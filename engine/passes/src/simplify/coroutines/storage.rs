@@ -112,8 +112,11 @@ impl Variable {
     /// Whether it serves only to set the coroutine up, or to make the ramp's result. Clang says so from version 18 on.
     pub(super) fn belongs_to_ramp(&self, body: &Body, outline: &Outline) -> bool {
         let is_only_in_ramp = !self.is_used_in(&outline.resumed);
+        // An address that is given away once the frame exists may be used after a suspension, by anyone.
+        let is_lent = self.accesses.iter().any(|&(block, access)| access == Access::Escape && !outline.early[block]);
+        let only_sets_up = self.is_used_in(&outline.early) && (!is_lent || outline.suspensions.is_empty());
         body[self.address].flags.contains(Flags::OUTSIDE_FRAME)
-            || is_only_in_ramp && (self.is_used_in(&outline.early) || self.is_used_in(&outline.leaving))
+            || is_only_in_ramp && (only_sets_up || self.is_used_in(&outline.leaving))
     }
 
     fn escapes(&self) -> bool {
