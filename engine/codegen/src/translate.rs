@@ -4,12 +4,15 @@
 //! comparisons with zero are not emitted where the IR defines them, but folded into each use (see [`values`]).
 
 mod arithmetic;
+mod atomics;
 mod branches;
 mod calls;
 mod casts;
 mod cold_calls;
+mod copies;
 mod division;
 mod entry;
+mod frame;
 mod imports;
 mod intrinsics;
 mod landing_pads;
@@ -19,6 +22,7 @@ mod switch;
 mod tail_calls;
 mod values;
 mod variables;
+mod variadic;
 mod vectors;
 mod words;
 
@@ -33,8 +37,8 @@ use hotlink_ir::{
 use smallvec::SmallVec;
 
 use self::branches::Graph;
+use self::frame::Frame;
 use self::imports::Imports;
-use self::memory::Frame;
 use self::values::{Address, Held};
 use crate::Effort;
 use crate::abi::{Abi, Plan};

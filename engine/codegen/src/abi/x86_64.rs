@@ -70,6 +70,7 @@ pub(super) fn assign_param(plan: &mut Plan, first: usize, param: Param, is_varia
                 params.seat(index, Register::Int(INT_ARGUMENTS[usize::from(int)]), Seat::Int(int));
                 params.ints += 1;
             }
+            // The psABI gives a register to a wide vector that is named, but LLVM does not if others are unnamed.
             Bank::Float | Bank::Vector if vector < Abi::VECTOR_ARGUMENTS && (unit.size <= 16 || !is_variadic) => {
                 params.seat(index, Register::Vector(vector), Seat::Vector(vector));
                 params.vectors += 1;

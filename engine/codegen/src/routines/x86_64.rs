@@ -20,9 +20,9 @@ fn extension(register: u8, base: u8) -> u8 {
     (register >> 3) << 2 | base >> 3
 }
 
-/// Writes the operands `register, [base + offset]`. The offset has 32 bits, which EVEX does not scale.
-fn memory_operand(code: &mut Blob, register: u8, base: u8, offset: i32, short: bool) {
-    let short = i8::try_from(offset).ok().filter(|_| short);
+/// Writes the operands `register, [base + offset]`. EVEX would scale an offset of 8 bits, so it gets all 32.
+fn memory_operand(code: &mut Blob, register: u8, base: u8, offset: i32, is_evex: bool) {
+    let short = i8::try_from(offset).ok().filter(|_| !is_evex);
     code.put(&[if short.is_some() { 0x40 } else { 0x80 } | (register & 7) << 3 | base & 7]);
     if base & 7 == RSP {
         code.put(&[0x24]);
@@ -97,7 +97,7 @@ impl Machine for X86_64 {
                 field
             }
         };
-        memory_operand(code, field, base, offset, size < 64);
+        memory_operand(code, field, base, offset, size == 64);
     }
 
     fn copy(&self, code: &mut Blob, to: u8, from: u8) {

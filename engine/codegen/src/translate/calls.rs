@@ -6,9 +6,8 @@ use cranelift_codegen::ir::{self as clif, AbiParam, BlockArg, ExceptionTableData
 use hotlink_ir::{Block, Call, Flags, Result, Value};
 use smallvec::SmallVec;
 
-use super::entry::Seats;
 use super::imports::Form;
-use super::passing::{Memory, by_value};
+use super::passing::{Memory, Seats, by_value};
 use super::values::Address;
 use super::{Flow, Translator, Values};
 use crate::abi::{Place, Plan};

@@ -1,6 +1,6 @@
 //! The intrinsics that stay in the subset.
 
-use cranelift_codegen::ir::{self as clif, InstBuilder, Opcode, types};
+use cranelift_codegen::ir::{InstBuilder, Opcode, types};
 use hotlink_ir::{Error, Flags, Intrinsic, Node, Result, Type, Value};
 
 use super::Translator;
@@ -101,21 +101,5 @@ impl Translator<'_> {
         };
         let results = super::Values::from_slice(self.dfg().inst_results(instruction));
         Ok(self.hold(result, &results))
-    }
-
-    /// `memcpy`, `memmove` or `memset`.
-    fn bulk_memory(&mut self, id: Intrinsic, to: Value, source: Value, size: Value) {
-        let name = id.keyword();
-        if let Some(size) = self.body.bits(size) {
-            let to = self.address(to);
-            if id != Intrinsic::Memset {
-                let from = self.address(source);
-                return self.copy(name, to, from, size);
-            } else if self.fill_inline(to, source, size) {
-                return;
-            }
-        }
-        let args: [clif::Value; 3] = [to, source, size].map(|arg| self.word_argument(arg));
-        self.call_library(name, &args);
     }
 }

@@ -1,108 +1,21 @@
-//! The frame, loads and stores, atomics, and short copies.
+//! Loads and stores, of registers and of values of any type.
 
-use cranelift_codegen::cursor::{Cursor, FuncCursor};
-use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::{self as clif, AtomicRmwOp, InstBuilder, MemFlagsData, Opcode, types};
-use hotlink_ir::subset::{Class, MAX_INLINE_SIZE};
-use hotlink_ir::{Align, Architecture, Error, Flags, Node, Ordering, Result, RmwOp, Type, Value};
-use rustc_hash::FxHashSet;
-use smallvec::SmallVec;
+use cranelift_codegen::ir::{self as clif, InstBuilder, MemFlagsData, Opcode, types};
+use hotlink_ir::subset::Class;
+use hotlink_ir::{Align, Flags, Node, Ordering, Result, Type, Value};
 
 use super::values::{Address, Base, Held};
 use super::{Translator, Values};
 use crate::Effort;
 use crate::pieces::{clif_type, for_each_leaf};
 
-/// Cranelift's frame offsets have 32 bits, and spills and arguments need some of the range.
-const MAX_FRAME_SIZE: u64 = 7 << 28;
-/// The alignment of the stack, beyond which Cranelift ignores that of a slot.
-const STACK_ALIGN: Align = Align::covering(16);
-/// The most loads and stores that such a copy takes to go field by field.
-const MAX_COPIED_FIELDS: usize = 14;
 /// LLVM IR never relies on a fault, so no access needs an entry in the trap table.
-const ACCESS: MemFlagsData = MemFlagsData::new().with_notrap();
+pub(super) const ACCESS: MemFlagsData = MemFlagsData::new().with_notrap();
 /// Lifted CLIF may.
 const FAULTING_ACCESS: MemFlagsData = MemFlagsData::new();
 
-/// One stack slot for all allocas, so that one `stack_addr`, which is never computed, serves all their accesses.
-pub(super) struct Frame {
-    pub(super) slot: clif::StackSlot,
-    size: u64,
-    start: Option<clif::Value>,
-    /// The largest [shared temporary](Frame::shared_temporary) so far, and its size.
-    shared: Option<(Address, u32)>,
-    /// [`ACCESS`] without and with alignment, interned once.
-    access: [clif::MemFlags; 2],
-    /// The offsets at which the stores so far start and end, if the code is to be fast.
-    seams: FxHashSet<i32>,
-    /// Whether the instruction in hand [traps](Flags::TRAPS).
-    pub(super) may_fault: bool,
-}
-
-impl Frame {
-    pub(super) fn new(function: &mut clif::Function) -> Self {
-        let data = clif::StackSlotData::new(clif::StackSlotKind::ExplicitSlot, 0, STACK_ALIGN.log2());
-        let access = [ACCESS, ACCESS.with_aligned()].map(|flags| function.dfg.mem_flags.insert_unchecked(flags));
-        Self {
-            slot: function.create_sized_stack_slot(data),
-            size: 0,
-            start: None,
-            shared: None,
-            access,
-            seams: FxHashSet::default(),
-            may_fault: false,
-        }
-    }
-
-    pub(super) fn allocate(&mut self, size: u64, align: Align) -> Result<Address> {
-        let slack = if align > STACK_ALIGN { align.bytes() } else { 0 };
-        let offset = self.size.next_multiple_of(align.min(STACK_ALIGN).bytes());
-        self.size = offset.saturating_add(size.max(1)).saturating_add(slack);
-        if self.size > MAX_FRAME_SIZE {
-            return Err(Error::limit("the local variables of a function can take at most 1.75 GiB"));
-        }
-        Ok(match slack {
-            0 => Address { base: Base::Frame, offset: offset as i32 },
-            _ => Address { base: Base::Aligned(offset as i32, align), offset: 0 },
-        })
-    }
-
-    /// Room for the translator's own use.
-    pub(super) fn temporary(&mut self, size: u32) -> Result<Address> {
-        self.allocate(size.into(), if size < 16 { Align::covering(8) } else { STACK_ALIGN })
-    }
-
-    /// Room that is free again once the current instruction is translated.
-    pub(super) fn shared_temporary(&mut self, size: u32) -> Result<Address> {
-        let shared = match self.shared {
-            Some(shared) if shared.1 >= size => shared,
-            _ => (self.temporary(size)?, size),
-        };
-        Ok(self.shared.insert(shared).0)
-    }
-
-    /// Gives each access a `stack_addr` of its own. A few of Cranelift's lowerings do compute the shared one, and after
-    /// `longjmp` the spill slot that held it may hold something else.
-    pub(super) fn unshare(&self, function: &mut clif::Function) {
-        let mut cursor = FuncCursor::new(function);
-        while cursor.next_block().is_some() {
-            while let Some(access) = cursor.next_inst() {
-                let args = cursor.func.dfg.inst_args(access);
-                if let Some(position) = args.iter().position(|&arg| Some(arg) == self.start) {
-                    let start = cursor.ins().stack_addr(types::I64, self.slot, 0);
-                    cursor.func.dfg.inst_args_mut(access)[position] = start;
-                }
-            }
-        }
-    }
-
-    pub(super) fn finish(&self, function: &mut clif::Function) {
-        function.sized_stack_slots[self.slot].size = self.size as u32;
-    }
-}
-
 /// The widest accesses that cover `size` bytes, each with its offset. The last may overlap the one before.
-fn covering_accesses(size: u32, widest: u32) -> impl Iterator<Item = (clif::Type, u32)> {
+pub(super) fn covering_accesses(size: u32, widest: u32) -> impl Iterator<Item = (clif::Type, u32)> {
     let step = 1 << size.clamp(1, widest).ilog2();
     (0..size).step_by(step as usize).map(move |offset| {
         let width = step.min((size - offset).next_power_of_two());
@@ -114,35 +27,14 @@ fn covering_accesses(size: u32, widest: u32) -> impl Iterator<Item = (clif::Type
 }
 
 impl Translator<'_> {
-    pub(super) fn alloca(&mut self, size: u64, align: Align) -> Result<Held> {
-        Ok(Held::Address(self.frame.allocate(size, align)?, self.block))
-    }
-
-    /// The address of the frame's slot, as defined at the very start of the function.
-    pub(super) fn frame_start(&mut self) -> clif::Value {
-        *self.frame.start.get_or_insert_with(|| {
-            let entry = self.cursor.func.layout.entry_block().unwrap_or(self.block);
-            FuncCursor::new(self.cursor.func).at_first_insertion_point(entry).ins().stack_addr(
-                types::I64,
-                self.frame.slot,
-                0,
-            )
-        })
-    }
-
     /// The flags of an access that the instruction in hand makes.
     #[inline]
-    fn access(&mut self, is_aligned: bool) -> clif::MemFlags {
+    pub(super) fn access(&mut self, is_aligned: bool) -> clif::MemFlags {
         if !self.frame.may_fault {
             return self.frame.access[usize::from(is_aligned)];
         }
         self.extras.lifted_traps.extend(FAULTING_ACCESS.trap_code());
         self.dfg().mem_flags.insert_unchecked(if is_aligned { FAULTING_ACCESS.with_aligned() } else { FAULTING_ACCESS })
-    }
-
-    fn atomic_access(&mut self) -> MemFlagsData {
-        let flags = self.access(false);
-        self.dfg().mem_flags[flags]
     }
 
     #[inline]
@@ -255,11 +147,6 @@ impl Translator<'_> {
         result
     }
 
-    /// Whether an ordinary access has this ordering anyway. Cranelift's atomic ones are all sequentially consistent.
-    fn is_implied(&self, ordering: Ordering) -> bool {
-        ordering <= Ordering::Monotonic || self.abi.architecture == Architecture::X86_64 && ordering < Ordering::SeqCst
-    }
-
     pub(super) fn load(&mut self, node: &Node, from: Value, align: Align, ordering: Option<Ordering>) -> Result<Held> {
         if ordering.is_some_and(|ordering| !self.is_implied(ordering)) {
             let flags = self.atomic_access();
@@ -293,107 +180,6 @@ impl Translator<'_> {
             }
             Ok(Held::Nothing)
         })
-    }
-
-    pub(super) fn atomic_rmw(&mut self, op: RmwOp, address: Value, value: Value) -> Result<Held> {
-        let value = if op >= RmwOp::UMax { self.compared_operand(value)? } else { self.value(value) };
-        let op = match op {
-            RmwOp::Add => AtomicRmwOp::Add,
-            RmwOp::Sub => AtomicRmwOp::Sub,
-            RmwOp::And => AtomicRmwOp::And,
-            RmwOp::Nand => AtomicRmwOp::Nand,
-            RmwOp::Or => AtomicRmwOp::Or,
-            RmwOp::Xor => AtomicRmwOp::Xor,
-            RmwOp::Max => AtomicRmwOp::Smax,
-            RmwOp::Min => AtomicRmwOp::Smin,
-            RmwOp::UMax => AtomicRmwOp::Umax,
-            RmwOp::UMin => AtomicRmwOp::Umin,
-            _ => AtomicRmwOp::Xchg,
-        };
-        let (ty, address) = (self.type_of(value), self.value(address));
-        let flags = self.atomic_access();
-        Ok(self.ins().atomic_rmw(ty, flags, op, address, value).into())
-    }
-
-    /// An operand that an atomic operation compares with memory. Cranelift's loops for aarch64 can compare more bits of
-    /// its register than its type has, and only a load is sure to clear those.
-    fn compared_operand(&mut self, operand: Value) -> Result<clif::Value> {
-        let (ty, value) = (clif_type(self.body.ty(operand)), self.value(operand));
-        if self.abi.architecture != Architecture::Aarch64 || ty == types::I64 {
-            return Ok(value);
-        }
-        let slot = self.frame.shared_temporary(ty.bytes())?;
-        let may_fault = std::mem::take(&mut self.frame.may_fault);
-        self.write(value, slot);
-        let loaded = self.exactly(true, |this| this.read(ty, slot));
-        self.frame.may_fault = may_fault;
-        Ok(loaded)
-    }
-
-    pub(super) fn compare_exchange(&mut self, address: Value, expected: Value, new: Value, pair: Type) -> Result<Held> {
-        let (address, expected, new) = (self.value(address), self.compared_operand(expected)?, self.value(new));
-        let flags = self.atomic_access();
-        let old = self.ins().atomic_cas(flags, address, expected, new);
-        let exchanged = self.ins().icmp(IntCC::Equal, old, expected);
-        Ok(self.hold(pair, &[old, exchanged]))
-    }
-
-    pub(super) fn fence(&mut self, ordering: Ordering, flags: Flags) -> Held {
-        if flags.contains(Flags::SINGLE_THREAD) || self.is_implied(ordering) {
-            self.ins().sequence_point();
-        } else {
-            self.ins().fence();
-        }
-        Held::Nothing
-    }
-
-    /// Copies `size` bytes. The ranges may overlap only if `function` is `memmove`.
-    pub(super) fn copy(&mut self, function: &'static str, to: Address, from: Address, size: u64) {
-        if size > MAX_INLINE_SIZE {
-            let args = [self.pointer(to), self.pointer(from), self.word(size)];
-            self.call_library(function, &args);
-            return;
-        }
-        if let Some(fields) = self.fields_of(from, size as u32).filter(|_| function == "memcpy") {
-            for (ty, offset) in fields {
-                let value = self.read(ty, from.plus(offset));
-                self.write(value, to.plus(offset));
-            }
-            return;
-        }
-        let loaded: SmallVec<[_; 8]> =
-            covering_accesses(size as u32, 16).map(|(ty, offset)| (self.read(ty, from.plus(offset)), offset)).collect();
-        loaded.into_iter().for_each(|(value, offset)| self.write(value, to.plus(offset)));
-    }
-
-    /// How to read a local so that no load spans two stores. It has often just been written, and the processor hands on
-    /// what a store has yet to finish only to a load that lies within it.
-    fn fields_of(&self, local: Address, size: u32) -> Option<SmallVec<[(clif::Type, u32); MAX_COPIED_FIELDS]>> {
-        if self.effort == Effort::Fast || !matches!(local.base, Base::Frame) {
-            return None;
-        }
-        let (mut fields, mut done) = (SmallVec::new(), 0);
-        while done < size && fields.len() < MAX_COPIED_FIELDS {
-            let is_seam =
-                |end: u32| end == size || end.is_multiple_of(8) || self.frame.seams.contains(&local.plus(end).offset);
-            let width = 1 << (1..8).find(|&width| is_seam(done + width)).unwrap_or(8).ilog2();
-            fields.push((clif::Type::int_with_byte_size(width as u16)?, done));
-            done += width;
-        }
-        (done == size).then_some(fields)
-    }
-
-    /// Sets `size` bytes to one value, if they are few; otherwise gives false.
-    pub(super) fn fill_inline(&mut self, to: Address, byte: Value, size: u64) -> bool {
-        let Some(byte) = self.body.bits(byte).filter(|_| size <= MAX_INLINE_SIZE) else { return false };
-        let mut last = None;
-        for (ty, offset) in covering_accesses(size as u32, 16) {
-            let reusable = last.filter(|&value| self.type_of(value) == ty);
-            let value = reusable.unwrap_or_else(|| self.number(ty, u128::from_le_bytes([byte as u8; 16])));
-            self.write(value, to.plus(offset));
-            last = Some(value);
-        }
-        true
     }
 }
 

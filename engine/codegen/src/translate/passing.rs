@@ -2,13 +2,13 @@
 //!
 //! A unit's *contents* are one value if it [is whole](Unit::is_whole), and otherwise words of bits.
 
-use cranelift_codegen::ir::{self as clif, types};
+use cranelift_codegen::ir::{self as clif, AbiParam, ArgumentPurpose, types};
 use hotlink_ir::{Passing, Type};
-use smallvec::smallvec;
+use smallvec::{SmallVec, smallvec};
 
 use super::values::Address;
 use super::{Translator, Values};
-use crate::abi::{Bits, Place, Unit};
+use crate::abi::{Bits, Place, Seat, Unit};
 
 /// Where the units of a transfer are in memory.
 #[derive(Clone, Copy)]
@@ -23,6 +23,50 @@ impl Memory {
             Place::Register { image, .. } => self.image.plus(image),
             Place::Stack(offset) => self.stack.plus(offset),
         }
+    }
+}
+
+/// One item for each argument register that Cranelift knows of, by [`Seat`].
+#[derive(Default)]
+pub(super) struct Seats<T> {
+    pub(super) ints: SmallVec<[T; 8]>,
+    pub(super) vectors: SmallVec<[T; 8]>,
+    pub(super) result_pointer: Option<T>,
+}
+
+impl<T: Copy> Seats<T> {
+    pub(super) fn set(&mut self, seat: Seat, item: T) {
+        let (list, index) = match seat {
+            Seat::Int(index) => (&mut self.ints, index),
+            Seat::Vector(index) => (&mut self.vectors, index),
+            Seat::ResultPointer => return self.result_pointer = Some(item),
+            Seat::Unreachable => return,
+        };
+        // Only integer seats are skipped, and any integer can stand in one.
+        list.resize(list.len().max(usize::from(index) + 1), item);
+        list[usize::from(index)] = item;
+    }
+
+    /// The position of a seat in [`Seats::all`].
+    pub(super) fn position(&self, seat: Seat) -> usize {
+        match seat {
+            Seat::Int(index) => index.into(),
+            Seat::Vector(index) => self.ints.len() + usize::from(index),
+            _ => self.ints.len() + self.vectors.len(),
+        }
+    }
+
+    pub(super) fn all(&self) -> impl Iterator<Item = T> {
+        self.ints.iter().chain(&self.vectors).chain(&self.result_pointer).copied()
+    }
+
+    /// The parameters of a CLIF signature with these seats.
+    pub(super) fn params(&self, type_of: impl Fn(T) -> clif::Type) -> Vec<AbiParam> {
+        let mut params: Vec<_> = self.all().map(|item| AbiParam::new(type_of(item))).collect();
+        if let (Some(_), Some(last)) = (self.result_pointer, params.last_mut()) {
+            last.purpose = ArgumentPurpose::StructReturn;
+        }
+        params
     }
 }
 
