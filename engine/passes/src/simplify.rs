@@ -21,6 +21,7 @@ mod returns_twice;
 mod rules;
 mod target_code;
 mod type_tests;
+mod values;
 mod varargs;
 mod vectors;
 mod wide_conversions;

@@ -19,6 +19,7 @@ use smallvec::SmallVec;
 
 use self::leaves::{Layouts, Leaf};
 use self::memory::Memory;
+use super::values::{is_undefined, rebuild_operands};
 use crate::Context;
 use crate::edit::{before_terminator, instructions, phi_entries, phi_op, split_normal_edges};
 
@@ -105,9 +106,8 @@ impl Splitter<'_> {
             }
             Op::LandingPad { .. } => Ok(Rewritten::Keep),
             _ => {
-                let (types, block, line) = (builder.types, builder.block, builder.line);
-                builder.body.map_operands(value, |body, operand| match is_aggregate(body, operand) {
-                    true => self.whole(&mut Builder { body, types, block, line }, operand),
+                rebuild_operands(builder, value, |builder, operand| match is_aggregate(builder.body, operand) {
+                    true => self.whole(builder, operand),
                     false => operand,
                 });
                 Ok(Rewritten::Keep)
@@ -214,8 +214,4 @@ fn load_leaves(builder: &mut Builder<'_>, leaves: &[Leaf], from: Value, align: A
         builder.push_with(Op::Load { address, align, ordering: None }, leaf.ty, flags)
     };
     leaves.iter().map(load).collect()
-}
-
-fn is_undefined(body: &Body, value: Value) -> bool {
-    matches!(body[value].op, Op::Const(Constant::Undef | Constant::Poison))
 }

@@ -14,6 +14,7 @@ use hotlink_ir::{
 };
 
 use self::location::Location;
+use super::values::structure;
 use crate::Context;
 use crate::edit::phi_op;
 
@@ -47,9 +48,8 @@ pub(super) fn lower(function: &mut Function, context: &Context<'_>) -> Result<()
             Op::CmpXchg { expected, new, .. } => {
                 let (expected, new) = (to_bits(builder, expected), to_bits(builder, new));
                 let (old, exchanged) = location.compare_exchange(builder, expected, new)?;
-                let (old, pair) = (from_bits(builder, old, location.ty), builder.poison(ty));
-                let pair = builder.insert_value(pair, old, &[0]);
-                Rewritten::Replace(builder.insert_value(pair, exchanged, &[1]))
+                let old = from_bits(builder, old, location.ty);
+                Rewritten::Replace(structure(builder, ty, &[old, exchanged]))
             }
             _ => Rewritten::Keep,
         })

@@ -7,8 +7,10 @@ use cranelift_entity::SecondaryMap;
 use hotlink_ir::image::{self, Sum};
 use hotlink_ir::{Block, Body, Builder, Constant, Function, Op, Result, Rewritten, Type, Value, rewrite};
 
+use super::values::rebuild_operands;
 use crate::Context;
 use crate::edit::{instructions, map_incoming};
+use crate::lanes::with_lane;
 
 /// The weight up to which an expression is copied to each use.
 const MAX_COPIED_WEIGHT: u32 = 16;
@@ -81,10 +83,7 @@ impl Expressions {
 
     /// Builds instructions for the operands of `user` that are expressions.
     fn compute_operands(&self, builder: &mut Builder<'_>, user: Value) {
-        let (types, block, line) = (builder.types, builder.block, builder.line);
-        builder
-            .body
-            .map_operands(user, |body, operand| self.operand(&mut Builder { body, types, block, line }, operand));
+        rebuild_operands(builder, user, |builder, operand| self.operand(builder, operand));
     }
 
     fn operand(&self, builder: &mut Builder<'_>, value: Value) -> Value {
@@ -121,10 +120,7 @@ impl Expressions {
         let members = builder.body.list(members);
         let plain = builder.constant(Constant::Aggregate(members), ty);
         computed.into_iter().fold(plain, |whole, (index, member)| match ty {
-            Type::Vector(_) => {
-                let index = builder.bits(Type::I32, index.into());
-                builder.insert_element(whole, member, index)
-            }
+            Type::Vector(_) => with_lane(builder, whole, index, member),
             _ => builder.insert_value(whole, member, &[index]),
         })
     }

@@ -1,6 +1,6 @@
 //! The encodings of the floating-point formats, for lowerings that work on their bits.
 
-use hotlink_ir::{Builder, CastOp, FloatKind, Lane, Type, Value};
+use hotlink_ir::{Builder, CastOp, FloatKind, Lane, Value};
 
 /// A binary format: from the top, a sign bit, a biased exponent and a significand.
 #[derive(Clone, Copy)]
@@ -60,9 +60,4 @@ impl Format {
         let ty = builder.ty(float).with_lane(Lane::Int(self.width as u16));
         builder.cast(CastOp::Bitcast, float, ty)
     }
-}
-
-/// A scalar constant with these bits, or a vector with them in every lane.
-pub(super) fn constant(builder: &mut Builder<'_>, ty: Type, bits: u128) -> Value {
-    builder.words(ty, &[bits as u64, (bits >> 64) as u64])
 }

@@ -89,11 +89,11 @@ impl Rules for Lowering {
         if !is_candidate(builder.body, value) {
             return Ok(None);
         }
-        let Node { op, ty, flags, .. } = builder.body[value];
-        match op {
+        let node = builder.body[value];
+        match node.op {
             Op::Intrinsic { id, args } => {
                 let args: SmallVec<[Value; 4]> = builder.body[args].into();
-                self.intrinsic(builder, id, &args, ty, flags)
+                self.intrinsic(builder, id, &args, node)
             }
             Op::Binary(_, a, b) => Ok(libm::remainder(builder, self.architecture, a, b)),
             _ => Ok(None),
@@ -103,14 +103,8 @@ impl Rules for Lowering {
 
 impl Lowering {
     /// Builds what stands for an intrinsic. `None` leaves it to another pass.
-    fn intrinsic(
-        &self,
-        builder: &mut Builder<'_>,
-        id: Intrinsic,
-        args: &[Value],
-        ty: Type,
-        flags: Flags,
-    ) -> Result<Option<Value>> {
+    fn intrinsic(&self, builder: &mut Builder<'_>, id: Intrinsic, args: &[Value], node: Node) -> Result<Option<Value>> {
+        let Node { ty, flags, .. } = node;
         if let Some(result) = hint(builder, id, args, ty) {
             return Ok(Some(result));
         }
@@ -121,7 +115,7 @@ impl Lowering {
         // An expansion may use an operand without making a new value of its type.
         builder.body.needs |= needs;
         let result = self
-            .contextual(builder, id, args, ty, flags)
+            .contextual(builder, id, args, node)
             .or_else(|| expand(builder, id, args, ty))
             .or_else(|| libm::call(builder, self.architecture, id, args, ty))
             .or_else(|| memory(builder, id, args, flags));
@@ -132,15 +126,9 @@ impl Lowering {
     }
 
     /// The intrinsics whose best form depends on more than their operands.
-    fn contextual(
-        &self,
-        builder: &mut Builder<'_>,
-        id: Intrinsic,
-        args: &[Value],
-        ty: Type,
-        flags: Flags,
-    ) -> Option<Value> {
+    fn contextual(&self, builder: &mut Builder<'_>, id: Intrinsic, args: &[Value], node: Node) -> Option<Value> {
         use Intrinsic::*;
+        let Node { ty, flags, .. } = node;
         Some(match (id, args) {
             (FMulAdd, _) if self.fused && subset::is_register(ty) => builder.intrinsic(Fma, args, ty),
             (FMulAdd, &[a, b, c]) => {

@@ -13,9 +13,10 @@ use hotlink_ir::{
 };
 
 use self::x86_64::X87;
-use super::float_format::{Format, constant};
+use super::float_format::Format;
 use super::odd_phis::{self, Route};
 use super::rules::Rules;
+use super::values::constant;
 use super::wide_conversions;
 use crate::Context;
 

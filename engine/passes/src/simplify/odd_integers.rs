@@ -18,6 +18,7 @@ use self::reduce::Reductions;
 use self::slots::Slots;
 use super::odd_phis::{self, Route};
 use super::rules::Rules;
+use super::values::rebuild_operands;
 use crate::{Context, edit};
 
 pub(super) fn lower(function: &mut Function, context: &Context<'_>) -> Result<()> {
@@ -79,10 +80,8 @@ impl Lowering {
 
     /// Gives an instruction that only moves its operands values of their original types.
     fn keep_at_boundary(&mut self, builder: &mut Builder<'_>, value: Value) -> Rewritten {
-        let (types, block, line) = (builder.types, builder.block, builder.line);
-        builder.body.map_operands(value, |body, operand| {
-            let ty = body.ty(operand);
-            let builder = &mut Builder { body, types, block, line };
+        rebuild_operands(builder, value, |builder, operand| {
+            let ty = builder.ty(operand);
             if let Some(slot) = self.slots.home(operand) {
                 builder.load(ty, slot, words::ALIGN)
             } else if self.narrow.has_stand_in(operand) {

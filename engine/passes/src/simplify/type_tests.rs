@@ -9,6 +9,7 @@ use hotlink_ir::{
     Result, Rewritten, Symbol, Type, Value, rewrite,
 };
 
+use super::values::structure;
 use crate::edit::{instructions, phi_op};
 use crate::{Context, type_table};
 
@@ -27,9 +28,7 @@ pub(super) fn lower(function: &mut Function, context: &Context<'_>) -> Result<()
                 let is_member = answer(builder, table, ty)?;
                 let is_relative = id == Intrinsic::TypeCheckedLoadRelative;
                 let entry = load_entry(builder, table, offset, heeded[value].then_some(is_member), is_relative);
-                let pair = builder.poison(builder.ty(value));
-                let pair = builder.insert_value(pair, entry, &[0]);
-                builder.insert_value(pair, is_member, &[1])
+                structure(builder, builder.ty(value), &[entry, is_member])
             }
             _ => return Ok(Rewritten::Keep),
         }))

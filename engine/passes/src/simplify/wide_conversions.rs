@@ -3,8 +3,9 @@
 use hotlink_ir::BinaryOp::{Add, And, FMul, LShr, Or, Shl, Sub};
 use hotlink_ir::{BinaryOp, Builder, CastOp, FloatKind, IntPredicate, Intrinsic, Type, Value};
 
-use super::float_format::{Format, constant};
+use super::float_format::Format;
 use super::intrinsics::{negate_where, sign_mask};
+use super::values::constant;
 
 /// Converts the leading `kept` bits of an integer, at most 126, and scales the result.
 ///

@@ -3,6 +3,7 @@
 use hotlink_ir::{BinaryOp, Body, Builder, CastOp, Error, IntPredicate, Intrinsic, List, Op, Result, Type, Value};
 
 use super::Members;
+use crate::simplify::values::twice_as_wide;
 
 /// Each intrinsic that reports overflow, its operation, and whether that is signed.
 const OVERFLOWING: &[(Intrinsic, BinaryOp, bool)] = &[
@@ -64,8 +65,7 @@ fn with_overflow(builder: &mut Builder<'_>, op: BinaryOp, signed: bool, a: Value
 /// Multiplies at twice the width, where nothing is lost.
 fn multiply(builder: &mut Builder<'_>, signed: bool, a: Value, b: Value) -> Result<[Value; 2]> {
     let ty = builder.ty(a);
-    let lane = Type::int(u64::from(ty.scalar().bits()) * 2)?;
-    let wide = ty.lanes().map_or(Ok(lane), |lanes| Type::vector(lane, lanes.into()))?;
+    let wide = twice_as_wide(ty)?;
     let [a, b] = [a, b].map(|factor| builder.resize(factor, wide, signed));
     let exact = builder.binary(BinaryOp::Mul, a, b);
     let result = builder.cast(CastOp::Trunc, exact, ty);

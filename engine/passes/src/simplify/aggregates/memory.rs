@@ -11,8 +11,9 @@ use hotlink_ir::{
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::leaves::Layouts;
-use super::{Splitter, arrives_whole, is_aggregate, is_undefined, load_leaves};
+use super::{Splitter, arrives_whole, is_aggregate, load_leaves};
 use crate::edit::{before_terminator, copy_memory, count_uses, instructions, phi_entries};
+use crate::simplify::values::{is_undefined, rebuild_operands};
 
 /// A member of a packed struct may be anywhere, and nothing is gained by knowing more.
 const ALIGN: Align = Align::ONE;
@@ -117,11 +118,11 @@ impl Memory {
 
     /// Lowers an instruction whose large operands and result, if it has any, are whole.
     fn pass_whole(&self, builder: &mut Builder<'_>, splitter: &mut Splitter<'_>, value: Value) -> Result<Rewritten> {
-        let (types, block, line) = (builder.types, builder.block, builder.line);
-        builder.body.map_operands(value, |body, operand| match self.addresses.get(&operand) {
-            Some(&address) if !arrives_whole(body, operand) && !matches!(body[operand].op, Op::Const(_)) => {
-                let ty = body.ty(operand);
-                Builder { body, types, block, line }.load(ty, address, ALIGN)
+        rebuild_operands(builder, value, |builder, operand| match self.addresses.get(&operand) {
+            Some(&address)
+                if !arrives_whole(builder.body, operand) && !matches!(builder.body.op(operand), Op::Const(_)) =>
+            {
+                builder.load(builder.ty(operand), address, ALIGN)
             }
             _ => operand,
         });

@@ -5,7 +5,8 @@ use hotlink_ir::FloatPredicate::{Oeq, Oge, Ogt, Olt, One, Uno};
 use hotlink_ir::{BinaryOp, Builder, CastOp, FloatKind, IntPredicate, Intrinsic, Lane, Type, Value};
 
 use super::integers;
-use crate::simplify::float_format::{Format, constant};
+use crate::simplify::float_format::Format;
+use crate::simplify::values::constant;
 
 /// The largest constant exponent of `powi` that is multiplied out in line.
 const MAX_INLINE_POWER: u64 = 64;

@@ -4,7 +4,7 @@ use hotlink_ir::BinaryOp::{AShr, Add, And, LShr, Mul, Or, SDiv, Shl, Sub, UDiv, 
 use hotlink_ir::IntPredicate::{Eq, Ne, Sgt, Slt, Ugt, Ult};
 use hotlink_ir::{Builder, CastOp, IntPredicate, Intrinsic, Lane, Type, Value};
 
-use crate::simplify::float_format::constant;
+use crate::simplify::values::{constant, twice_as_wide};
 
 /// Expands an intrinsic whose first operand is made of integers of `width` bits.
 pub(super) fn expand(builder: &mut Builder<'_>, id: Intrinsic, args: &[Value], width: u32, ty: Type) -> Option<Value> {
@@ -166,9 +166,7 @@ fn fixed_point(builder: &mut Builder<'_>, id: Intrinsic, a: Value, b: Value, sca
     use Intrinsic::*;
     let signed = matches!(id, SMulFix | SMulFixSat | SDivFix | SDivFixSat);
     let ty = builder.ty(a);
-    let width = ty.scalar().bits();
-    let lane = Type::int(2 * u64::from(width)).ok()?;
-    let double = ty.lanes().map_or(Ok(lane), |lanes| Type::vector(lane, lanes.into())).ok()?;
+    let (width, double) = (ty.scalar().bits(), twice_as_wide(ty).ok()?);
     let [a, b] = [a, b].map(|operand| builder.resize(operand, double, signed));
     let mut result = if matches!(id, SMulFix | UMulFix | SMulFixSat | UMulFixSat) {
         let product = builder.binary(Mul, a, b);

@@ -5,6 +5,7 @@ use hotlink_ir::{Align, Architecture, Builder, CastOp, FloatKind, Intrinsic, Typ
 use smallvec::SmallVec;
 
 use super::integers;
+use crate::simplify::values::structure;
 
 /// A function's names for `float`, `double`, `long double` and `_Float128`.
 type Names = [&'static str; 4];
@@ -137,10 +138,6 @@ fn with_two_results(builder: &mut Builder<'_>, name: &'static str, id: Intrinsic
         builder.call_library(name, &[a, second], float)
     };
     let second = builder.load(if id == Intrinsic::Frexp { Type::I32 } else { float }, second, align);
-    let mut pair = builder.poison(ty);
-    for (index, (value, member)) in (0..).zip([first, second].into_iter().zip(members)) {
-        let value = result(builder, value, member);
-        pair = builder.insert_value(pair, value, &[index]);
-    }
-    Some(pair)
+    let pair = [result(builder, first, members[0]), result(builder, second, members[1])];
+    Some(structure(builder, ty, &pair))
 }

@@ -8,7 +8,7 @@ use hotlink_ir::BinaryOp::{AShr, Add, And, LShr, Mul, Or, SDiv, SRem, Shl, Sub, 
 use hotlink_ir::{Align, BinaryOp, Body, Builder, CastOp, Constant, Flags, Node, Op, Rewritten, Type, Value};
 
 use super::{is_odd, register_for};
-use crate::simplify::float_format::constant;
+use crate::simplify::values::constant;
 
 /// What the spare bits of a register hold.
 #[derive(Clone, Copy, PartialEq, Eq)]

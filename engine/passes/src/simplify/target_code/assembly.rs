@@ -18,8 +18,9 @@ pub(super) use self::machine::{Machine, Operand, Register};
 pub(super) use self::system_call::SystemCall;
 pub(super) use self::template::{Statement, number};
 use super::anchor::Anchor;
-use super::site::{Values, structure};
+use super::site::Values;
 use super::{aarch64, x86_64};
+use crate::simplify::values::structure;
 
 /// What a target's assembly is made of.
 pub(super) struct Language {

@@ -5,6 +5,7 @@ use smallvec::SmallVec;
 
 use crate::lanes::{merge_lanes, select_lanes};
 use crate::machine_code::machine_code;
+use crate::simplify::values::structure;
 
 pub(super) type Values = SmallVec<[Value; 4]>;
 
@@ -70,12 +71,6 @@ impl<'a> Site<'a, '_> {
     pub(super) fn mismatch(&self) -> Error {
         Error::unsupported(format_args!("the intrinsic `{}` with these types and arguments", self.name))
     }
-}
-
-/// The struct of type `ty` with these members.
-pub(super) fn structure(builder: &mut Builder<'_>, ty: Type, members: &[Value]) -> Value {
-    let empty = builder.poison(ty);
-    (0..).zip(members).fold(empty, |partial, (index, &member)| builder.insert_value(partial, member, &[index]))
 }
 
 fn fits_vector_register(ty: Type) -> bool {

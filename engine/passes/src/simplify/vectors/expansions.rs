@@ -28,7 +28,7 @@ pub(super) fn expand(builder: &mut Builder<'_>, value: Value, args: &[Value], fu
         _ if !is_numeric(ty) => None,
         Op::Offset { base, bytes } => {
             let bytes = builder.signed(ty.with_lane(Lane::Int(64)), bytes);
-            Some(advance(builder, base, bytes)?)
+            Some(advance(builder, base, bytes))
         }
         Op::Index { base, index, stride } => {
             let integers = builder.ty(index).with_lane(Lane::Int(64));
@@ -39,7 +39,7 @@ pub(super) fn expand(builder: &mut Builder<'_>, value: Value, args: &[Value], fu
                 _ => builder.binary_with(BinaryOp::Mul, index, stride as i64),
             };
             let (base, bytes) = (broadcast(builder, base, ty)?, broadcast(builder, bytes, ty)?);
-            Some(advance(builder, base, bytes)?)
+            Some(advance(builder, base, bytes))
         }
         Op::Binary(op @ (BinaryOp::Shl | BinaryOp::LShr | BinaryOp::AShr), a, b) => uneven_shift(builder, op, a, b)?,
         Op::Cast(op, from) if is_packed(builder.ty(from)) => conversion(builder, op, from, ty),
@@ -47,10 +47,10 @@ pub(super) fn expand(builder: &mut Builder<'_>, value: Value, args: &[Value], fu
     })
 }
 
-fn advance(builder: &mut Builder<'_>, pointers: Value, bytes: Value) -> Result<Value> {
+fn advance(builder: &mut Builder<'_>, pointers: Value, bytes: Value) -> Value {
     let addresses = builder.cast(CastOp::PtrToInt, pointers, builder.ty(bytes));
     let sums = builder.binary(BinaryOp::Add, addresses, bytes);
-    Ok(builder.cast(CastOp::IntToPtr, sums, builder.ty(pointers)))
+    builder.cast(CastOp::IntToPtr, sums, builder.ty(pointers))
 }
 
 /// A shift with an amount for each lane, which Cranelift lacks.

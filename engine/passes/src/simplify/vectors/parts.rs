@@ -5,6 +5,7 @@ use smallvec::SmallVec;
 
 use super::{Lowering, is_split, registers};
 use crate::lanes::lane_count;
+use crate::simplify::values::is_undefined;
 
 pub(super) type Values = SmallVec<[Value; 4]>;
 
@@ -96,7 +97,7 @@ fn pack(builder: &mut Builder<'_>, part: Type, lanes: &[Value]) -> Value {
     }
     let mut register = registers::constant(builder, part, bits);
     for (position, &lane) in (0..).zip(lanes) {
-        if builder.body.bits(lane).is_none() && !registers::is_undefined(builder.body, lane) {
+        if builder.body.bits(lane).is_none() && !is_undefined(builder.body, lane) {
             let held = convert_lane(builder, lane, part.scalar());
             register = registers::insert(builder, register, held, position);
         }
@@ -171,7 +172,7 @@ impl Lowering<'_, '_> {
             let zero = builder.zero(part);
             return Parts::build(ty, part, |_| zero);
         };
-        if ty == part && !builder.body[members].iter().any(|&member| registers::is_undefined(builder.body, member)) {
+        if ty == part && !builder.body[members].iter().any(|&member| is_undefined(builder.body, member)) {
             return Parts::build(ty, part, |_| constant);
         }
         let lanes = SmallVec::<[Value; 16]>::from(&builder.body[members]);

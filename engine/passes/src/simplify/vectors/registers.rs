@@ -6,7 +6,8 @@ use hotlink_ir::subset::Class;
 use hotlink_ir::{Body, Builder, CastOp, Constant, IntPredicate, Lane, Op, Type, Value, VectorType};
 use smallvec::SmallVec;
 
-use crate::lanes::lane_count;
+use crate::lanes::{self, lane_count};
+use crate::simplify::values::is_undefined;
 
 /// The width of a vector register.
 pub(super) const BITS: u32 = 128;
@@ -33,10 +34,6 @@ pub(super) fn constant_bits(body: &Body, register: Value) -> Option<u128> {
         }),
         _ => None,
     }
-}
-
-pub(super) fn is_undefined(body: &Body, value: Value) -> bool {
-    matches!(body.op(value), Op::Const(Constant::Undef | Constant::Poison))
 }
 
 /// The register of type `ty` with these contents.
@@ -94,8 +91,7 @@ pub(super) fn extract(builder: &mut Builder<'_>, mut register: Value, mut lane: 
     if let Some(bits) = constant_bits(builder.body, register) {
         return builder.bits(ty.scalar(), lane_bits(ty, bits, lane));
     }
-    let index = builder.bits(Type::I32, lane.into());
-    builder.extract_element(register, index)
+    lanes::lane(builder, register, lane)
 }
 
 /// A register with one lane replaced.
@@ -108,8 +104,7 @@ pub(super) fn insert(builder: &mut Builder<'_>, register: Value, element: Value,
         let change = u128::from(new ^ lane_bits(ty, bits, lane)) << (lane * ty.scalar().bits());
         return constant(builder, ty, bits ^ change);
     }
-    let index = builder.bits(Type::I32, lane.into());
-    builder.insert_element(register, element, index)
+    lanes::with_lane(builder, register, lane, element)
 }
 
 /// The register whose lane `i` is lane `pick(i)` of `first` followed by `second`.

@@ -6,6 +6,7 @@ use smallvec::SmallVec;
 use super::parts::{Parts, Values, convert_lane};
 use super::{Lowering, registers};
 use crate::lanes::lane_count;
+use crate::simplify::values::is_undefined;
 
 /// A register and a lane of it; `None` where any value will do.
 type Pick = Option<(Value, u32)>;
@@ -23,7 +24,7 @@ impl Lowering<'_, '_> {
         let source = self.builder.ty(first);
         let (count, part) = (lane_count(source), self.common_part(source, &[first, second]));
         let sources = [first, second].map(|operand| {
-            let is_defined = !registers::is_undefined(self.builder.body, operand);
+            let is_defined = !is_undefined(self.builder.body, operand);
             is_defined.then(|| self.parts_as(operand, part))
         });
         let find = |lane: u32| Some((sources.get((lane / count) as usize)?.as_ref()?, lane % count));
