@@ -46,41 +46,53 @@ struct Keeper {
 impl Keeper {
     fn new(body: &Body, order: &[Block]) -> Self {
         let mut keeper = Self::default();
+        keeper.note_definitions(body, order);
+        keeper.find_followers(body, order);
+        keeper.note_uses(body, order);
+        keeper
+    }
+
+    fn note_definitions(&mut self, body: &Body, order: &[Block]) {
         for param in params(body) {
-            keeper.definitions[param] = Some((Block::ENTRY, 0));
+            self.definitions[param] = Some((Block::ENTRY, 0));
         }
-        let mut reached = Vec::new();
         for &block in order {
             for &value in &body[block] {
                 if returns_twice(body, value) {
-                    keeper.calls += 1;
-                    keeper.has_call[block] = true;
+                    self.calls += 1;
+                    self.has_call[block] = true;
                 }
                 if !(block == Block::ENTRY && matches!(body[value].op, Op::Alloca { count: None, .. })) {
-                    keeper.definitions[value] = Some((block, keeper.calls));
+                    self.definitions[value] = Some((block, self.calls));
                 }
             }
-            keeper.calls_at_end[block] = keeper.calls;
-            if keeper.has_call[block] {
-                body.for_each_successor(block, |successor| reached.push(successor));
-            }
+            self.calls_at_end[block] = self.calls;
+        }
+    }
+
+    fn find_followers(&mut self, body: &Body, order: &[Block]) {
+        let mut reached = Vec::new();
+        for &block in order.iter().filter(|&&block| self.has_call[block]) {
+            body.for_each_successor(block, |successor| reached.push(successor));
         }
         while let Some(block) = reached.pop() {
-            if !std::mem::replace(&mut keeper.follows_call[block], true) {
+            if !std::mem::replace(&mut self.follows_call[block], true) {
                 body.for_each_successor(block, |successor| reached.push(successor));
             }
         }
+    }
+
+    fn note_uses(&mut self, body: &Body, order: &[Block]) {
         let mut calls = 0;
         for &block in order {
-            let mut after_call = keeper.follows_call[block];
+            let mut after_call = self.follows_call[block];
             for &value in &body[block] {
-                keeper.uses[value] = Some(((block, calls), after_call));
+                self.uses[value] = Some(((block, calls), after_call));
                 if returns_twice(body, value) {
                     (calls, after_call) = (calls + 1, true);
                 }
             }
         }
-        keeper
     }
 
     /// Whether a call that returns twice can lie between the definition of `value` and a use at `place`.

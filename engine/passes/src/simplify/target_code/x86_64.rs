@@ -9,4 +9,5 @@ mod integers;
 pub(super) mod intrinsics;
 mod jumps;
 mod lanes;
+mod operands;
 mod system;

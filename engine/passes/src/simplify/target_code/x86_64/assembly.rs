@@ -1,10 +1,11 @@
 //! The x86-64 instructions that inline assembly may hold, in AT&T's syntax or Intel's.
 
-use hotlink_ir::{Align, Architecture, FloatKind, IntPredicate, Intrinsic, Type, Value};
+use hotlink_ir::{Align, Architecture, IntPredicate, Intrinsic, Type, Value};
 use smallvec::SmallVec;
 
 use super::features::{hide_features, hide_state};
 use super::instruction::{self, RAX, RCX, RDX, RSI, execute};
+use super::operands::{A, B, C, D, X87, general, immediate, operand, predicate, register, st};
 use super::system::{CLFLUSH, LDMXCSR, LFENCE, MFENCE, PAUSE, RDTSC, RDTSCP, SFENCE, STMXCSR, XGETBV};
 use crate::machine_code::machine_code;
 use crate::simplify::target_code::assembly::{Language, Machine, Operand, Register, Statement, SystemCall, number};
@@ -18,13 +19,6 @@ pub(crate) const LANGUAGE: Language = Language {
     follow,
     follow_jump: super::jumps::follow,
 };
-
-/// The first eight general registers, in the order of their numbers.
-const GENERAL: [&str; 8] = ["ax", "cx", "dx", "bx", "sp", "bp", "si", "di"];
-const A: Register = Register::Named("r", 0);
-const C: Register = Register::Named("r", 1);
-const D: Register = Register::Named("r", 2);
-const B: Register = Register::Named("r", 3);
 
 const SYSTEM_CALL: SystemCall = SystemCall {
     architecture: Architecture::X86_64,
@@ -42,7 +36,6 @@ const CPUID: &[u8] = &[0x0f, 0xa2];
 /// `mul rcx` and `div rcx`.
 const MULTIPLY: &[u8] = &[0x48, 0xf7, 0xe1];
 const DIVIDE: &[u8] = &[0x48, 0xf7, 0xf1];
-const X87: Type = Type::Float(FloatKind::X87);
 
 /// Instructions whose effect no program can observe.
 const IDLE: &[&str] = &[
@@ -125,55 +118,6 @@ const ON_STACK: &[(&str, u8, u8, u8)] = &[
     ("fxch", 0xc9, 2, 2),
 ];
 
-/// The conditions of `cmov` and of jumps after a `cmp`.
-const CONDITIONS: &[(&[&str], IntPredicate)] = &[
-    (&["e", "z"], IntPredicate::Eq),
-    (&["ne", "nz"], IntPredicate::Ne),
-    (&["a", "nbe"], IntPredicate::Ugt),
-    (&["ae", "nb", "nc"], IntPredicate::Uge),
-    (&["b", "nae", "c"], IntPredicate::Ult),
-    (&["be", "na"], IntPredicate::Ule),
-    (&["g", "nle"], IntPredicate::Sgt),
-    (&["ge", "nl"], IntPredicate::Sge),
-    (&["l", "nge"], IntPredicate::Slt),
-    (&["le", "ng"], IntPredicate::Sle),
-];
-
-const fn general(number: u8) -> Register {
-    Register::Named("r", number)
-}
-
-const fn st(depth: u8) -> Register {
-    Register::Named("st", depth)
-}
-
-fn register(name: &str) -> Option<(Register, u32)> {
-    let name = name.strip_prefix('%').unwrap_or(name);
-    if let Some(depth) = name.strip_prefix("st") {
-        let depth = if depth.is_empty() { 0 } else { depth.strip_prefix('(')?.strip_suffix(')')?.parse().ok()? };
-        return Some((st(depth), X87.bits()));
-    }
-    let (digits, bits) = name.strip_suffix('d').map_or((name, 64), |digits| (digits, 32));
-    if let Some(number @ 8..=15) = digits.strip_prefix('r').and_then(|digits| digits.parse().ok()) {
-        return Some((general(number), bits));
-    }
-    let (stem, bits) = match name.split_at_checked(1)? {
-        ("r", stem) => (stem, 64),
-        ("e", stem) => (stem, 32),
-        _ => (name, 16),
-    };
-    Some((Register::Named("r", GENERAL.iter().position(|&general| general == stem)? as u8), bits))
-}
-
-fn modifier_bits(modifier: &str) -> Option<u32> {
-    match modifier {
-        "q" => Some(64),
-        "k" => Some(32),
-        "w" => Some(16),
-        _ => None,
-    }
-}
-
 fn follow(machine: &mut Machine<'_, '_>, statement: &Statement<'_>) -> Option<()> {
     let mut operands = statement.operands.clone();
     if statement.is_intel && statement.mnemonic != ".byte" {
@@ -207,19 +151,6 @@ fn follow(machine: &mut Machine<'_, '_>, statement: &Statement<'_>) -> Option<()
         }
         _ => None,
     }
-}
-
-pub(super) fn immediate(text: &str) -> Option<u64> {
-    number(text.strip_prefix("$$").unwrap_or(text))
-}
-
-/// A register, an operand of the assembly, or the memory that either points to.
-pub(super) fn operand(machine: &mut Machine<'_, '_>, text: &str) -> Option<Operand> {
-    let text = text.split_once(" ptr ").map_or(text, |(_, place)| place.trim());
-    let within = |open, close| text.strip_prefix(open)?.strip_suffix(close);
-    let Some(base) = within('(', ')').or_else(|| within('[', ']')) else { return machine.operand(text, modifier_bits) };
-    let Operand::Register(base, 64) = machine.operand(base.trim(), modifier_bits)? else { return None };
-    machine.get(base, Type::Ptr).map(Operand::Memory)
 }
 
 fn implicit(machine: &mut Machine<'_, '_>, is_wanted: impl Fn(&[&str], &[u8]) -> bool) -> Option<()> {
@@ -313,7 +244,7 @@ fn binary(machine: &mut Machine<'_, '_>, mnemonic: &str, source: &str, destinati
         }
         (_, Some(Operand::Register(from, _))) if mnemonic.starts_with("cmov") => {
             // The `l` of `cmovl` is no size.
-            let predicate = condition(mnemonic).or_else(|| condition(stem))?;
+            let predicate = [mnemonic, stem].into_iter().find_map(|name| predicate(name.strip_prefix("cmov")?))?;
             return conditional_move(machine, predicate, from, to, Type::Int(bits));
         }
         ("rol", None) => return machine.rotate(Intrinsic::FShl, [to; 2], bits, immediate(source)?),
@@ -325,14 +256,6 @@ fn binary(machine: &mut Machine<'_, '_>, mnemonic: &str, source: &str, destinati
     let constant = machine.builder.bits(Type::Int(bits), constant);
     machine.set(to, constant);
     Some(())
-}
-
-fn condition(mnemonic: &str) -> Option<IntPredicate> {
-    predicate(mnemonic.strip_prefix("cmov")?)
-}
-
-pub(super) fn predicate(name: &str) -> Option<IntPredicate> {
-    CONDITIONS.iter().find(|(names, _)| names.contains(&name)).map(|&(_, predicate)| predicate)
 }
 
 fn conditional_move(

@@ -2,7 +2,7 @@
 
 use hotlink_ir::{Align, BinaryOp, IntPredicate, Op, Ordering, RmwOp, Type, Value};
 
-use super::assembly::{immediate, operand, predicate};
+use super::operands::{immediate, operand, predicate};
 use crate::simplify::target_code::assembly::{Machine, Operand, Statement};
 
 /// What sets the flags as a comparison of two values would, for all that a jump may then ask.
