@@ -51,7 +51,10 @@ define double @alternatives(double %a) {
 ;
 ; define double @alternatives(double %0) {
 ; entry:
-;   ret double %0
+;   %1 = alloca [16 x i8], align 16
+;   store volatile double %0, ptr %1, align 16
+;   %2 = load volatile double, ptr %1, align 16
+;   ret double %2
 ; }
 
 ; ---- expected on aarch64
@@ -82,5 +85,8 @@ define double @alternatives(double %a) {
 ;
 ; define double @alternatives(double %0) {
 ; entry:
-;   ret double %0
+;   %1 = alloca [16 x i8], align 16
+;   store volatile double %0, ptr %1, align 16
+;   %2 = load volatile double, ptr %1, align 16
+;   ret double %2
 ; }

@@ -45,6 +45,8 @@ define <8 x i16> @wrong_types(<8 x i16> %a, <4 x float> %b) {
 ;
 ; @stack_pointer is refused: the inline assembly "" with the constraints "={sp}" is not supported
 ;
+; @pair_of_registers is refused: the inline assembly "mulq $1" with the constraints "=A,{ax}" is not supported
+;
 ; @mmx is refused: the intrinsic `llvm.x86.ssse3.pshuf.b` is not supported
 ;
 ; @wrong_arguments is refused: the intrinsic `llvm.x86.sse2.pmulh.w` with these types and arguments is not supported
@@ -58,6 +60,8 @@ define <8 x i16> @wrong_types(<8 x i16> %a, <4 x float> %b) {
 ; @register_of_the_caller is refused: the inline assembly "mov %rbx, $0" with the constraints "=r" is not supported
 ;
 ; @stack_pointer is refused: the inline assembly "" with the constraints "={sp}" is not supported
+;
+; @pair_of_registers is refused: the inline assembly "mulq $1" with the constraints "=A,{ax}" is not supported
 ;
 ; @mmx is refused: the intrinsic `llvm.x86.ssse3.pshuf.b` is not supported
 ;
