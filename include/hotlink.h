@@ -6,7 +6,8 @@
  * - Results go through the last parameters. Pass NULL for one that you do not want.
  * - Strings end in a zero byte, and are copied.
  * - Each *_free takes NULL. Where a function can fail, a null handle or string is HOTLINK_ERROR_INVALID.
- * - Options and sessions serve one thread at a time. Every other handle serves any number at once.
+ * - Options, sessions, links, replacements, builders and a file that is being changed serve one thread at a time.
+ *   Every other handle serves any number at once.
  * - A callback comes with a context, and with a release function or NULL. That is called once with the context, when
  *   the callback will not be called again, also if registering it failed. Both may be called on any thread.
  * - No Rust panic leaves this interface. No exception or longjmp may leave a callback or a checked call.
@@ -138,7 +139,7 @@ void hotlink_options_free(hotlink_options *options);
 
 /* x86-64 or aarch64 Linux. An engine for another architecture than the host's can check and print, but not run. */
 hotlink_error *hotlink_options_set_target(hotlink_options *options, const char *triple);
-/* Which instructions to use. Default: all that this processor has. */
+/* Which instructions to use. Default: all that this processor has, and for hotlink_lto the baseline. */
 hotlink_error *hotlink_options_set_cpu(hotlink_options *options, hotlink_cpu cpu);
 /* What memory holds the code. Default: shared. */
 hotlink_error *hotlink_options_set_backing(hotlink_options *options, hotlink_backing backing);
@@ -175,7 +176,7 @@ void hotlink_options_set_time_passes(hotlink_options *options, bool enabled);
 /* Decides what a raw call does if it reaches a function that is undefined or cannot be compiled. Default: abort. */
 void hotlink_options_on_failure(hotlink_options *options, hotlink_failure_handler *handler, void *context,
                                 hotlink_release *release);
-/* Hears of each fault that the engine works around. Default: a line on stderr. */
+/* Hears of each fault that the engine works around. Default: a line on stderr. With NULL, nobody does. */
 void hotlink_options_on_notice(hotlink_options *options, hotlink_notice_handler *handler, void *context,
                                hotlink_release *release);
 /* Gets the final statistics, after the destructors have run. */
@@ -303,8 +304,7 @@ hotlink_error *hotlink_set_search_order(const hotlink_library *library, const ho
  * those to __real_NAME mean `name`. */
 hotlink_error *hotlink_wrap(const hotlink_library *library, const char *name);
 
-/* Adds bitcode, LLVM or CLIF text, an object with embedded bitcode, or an archive. Its content tells which. Messages
- * call it `name`. */
+/* Adds bitcode, LLVM or CLIF text, an ELF object, or an archive. Its content tells which. Messages call it `name`. */
 hotlink_error *hotlink_add_file(const hotlink_library *library, const char *path, hotlink_module **module);
 hotlink_error *hotlink_add_bytes(const hotlink_library *library, const char *name, const void *bytes, size_t size,
                                  hotlink_module **module);

@@ -2,11 +2,13 @@
 
 use std::ffi::OsString;
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::builder::PossibleValuesParser;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use hotlink::{CacheFolder, Form, Limit, Options, Thresholds, Tier, Triple};
+
+use crate::native_code;
 
 /// Runs LLVM bitcode and text, compiling each function when it is first called.
 #[derive(Parser)]
@@ -166,7 +168,7 @@ pub(crate) struct Building {
     pub(crate) jobs: Option<NonZeroUsize>,
     /// Refuse assembly and other code that Hotlink cannot compile, rather than have clang compile it
     #[arg(long)]
-    pub(crate) no_native_code: bool,
+    no_native_code: bool,
     /// Change a bound on input, such as `vector-lanes=65535`; an error names the one that was passed
     #[arg(long = "limit", value_name = "NAME=N", value_parser = parse_limit)]
     limits: Vec<(Limit, u64)>,
@@ -175,8 +177,10 @@ pub(crate) struct Building {
 }
 
 impl Building {
-    pub(crate) fn apply_limits(&self, options: Options) -> Options {
-        self.limits.iter().fold(options, |options, &(limit, value)| options.limit(limit, value))
+    /// `cache` is the folder of `--cache`.
+    pub(crate) fn apply(&self, options: Options, cache: Option<&Path>) -> Options {
+        let options = self.limits.iter().fold(options, |options, &(limit, value)| options.limit(limit, value));
+        if self.no_native_code { options } else { options.native_code(native_code::hook(cache)) }
     }
 }
 
@@ -334,8 +338,12 @@ fn parse_size(text: &str) -> Result<u64, &'static str> {
 #[derive(Args)]
 pub(crate) struct Target {
     /// Compile for x86-64 or aarch64 Linux [default: what the first file was built for]
-    #[arg(long = "target", value_name = "TRIPLE", value_parser = |triple: &str| triple.parse::<Triple>().map_err(|error| error.to_string()))]
+    #[arg(long = "target", value_name = "TRIPLE", value_parser = parse_triple)]
     pub(crate) triple: Option<Triple>,
+}
+
+fn parse_triple(text: &str) -> Result<Triple, String> {
+    text.parse::<Triple>().map_err(|error| error.to_string())
 }
 
 #[derive(Args, Clone, Copy)]

@@ -41,9 +41,12 @@ static THREAD: AtomicI32 = AtomicI32::new(0);
 static SIGNAL: AtomicI32 = AtomicI32::new(0);
 static HAS_BEGUN_TO_PRINT: AtomicBool = AtomicBool::new(false);
 
-/// Reports crashes from now on, and also an overflow of this thread's stack.
+/// Reports crashes from now on, and also an overflow of this thread's stack. Under a debugger it leaves them to that.
 pub(crate) fn watch(engine: &'static Engine) {
     static mut SIGNAL_STACK: [u8; SIGNAL_STACK_SIZE] = [0; SIGNAL_STACK_SIZE];
+    if hotlink::is_debugger_listening() {
+        return;
+    }
     ENGINE.get_or_init(|| engine);
     let stack = libc::stack_t { ss_sp: (&raw mut SIGNAL_STACK).cast(), ss_flags: 0, ss_size: SIGNAL_STACK_SIZE };
     // SAFETY: nothing else uses that memory.

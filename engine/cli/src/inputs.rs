@@ -1,9 +1,11 @@
 //! Turns the files on a command line into modules. What has to be built is known by its name; the engine tells the
 //! other kinds by their content.
 
+mod built;
 mod cargo;
 mod clang;
 mod database;
+mod dependency_file;
 mod missing_headers;
 mod parallel;
 mod ready;
@@ -13,10 +15,11 @@ use std::collections::{BTreeMap, HashSet};
 use std::ffi::OsString;
 use std::num::NonZeroUsize;
 use std::path::{Component, Path, PathBuf};
-use std::sync::{Arc, OnceLock};
+use std::sync::OnceLock;
 
-use hotlink::{Error, ErrorKind, Library, ModuleFile, Result, Triple};
+use hotlink::{Result, Triple};
 
+pub(crate) use self::built::{Built, Contents, Module};
 use self::cargo::Package;
 pub(crate) use self::cargo::stand_ins::stand_in;
 use self::clang::{Language, Unit};
@@ -24,87 +27,9 @@ use self::database::Database;
 use self::ready::Ready;
 pub(crate) use self::stamps::Moment;
 use self::stamps::{Stamp, Survey};
-use crate::arguments::{Building, Choice, Libraries};
+use crate::arguments::{Building, Choice};
+use crate::errors::mistake;
 use crate::{report, toolchain};
-
-/// Something that the engine can read.
-#[derive(Clone)]
-pub(crate) struct Module {
-    /// It stays the same from one build to the next.
-    pub(crate) name: String,
-    pub(crate) contents: Contents,
-}
-
-#[derive(Clone, PartialEq, Eq)]
-pub(crate) enum Contents {
-    /// With a number that differs if the file does. In a project that is followed, only archives are left in their files.
-    File(PathBuf, u64),
-    Bytes(Arc<Vec<u8>>),
-}
-
-impl Module {
-    pub(crate) fn new(name: String, bytes: Vec<u8>) -> Self {
-        Self { name, contents: Contents::Bytes(Arc::new(bytes)) }
-    }
-
-    fn at(path: &Path, version: u64) -> Self {
-        Self { name: path.to_string_lossy().into_owned(), contents: Contents::File(path.to_owned(), version) }
-    }
-
-    pub(crate) fn read(&self, library: &Library) -> Result<ModuleFile> {
-        match &self.contents {
-            Contents::File(path, _) => library.read_file(path),
-            Contents::Bytes(bytes) => library.read_bytes(&self.name, bytes.as_slice()),
-        }
-    }
-}
-
-/// All that some inputs stand for.
-#[derive(Default)]
-pub(crate) struct Built {
-    pub(crate) modules: Vec<Module>,
-    /// The names of those that a project only uses: published crates, and the standard library.
-    dependencies: HashSet<String>,
-    /// The shared libraries that a project's own build asks for.
-    pub(crate) libraries: Libraries,
-    /// Those of a link command that was meant for another linker. If one cannot be opened, its names stay undefined.
-    pub(crate) likely_libraries: Vec<Libraries>,
-    /// Symbols that are linked although nothing refers to them.
-    pub(crate) roots: Vec<Vec<u8>>,
-    /// The names that `--wrap` gives, here or in a link command.
-    pub(crate) wrapped: Vec<String>,
-}
-
-impl Built {
-    pub(crate) fn own_modules(&self) -> impl Iterator<Item = &Module> {
-        self.modules.iter().filter(|module| !self.dependencies.contains(&module.name))
-    }
-
-    /// Does what must come before the modules are added.
-    pub(crate) fn prepare(&self, library: &Library) {
-        self.wrapped.iter().for_each(|name| library.wrap(name));
-    }
-
-    pub(crate) fn add_to(&self, library: &Library) -> Result<()> {
-        self.prepare(library);
-        self.modules.iter().try_for_each(|module| library.add(module.read(library)?).map(drop))?;
-        self.link(library)
-    }
-
-    /// Does what is left once the modules are added.
-    pub(crate) fn link(&self, library: &Library) -> Result<()> {
-        self.libraries.link(library)?;
-        self.likely_libraries.iter().for_each(|libraries| drop(libraries.link(library)));
-        self.roots.iter().try_for_each(|name| library.contains(name).map(drop))
-    }
-}
-
-impl Building {
-    /// Builds any files that `run` takes, and prints what the compilers say.
-    pub(crate) fn build(&self, paths: &[impl AsRef<Path>], target: &Triple) -> Result<Built> {
-        Project::new(paths, self, target)?.build_aloud()
-    }
-}
 
 struct Settings {
     target: Triple,
@@ -114,6 +39,7 @@ struct Settings {
     shows_progress: bool,
     /// Whether it will be built again.
     is_followed: bool,
+    needs_main: bool,
     clang: OnceLock<Result<PathBuf>>,
 }
 
@@ -168,6 +94,7 @@ impl Project {
             choice: options.choice.clone(),
             shows_progress: true,
             is_followed: false,
+            needs_main: true,
             clang: OnceLock::new(),
         };
         let inputs = paths.iter().map(|path| Input::new(path.as_ref(), &settings)).collect();
@@ -189,12 +116,18 @@ impl Project {
             }
             _ => return Ok(()),
         };
-        Err(Error::new(ErrorKind::Invalid, cause))
+        Err(mistake(cause))
     }
 
     /// Makes it remember each file that a build reads, also those that need no compiler.
     pub(crate) fn followed(mut self) -> Self {
         self.settings.is_followed = true;
+        self
+    }
+
+    /// Lets a compile_commands.json stand for a library.
+    pub(crate) fn without_main(mut self) -> Self {
+        self.settings.needs_main = false;
         self
     }
 
@@ -262,8 +195,4 @@ fn shown(path: &Path) -> String {
     let direct = climbs.then(|| path.canonicalize().ok()).flatten();
     let path = direct.as_deref().unwrap_or(path);
     path.strip_prefix(here).or(path.strip_prefix(".")).unwrap_or(path).to_string_lossy().into_owned()
-}
-
-pub(crate) fn io_error(error: std::io::Error, path: impl AsRef<Path>) -> Error {
-    Error::new(ErrorKind::Io, error).in_file(&path.as_ref().to_string_lossy())
 }

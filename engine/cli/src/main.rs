@@ -8,18 +8,23 @@
 mod arguments;
 mod build;
 mod crash;
-mod frames;
+mod errors;
+mod fields;
 mod help;
 mod inputs;
 mod inspect;
 mod libraries;
+mod names;
 mod native_code;
 mod repl;
 mod report;
 mod run;
 mod stacks;
 mod summary;
+mod tables;
+mod target;
 mod toolchain;
+mod user_folders;
 mod watch;
 
 use std::ffi::{CStr, OsStr, c_char, c_int};
@@ -43,8 +48,8 @@ unsafe extern "C-unwind" fn main(argc: c_int, argv: *const *const c_char) -> c_i
     if let Some(outcome) = inputs::stand_in(words.clone()) {
         return outcome.unwrap_or_else(|error| report::fail(&error));
     }
-    let outcome = match CommandLine::try_parse_from(words.clone()).unwrap_or_else(|error| report::usage(&error)).command
-    {
+    let line = CommandLine::try_parse_from(words.clone()).unwrap_or_else(|error| report::usage(&error));
+    let outcome = match line.command {
         Command::Run(arguments) => run::run(arguments),
         Command::Watch(arguments) => watch::watch(arguments, words.map(OsStr::to_owned).collect()),
         Command::Repl(arguments) => repl::repl(&arguments),

@@ -2,13 +2,12 @@
 
 use std::io::Read;
 use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::{Command, Stdio};
 
-use hotlink::{CacheFolder, CacheStore, Digest, Error, ErrorKind, NativeRequest, Options, Result, demangle};
+use hotlink::{CacheFolder, CacheStore, Digest, Error, ErrorKind, NativeRequest, Result};
 
-use crate::arguments::Building;
-use crate::toolchain;
+use crate::{toolchain, user_folders};
 
 /// Each function and variable gets a section, and private ones keep their names, so that the engine can tell them apart.
 const FLAGS: [&str; 9] =
@@ -18,18 +17,13 @@ const FLAGS: [&str; 9] =
 /// the passes that some code cannot be compiled without, such as inlining of what is `always_inline`.
 const WAYS: [&[&str]; 2] = [&["-O2", "-Xclang", "-disable-llvm-passes"], &["-O0"]];
 
-impl Building {
-    /// Fills the engine's hook. Objects are kept in `cache`, or else in the user's cache folder.
-    pub(crate) fn supply_native_code(&self, options: Options, cache: Option<&Path>) -> Options {
-        if self.no_native_code {
-            return options;
-        }
-        let folder = |name| std::env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
-        let usual =
-            || Some(folder("XDG_CACHE_HOME").or_else(|| Some(folder("HOME")?.join(".cache")))?.join("hotlink/native"));
-        let cache = cache.map_or_else(usual, |folder| std::path::absolute(folder.join("native")).ok());
-        options.native_code(move |request| object_for(request, cache.as_deref()))
-    }
+/// The engine's hook. Objects are kept in `cache`, or else in the user's cache folder.
+pub(crate) fn hook(cache: Option<&Path>) -> impl Fn(&NativeRequest<'_>) -> Result<Vec<u8>> + use<> {
+    let cache = match cache {
+        Some(folder) => std::path::absolute(folder.join("native")).ok(),
+        None => user_folders::cache().map(|folder| folder.join("native")),
+    };
+    move |request| object_for(request, cache.as_deref())
 }
 
 fn object_for(request: &NativeRequest<'_>, cache: Option<&Path>) -> Result<Vec<u8>> {
@@ -79,13 +73,4 @@ fn messages_of(command: &mut Command) -> std::io::Result<String> {
     let read = child.stderr.take().map(|mut stream| stream.read_to_end(&mut messages));
     let _ = child.wait();
     read.transpose().map(|_| String::from_utf8_lossy(&messages).into_owned())
-}
-
-/// A line for each function, and each module's assembly, that clang has compiled.
-pub(crate) fn listing(supplied: &[hotlink::SuppliedCode]) -> String {
-    let line = |code: &hotlink::SuppliedCode| match &code.function {
-        Some(name) => format!("{}: `{}` is compiled by clang, as {}\n", code.module, demangle(name), code.cause),
-        None => format!("{}: its `module asm` is assembled by clang\n", code.module),
-    };
-    supplied.iter().map(line).collect()
 }

@@ -7,20 +7,22 @@ mod entries;
 mod exceptions;
 mod files;
 mod literals;
+mod lookup;
 mod prototypes;
 mod terminal;
 mod words;
 
 use std::ffi::c_int;
 use std::fmt::Display;
-use std::io::{BufRead, IsTerminal, Write};
+use std::io::{BufRead, IsTerminal};
 
-use hotlink::{Engine, Error, ErrorKind, Options, Result, Session};
+use hotlink::{Engine, Error, Options, Result, Session};
 
 use self::entries::{Entries, Entry};
 use self::files::{Files, OnDuplicate};
 use crate::arguments::Repl;
-use crate::{crash, report, run, stacks, summary};
+use crate::errors::{io_error, refuse_utf16};
+use crate::{crash, libraries, report, run, stacks, summary};
 
 const INPUT: &str = "stdin";
 
@@ -35,17 +37,14 @@ struct Prompt {
 }
 
 pub(crate) fn repl(arguments: &Repl) -> Result<c_int> {
-    let options = arguments.tiers.apply(arguments.building.apply_limits(Options::new().reloadable(true)));
-    let options = arguments.building.supply_native_code(options, arguments.cache.folder.as_deref());
-    let engine = run::lasting_engine(options, &arguments.cache, arguments.reports);
-    let mut files = Files::new(engine, arguments.building.clone());
+    let Repl { building, tiers, cache, reports, .. } = arguments;
+    let engine = run::lasting_engine(Options::new().reloadable(true), building, tiers, cache, *reports);
+    let mut files = Files::new(engine, building.clone());
     files.load(&arguments.files, OnDuplicate::Refuse)?;
     arguments.libraries.link(engine)?;
-    crate::libraries::link_cxx_runtime(engine)?;
+    libraries::link_cxx_runtime(engine)?;
     stacks::enlarge();
-    if !hotlink::is_debugger_listening() {
-        crash::watch(engine);
-    }
+    crash::watch(engine);
     let (session, is_interactive) =
         (engine.session(INPUT).with_prototypes(prototypes::find), std::io::stdin().is_terminal());
     let prompt =
@@ -57,12 +56,10 @@ fn follow_script(mut prompt: Prompt) -> Result<()> {
     let (mut input, mut line, mut entries) = (std::io::stdin().lock(), Vec::new(), Entries::default());
     while !prompt.has_ended {
         line.clear();
-        if input.read_until(b'\n', &mut line).map_err(|error| Error::new(ErrorKind::Io, error).in_file(INPUT))? == 0 {
+        if input.read_until(b'\n', &mut line).map_err(|error| io_error(error, INPUT))? == 0 {
             break;
         }
-        if line.starts_with(b"\xff\xfe") || line.starts_with(b"\xfe\xff") {
-            return Err(mistake("the text is in UTF-16; save it as UTF-8").in_file(INPUT));
-        }
+        refuse_utf16(&line).map_err(|error| error.in_file(INPUT))?;
         // A carriage return alone ends a line too.
         for line in line.chunk_by(|&byte, &next| byte != b'\r' || next == b'\n') {
             entries.push(line, |entry| prompt.take(entry));
@@ -105,8 +102,7 @@ impl Prompt {
     /// Flushes what the code has printed, so that it comes before a result or an error.
     fn note_code_ran(&mut self) {
         self.has_run_code = true;
-        // SAFETY: a null stream means all of them.
-        unsafe { libc::fflush(std::ptr::null_mut()) };
+        report::flush_program();
     }
 
     /// Tells a person what has happened. A script gets only results and errors.
@@ -115,14 +111,4 @@ impl Prompt {
             report::error(&message);
         }
     }
-}
-
-fn mistake(cause: impl Display) -> Error {
-    Error::new(ErrorKind::Invalid, cause)
-}
-
-fn print(output: &(impl AsRef<[u8]> + ?Sized)) -> Result<()> {
-    let mut stdout = std::io::stdout().lock();
-    let written = stdout.write_all(output.as_ref()).and_then(|()| stdout.flush());
-    written.map_err(|error| Error::new(ErrorKind::Io, error).in_file("stdout"))
 }

@@ -4,10 +4,12 @@ use std::ffi::{CString, OsString, c_char, c_int};
 use std::os::unix::ffi::OsStringExt;
 use std::sync::OnceLock;
 
-use hotlink::{Engine, Error, ErrorKind, Options, Result, Symbol, Triple, ValueType};
+use hotlink::{Engine, Options, Result, Symbol, Triple, ValueType};
 
-use crate::arguments::{Cache, Reports, Run};
-use crate::{crash, report};
+use crate::arguments::{Building, Cache, Reports, Run, Tiers};
+use crate::errors::undefined_in;
+use crate::inputs::Project;
+use crate::{crash, libraries, report, stacks};
 
 type Main = unsafe extern "C-unwind" fn(c_int, *const *const c_char, *const *const c_char) -> c_int;
 
@@ -22,7 +24,14 @@ static REPORTED: OnceLock<(&Engine, Reports, u32)> = OnceLock::new();
 
 /// An engine that is never dropped: the C runtime's `exit` runs the program's destructors in native order, while its
 /// other threads may still be running.
-pub(crate) fn lasting_engine(options: Options, cache: &Cache, reports: Reports) -> &'static Engine {
+pub(crate) fn lasting_engine(
+    options: Options,
+    building: &Building,
+    tiers: &Tiers,
+    cache: &Cache,
+    reports: Reports,
+) -> &'static Engine {
+    let options = tiers.apply(building.apply(options, cache.folder.as_deref()));
     let options = cache.apply(options).time_passes(reports.time_passes).on_failure(|error| report::fail(error));
     let engine: &Engine = Box::leak(Box::new(Engine::with_options(options)));
     if reports.any() || cache.folder.is_some() {
@@ -36,14 +45,13 @@ pub(crate) fn lasting_engine(options: Options, cache: &Cache, reports: Reports) 
 /// Returns the program's exit status.
 pub(crate) fn run(arguments: Run) -> Result<c_int> {
     let engine = engine(&arguments, Options::new().sealed(true));
-    arguments.building.build(&arguments.files, &Triple::host())?.add_to(engine)?;
+    Project::new(&arguments.files, &arguments.building, &Triple::host())?.build_aloud()?.add_to(engine)?;
     enter(engine, arguments, || Ok(()))
 }
 
 pub(crate) fn engine(arguments: &Run, options: Options) -> &'static Engine {
-    let options = arguments.building.apply_limits(options);
-    let options = arguments.building.supply_native_code(options, arguments.cache.folder.as_deref());
-    lasting_engine(arguments.tiers.apply(arguments.tools.apply(options)), &arguments.cache, arguments.reports)
+    let Run { building, tiers, cache, tools, reports, .. } = arguments;
+    lasting_engine(tools.apply(options), building, tiers, cache, *reports)
 }
 
 /// Runs the program whose modules `engine` has. `before_main` is called once its constructors have run.
@@ -53,15 +61,13 @@ pub(crate) fn enter(
     before_main: impl FnOnce() -> Result<()>,
 ) -> Result<c_int> {
     arguments.libraries.link(engine)?;
-    crate::libraries::link_cxx_runtime(engine)?;
+    libraries::link_cxx_runtime(engine)?;
     require_main(engine, &arguments)?;
     if arguments.eager {
         engine.prepare_all()?;
     }
-    crate::stacks::enlarge();
-    if !hotlink::is_debugger_listening() {
-        crash::watch(engine);
-    }
+    stacks::enlarge();
+    crash::watch(engine);
     let (argc, argv) = leak_arguments(arguments.files[0].clone().into(), arguments.arguments);
     // SAFETY: the user asked to run this program, the arguments are never freed, and none of its threads runs yet.
     unsafe {
@@ -85,9 +91,8 @@ fn require_main(engine: &Engine, arguments: &Run) -> Result<()> {
     if engine.contains("main")? {
         return Ok(());
     }
-    let files: Vec<_> = arguments.files.iter().map(|file| file.to_string_lossy()).collect();
     let cause = "no module defines `main`; use `hotlink check` for modules that are not a program";
-    Err(Error::new(ErrorKind::Undefined, cause).in_file(&files.join(", ")))
+    Err(undefined_in(&arguments.files, cause))
 }
 
 /// Refuses a `main` that is no function, and says whether it has a result.
@@ -104,8 +109,7 @@ fn leak_arguments(program: OsString, arguments: Vec<OsString>) -> (c_int, *const
 
 extern "C" fn finish() {
     if let Some((engine, reports, _)) = REPORTED.get().filter(|(.., process)| *process == std::process::id()) {
-        // SAFETY: a null stream means all of them. On a terminal, the tables should follow the program's output.
-        unsafe { libc::fflush(std::ptr::null_mut()) };
+        report::flush_program();
         engine.flush_cache();
         reports.print(engine);
     }

@@ -5,9 +5,10 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
-use hotlink::{Cpu, Error, ErrorKind, Result, Triple};
+use hotlink::{Cpu, Result, Triple};
 
 use crate::arguments::{Building, Cache, Libraries, Reports, Target};
+use crate::errors::mistake;
 
 #[derive(Args)]
 pub(crate) struct Build {
@@ -87,10 +88,10 @@ impl Processor {
             Self::V2 | Self::V3 => "x86_64".to_owned(),
             Self::Host => Triple::host().architecture.to_string(),
         };
-        let cause = || format!("that `--cpu` is for {architecture}, not for {}", target.architecture);
-        (target.architecture.to_string() == architecture)
-            .then_some(())
-            .ok_or_else(|| Error::new(ErrorKind::Invalid, cause()))
+        if target.architecture.to_string() != architecture {
+            return Err(mistake(format_args!("that `--cpu` is for {architecture}, not for {}", target.architecture)));
+        }
+        Ok(())
     }
 }
 

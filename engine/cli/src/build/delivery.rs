@@ -1,16 +1,16 @@
 //! Puts a finished build in its place. That is done by renaming, so one that fails leaves an earlier output as it was.
 
 use std::fs::{self, File};
-use std::io::{self, Write};
-use std::os::unix::fs::MetadataExt;
+use std::io;
 use std::path::{Path, PathBuf};
 
 use hotlink::lto::Objects;
-use hotlink::{Error, ErrorKind, Result};
+use hotlink::{Error, Result};
 
 use super::Build;
 use super::leftovers::Leftovers;
-use crate::inputs::io_error;
+use crate::errors::{io_error, mistake, require_replaceable};
+use crate::{report, toolchain};
 
 pub(super) struct Delivery<'a> {
     arguments: &'a Build,
@@ -26,27 +26,13 @@ impl<'a> Delivery<'a> {
         let output = &*arguments.output;
         let is_for_one = is_special(output) || output.extension().is_some_and(|it| it == "o");
         let is_folder = arguments.objects && (output.is_dir() || !is_for_one);
-        let delivery = Self { arguments, leftovers, output, is_folder };
         if !is_folder {
-            delivery.require_replaceable(output)?;
+            require_replaceable(output, &arguments.files)?;
             parent(output).join(".").metadata().map_err(|error| io_error(error, output))?;
         } else if output.exists() && !output.is_dir() {
             return Err(refusal("it is no folder; one object can be written to a name that ends in .o", output));
         }
-        Ok(delivery)
-    }
-
-    fn require_replaceable(&self, path: &Path) -> Result<()> {
-        let identity = |path: &Path| path.metadata().ok().map(|file| (file.dev(), file.ino()));
-        if path.is_dir() {
-            Err(refusal("the output would replace a folder", path))
-        } else if identity(path)
-            .is_some_and(|own| self.arguments.files.iter().any(|input| identity(input) == Some(own)))
-        {
-            Err(refusal("the output would replace an input", path))
-        } else {
-            Ok(())
-        }
+        Ok(Self { arguments, leftovers, output, is_folder })
     }
 
     /// Makes `finished`, which is in the work folder, the output.
@@ -82,7 +68,7 @@ impl<'a> Delivery<'a> {
 
     fn fill_folder(&self, objects: &Objects) -> Result<()> {
         let places: Vec<PathBuf> = objects.files.iter().map(|object| self.output.join(&object.name)).collect();
-        places.iter().try_for_each(|place| self.require_replaceable(place))?;
+        places.iter().try_for_each(|place| require_replaceable(place, &self.arguments.files))?;
         let waiting = self.leftovers.folder_at(self.output)?.scratch()?;
         for (object, place) in objects.files.iter().zip(&places) {
             fs::write(waiting.join(&object.name), &*object.bytes).map_err(|error| io_error(error, place))?;
@@ -90,10 +76,10 @@ impl<'a> Delivery<'a> {
         let (all_or_none, mut list) = (self.leftovers.hold(), Vec::new());
         for (object, place) in objects.files.iter().zip(&places) {
             fs::rename(waiting.join(&object.name), place).map_err(|error| io_error(error, place))?;
-            list.extend([crate::toolchain::operand(place).as_os_str().as_encoded_bytes(), b"\n"].concat());
+            list.extend([toolchain::operand(place).as_os_str().as_encoded_bytes(), b"\n"].concat());
         }
         drop(all_or_none);
-        io::stdout().write_all(&list).map_err(|error| io_error(error, "stdout"))
+        report::print(&list)
     }
 }
 
@@ -107,5 +93,5 @@ fn parent(path: &Path) -> &Path {
 }
 
 fn refusal(cause: &str, path: &Path) -> Error {
-    Error::new(ErrorKind::Invalid, cause).in_file(&path.to_string_lossy())
+    mistake(cause).in_file(&path.to_string_lossy())
 }

@@ -8,6 +8,7 @@ use std::process::Command;
 use hotlink::{Error, ErrorKind, Result, Triple};
 
 use super::Build;
+use crate::errors::mistake;
 use crate::{report, toolchain};
 
 pub(super) struct Driver<'a> {
@@ -19,6 +20,9 @@ pub(super) struct Driver<'a> {
 
 impl<'a> Driver<'a> {
     pub(super) fn find(arguments: &'a Build, target: &Triple) -> Result<Self> {
+        if arguments.cc.is_none() && !["gnu", "unknown"].contains(&&*target.environment.to_string()) {
+            return Err(mistake(format_args!("the usual driver links with glibc; name one for {target} with `--cc`")));
+        }
         let cross = format!("{}-linux-gnu-gcc", target.architecture);
         let names: &[&str] =
             if target.architecture == Triple::host().architecture { &["cc", "gcc"] } else { &[&cross] };
@@ -70,6 +74,6 @@ impl<'a> Driver<'a> {
             Some(_) => format!("`{}` could not link it; fix the errors above", self.program.display()),
             None => format!("`{}` ended with {}", self.program.display(), linked.status),
         };
-        Err(Error::new(ErrorKind::Invalid, cause).in_file(&arguments.output.to_string_lossy()))
+        Err(mistake(cause).in_file(&arguments.output.to_string_lossy()))
     }
 }

@@ -11,7 +11,7 @@ use std::sync::atomic::AtomicI32;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use hotlink::lto::WorkFolder;
+use hotlink::lto::{Objects, WorkFolder};
 use hotlink::{Error, ErrorKind, Result};
 
 use crate::report;
@@ -23,11 +23,11 @@ static RECEIVED: AtomicI32 = AtomicI32::new(0);
 static ALARM: AtomicI32 = AtomicI32::new(-1);
 
 pub(super) struct Leftovers {
-    pub(super) work: WorkFolder,
+    work: WorkFolder,
     /// Where compilers and the linker put their temporary files.
     pub(super) scratch: PathBuf,
     is_kept: bool,
-    /// The folders in which the output waits beside its place.
+    /// Those of [`Self::folder_at`].
     others: Mutex<Vec<Arc<WorkFolder>>>,
 }
 
@@ -46,6 +46,16 @@ impl Leftovers {
         let watch = move || alarm.read_exact(&mut [0]).map(|()| this.settle());
         std::thread::Builder::new().spawn(watch).map_err(system).inspect_err(|_| this.settle())?;
         Ok(this)
+    }
+
+    /// Those that are not kept go in the scratch folder: in the work folder itself one could have the output's name,
+    /// and take the output with it when it is removed.
+    pub(super) fn write_objects(&self, objects: &Objects) -> Result<Vec<PathBuf>> {
+        if self.is_kept {
+            self.work.write_objects(objects)
+        } else {
+            self.folder_at(&self.scratch)?.write_objects(objects)
+        }
     }
 
     /// A further folder whose files go at the end.

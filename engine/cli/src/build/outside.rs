@@ -9,13 +9,14 @@ use std::fs::File;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use hotlink::Result;
 use hotlink::lto::Lto;
-use hotlink::{Error, ErrorKind, Result};
 use object::read::elf::{FileHeader, Sym};
 use object::{LittleEndian, ReadCache, elf};
 
 use super::driver::Driver;
 use crate::arguments::Libraries;
+use crate::errors::mistake;
 use crate::inputs::Built;
 use crate::libraries::{BUILT_IN, find_in};
 use crate::toolchain::operand;
@@ -51,7 +52,7 @@ impl Outside {
                 let is_built_in = BUILT_IN.iter().any(|it| name == *it);
                 match find_in(if is_built_in { &list.folders } else { &folders }, name) {
                     Some(path) if is_archive(&path) => lto.add(lto.read_file(path)?)?,
-                    None if name.is_empty() => return Err(Error::new(ErrorKind::Invalid, "`-l` needs a name")),
+                    None if name.is_empty() => return Err(mistake("`-l` needs a name")),
                     None if !is_required && !is_built_in => {}
                     path => {
                         symbols.extend(path.iter().flat_map(|path| symbols_of(path, &folders)));

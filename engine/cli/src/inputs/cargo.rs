@@ -4,6 +4,7 @@
 mod artefacts;
 mod interface;
 mod invocation;
+mod linker;
 mod product;
 mod repeat;
 mod shortcut;
@@ -23,7 +24,8 @@ use self::product::Products;
 use self::shortcut::Shortcuts;
 use self::workspace::Workspace;
 use super::stamps::{Moment, Stamp, Survey};
-use super::{Built, Settings, io_error};
+use super::{Built, Settings};
+use crate::errors::{io_error, mistake};
 use crate::toolchain;
 
 pub(super) struct Package {
@@ -123,7 +125,7 @@ impl Package {
             cargo.arg("--quiet");
         }
         let mut artefacts = Artefacts::parse(&run(&mut cargo, "build", messages)?, workspace.is_tested);
-        let no_program = || Error::new(ErrorKind::Invalid, "Cargo built no program; that example is a library");
+        let no_program = || mistake("Cargo built no program; that example is a library");
         Ok((artefacts.executable.take().ok_or_else(no_program)?, artefacts))
     }
 }
@@ -131,7 +133,7 @@ impl Package {
 fn run(cargo: &mut Command, verb: &str, messages: &mut String) -> Result<Vec<u8>> {
     let output = toolchain::run(cargo)?;
     messages.push_str(&String::from_utf8_lossy(&output.stderr));
-    let failed = || Error::new(ErrorKind::Invalid, format_args!("Cargo could not {verb} it; fix the errors above"));
+    let failed = || mistake(format_args!("Cargo could not {verb} it; fix the errors above"));
     output.status.success().then_some(output.stdout).ok_or_else(failed)
 }
 

@@ -8,8 +8,10 @@ use std::process::Command;
 
 use hotlink::{Error, ErrorKind, Result};
 
-use super::stamps::{Moment, Stamp, Survey, prerequisites};
-use super::{Module, Settings, io_error, missing_headers};
+use super::dependency_file::prerequisites;
+use super::stamps::{Moment, Stamp, Survey};
+use super::{Module, Settings, missing_headers};
+use crate::errors::{io_error, mistake};
 use crate::toolchain;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -136,7 +138,7 @@ impl Unit {
             Some(_) => format!("{compiler} could not compile it; fix the errors above"),
             None => format!("{compiler} ended with {}", output.status),
         };
-        Err(Error::new(ErrorKind::Invalid, cause).in_file(&self.name))
+        Err(mistake(cause).in_file(&self.name))
     }
 
     fn command(&self, clang: &Path, rules: &Path, omitted: &[OsString]) -> Command {

@@ -15,7 +15,8 @@ use self::selection::Selection;
 use self::store::Store;
 use super::clang::Unit;
 use super::stamps::{Stamp, Survey};
-use super::{Built, Settings, io_error, parallel, shown};
+use super::{Built, Settings, parallel, shown};
+use crate::errors::io_error;
 
 pub(super) struct Database {
     path: PathBuf,
@@ -64,7 +65,7 @@ impl Database {
         let compiled = self.compile(settings, &engine).map_err(|error| error.in_file(&name))?;
         let mut choice = settings.choice.clone();
         choice.bin = choice.bin.or(self.program.clone());
-        let selection = selection::select(&self.members, &choice, &self.linked, &self.home);
+        let selection = selection::select(&self.members, &choice, settings.needs_main, &self.linked, &self.home);
         self.require_compiled(selection.as_ref().ok().filter(|_| choice.bin.is_some()), &engine, messages)?;
         let selection = selection.map_err(|error| error.in_file(&name))?;
         for &index in &selection.members {
@@ -77,7 +78,7 @@ impl Database {
             built.likely_libraries.extend(selection.link_line.libraries());
             built.wrapped.extend(selection.link_line.wrapped());
         }
-        self.program = Some(selection.program);
+        self.program = selection.program;
         Ok(())
     }
 

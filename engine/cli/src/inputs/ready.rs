@@ -7,7 +7,8 @@ use object::archive::{MAGIC, THIN_MAGIC};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::stamps::{Stamp, Survey};
-use super::{Module, Settings, io_error};
+use super::{Module, Settings};
+use crate::errors::io_error;
 
 pub(super) struct Ready {
     path: PathBuf,

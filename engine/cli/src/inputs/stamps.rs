@@ -1,8 +1,6 @@
 //! Tells whether the files that a build read have changed since.
 
 use std::collections::HashMap;
-use std::ffi::OsString;
-use std::os::unix::ffi::OsStringExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
@@ -87,26 +85,4 @@ impl Survey {
         let known = self.0.get(&stamp.path).copied();
         stamp.state == known.unwrap_or_else(|| *self.0.entry(stamp.path.clone()).or_insert(state(&stamp.path)))
     }
-}
-
-/// The prerequisites of the first rule in a dependency file, which has Make's syntax.
-pub(crate) fn prerequisites(rules: &[u8]) -> Vec<PathBuf> {
-    let colon = rules.windows(2).position(|pair| pair[0] == b':' && pair[1].is_ascii_whitespace());
-    let mut rest = &rules[colon.map_or(rules.len(), |colon| colon + 1)..];
-    let mut words = vec![Vec::new()];
-    loop {
-        let (byte, length) = match *rest {
-            [] | [b'\n', ..] => break,
-            [b'\\', b'\n', ..] => (None, 2),
-            [b'\\', byte @ (b' ' | b'#'), ..] | [b'$', byte @ b'$', ..] => (Some(byte), 2),
-            [b' ', ..] => (None, 1),
-            [byte, ..] => (Some(byte), 1),
-        };
-        match (byte, words.last_mut()) {
-            (Some(byte), Some(word)) => word.push(byte),
-            _ => words.push(Vec::new()),
-        }
-        rest = &rest[length..];
-    }
-    words.into_iter().filter(|word| !word.is_empty()).map(|word| OsString::from_vec(word).into()).collect()
 }

@@ -6,7 +6,9 @@ use std::time::{Duration, Instant};
 use hotlink::{Result, Signature, Symbol, Value, ValueType};
 
 use super::words::Word;
-use super::{Prompt, exceptions, literals, mistake, print, prototypes};
+use super::{Prompt, exceptions, literals, prototypes};
+use crate::errors::mistake;
+use crate::report::print;
 
 /// A result type for a pointer whose text is wanted.
 const STRING: &str = "string";

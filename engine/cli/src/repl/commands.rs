@@ -5,9 +5,11 @@ use std::time::{Duration, Instant};
 
 use hotlink::{Definition, Form, Result, demangle};
 
+use super::Prompt;
 use super::words::Word;
-use super::{Prompt, files, mistake, print};
-use crate::report;
+use crate::errors::mistake;
+use crate::names::is_named_in_source;
+use crate::report::{self, print};
 
 /// What completion offers after a command.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -143,12 +145,8 @@ impl Prompt {
 
     fn symbols(&mut self, words: &[Word]) -> Result<()> {
         let parts: Vec<_> = words.iter().map(|word| String::from_utf8_lossy(word.name())).collect();
-        let named = self
-            .engine
-            .definitions()
-            .into_iter()
-            .filter(files::is_named_in_source)
-            .map(|it| (demangle(&it.symbol.name), it));
+        let named =
+            self.engine.definitions().into_iter().filter(is_named_in_source).map(|it| (demangle(&it.symbol.name), it));
         let mut listed: Vec<_> = named.filter(|(name, _)| parts.iter().all(|part| name.contains(&**part))).collect();
         listed.sort_by(|a, b| (&a.0, a.1.module()).cmp(&(&b.0, b.1.module())));
         let row = |(name, definition): &(String, Definition)| {

@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::commands::{COMMANDS, Command, Operand};
-use super::{Prompt, files, prototypes};
+use super::{Prompt, prototypes};
+use crate::names::{is_named_in_source, short_name};
 
 /// LLVM's commonest words.
 const KEYWORDS: &str = "add alloca and ashr atomicrmw attributes bitcast br call cmpxchg constant declare define double \
@@ -50,9 +51,9 @@ fn lossy(name: &[u8]) -> String {
 }
 
 fn symbols(prompt: &Prompt) -> Vec<String> {
-    let defined = prompt.engine.definitions().into_iter().filter(files::is_named_in_source);
+    let defined = prompt.engine.definitions().into_iter().filter(is_named_in_source);
     let defined = defined.map(|definition| definition.symbol.name);
-    let names = defined.flat_map(|name| [files::short_name(&name), lossy(&name)]);
+    let names = defined.flat_map(|name| [short_name(&name), lossy(&name)]);
     let others = prompt.session.declared_names().map(lossy).chain(prototypes::names().map(str::to_owned));
     names.chain(others).filter(|name| name.chars().all(|character| is_in_name(character) || character == ':')).collect()
 }

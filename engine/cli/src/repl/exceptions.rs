@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use hotlink::{Engine, Options, Result, demangle};
 
-use super::mistake;
+use crate::errors::mistake;
 
 type Attempt = unsafe extern "C-unwind" fn(
     extern "C-unwind" fn(&mut Frame<'_>),

@@ -1,20 +1,19 @@
-//! `:load` and `:reload`, and finding what the files define by the names that their sources use.
+//! `:load` and `:reload`.
 
+use std::collections::{HashMap, HashSet};
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use hotlink::{
-    Definition, Engine, ErrorKind, ModuleFile, ModuleHandle, Reloaded, Result, Signature, SymbolKind, Triple, demangle,
-};
+use hotlink::{Engine, ErrorKind, ModuleFile, ModuleHandle, Reloaded, Result, Signature, SymbolKind, Triple};
 
+use super::Prompt;
 use super::words::Word;
-use super::{Prompt, mistake};
 use crate::arguments::Building;
+use crate::errors::mistake;
 use crate::inputs::{Built, Contents, Module, Project};
-use crate::report;
-use crate::summary::{is_written_by_hand, summary, without_parameters};
+use crate::summary::summary;
 
 pub(super) struct Files {
     engine: &'static Engine,
@@ -66,41 +65,12 @@ impl Files {
         self.inputs.iter().position(|input| input.identity == wanted)
     }
 
-    fn handles(&self) -> impl Iterator<Item = &ModuleHandle> {
+    pub(super) fn handles(&self) -> impl Iterator<Item = &ModuleHandle> {
         self.inputs.iter().flat_map(|input| &input.modules).map(|module| &module.handle)
     }
 
     pub(super) fn declared_signature(&self, name: &[u8]) -> Option<Signature> {
         self.handles().find_map(|handle| handle.declared_signature(name))
-    }
-
-    /// What the files define by this linker, demangled or short name.
-    fn meant_by(&self, name: &[u8]) -> Vec<Definition> {
-        let (wanted, all) = (String::from_utf8_lossy(name), self.handles().flat_map(ModuleHandle::definitions));
-        // Demangling is slow, and a mangled name holds a plain identifier as it is.
-        let is_plain = name.iter().all(|&byte| byte.is_ascii_alphanumeric() || byte == b'_') && !name.is_empty();
-        let may_hold =
-            |own: &[u8]| own.starts_with(b"_") && (!is_plain || own.windows(name.len()).any(|it| it == name));
-        let is_meant =
-            |own: &[u8]| own == name || may_hold(own) && (short_name(own) == wanted || demangle(own) == wanted);
-        all.filter(|definition| is_meant(&definition.symbol.name)).collect()
-    }
-
-    /// Says so if an entry seems to replace something of a file's, but does not.
-    pub(super) fn point_out_namesakes(&self, entry: &ModuleHandle) {
-        for name in entry.definitions().into_iter().map(|it| it.symbol.name).filter(|name| is_written_by_hand(name)) {
-            for other in self.meant_by(&name).iter().filter(|it| it.symbol.local || it.symbol.name != name) {
-                let (name, file) = (demangle(&name), other.module());
-                let own = String::from_utf8_lossy(&other.symbol.name);
-                let reason = match other.symbol.local {
-                    true => "which is local to it; edit the file and `:reload`".to_owned(),
-                    false => format!("whose linker name is `{own}`"),
-                };
-                report::error(&format_args!(
-                    "`{name}` is a separate definition: {file} goes on using its own, {reason}"
-                ));
-            }
-        }
     }
 
     /// Adds the files that are new, once all of them are built and read. Gives the positions of the others.
@@ -161,8 +131,9 @@ impl Files {
         let (mut replacement, mut added, mut archives) = (self.engine.replacement(), Vec::new(), Vec::new());
         for (position, built) in &builds {
             let loaded = &self.inputs[*position].modules;
+            let by_name: HashMap<_, _> = loaded.iter().map(|old| (&old.name, old)).collect();
             for module in &built.modules {
-                let old = loaded.iter().find(|old| old.name == module.name);
+                let old = by_name.get(&module.name);
                 if old.is_some_and(|old| old.archive_time.is_some() && old.archive_time == written(module)) {
                     continue;
                 }
@@ -175,12 +146,13 @@ impl Files {
                     }
                 }
             }
-            let gone = loaded.iter().filter(|old| !old.stays_in(built));
+            let stays = stays_in(built);
+            let gone = loaded.iter().filter(|old| !stays(old));
             replacement = gone.fold(replacement, |all, old| all.remove(&old.handle));
         }
         // SAFETY: the user asked to run this code.
         let reloaded = unsafe { replacement.commit() }?;
-        builds.iter().for_each(|(position, built)| self.inputs[*position].modules.retain(|old| old.stays_in(built)));
+        builds.iter().for_each(|(position, built)| self.inputs[*position].modules.retain(stays_in(built)));
         for ((position, name), handle) in added.into_iter().zip(reloaded.modules()) {
             self.inputs[position].modules.push(Loaded { name, handle: handle.clone(), archive_time: None });
         }
@@ -198,11 +170,10 @@ impl Files {
     }
 }
 
-impl Loaded {
-    /// An archive that is no longer needed does no harm.
-    fn stays_in(&self, built: &Built) -> bool {
-        self.archive_time.is_some() || built.modules.iter().any(|module| module.name == self.name)
-    }
+/// Tells which modules stay loaded after a new build. An archive that is no longer needed does no harm.
+fn stays_in(built: &Built) -> impl Fn(&Loaded) -> bool {
+    let names: HashSet<_> = built.modules.iter().map(|module| &module.name).collect();
+    move |old| old.archive_time.is_some() || names.contains(&old.name)
 }
 
 fn paths(words: &[Word]) -> Vec<PathBuf> {
@@ -240,29 +211,4 @@ impl Prompt {
         self.remark(std::fmt::from_fn(|f| f.write_str(&summary(&reloaded).text)));
         Ok(())
     }
-
-    /// What a module defines by this linker name, or else a file by this local, demangled or short one.
-    pub(super) fn definition(&self, name: &[u8]) -> Result<Option<Definition>> {
-        if let Some(definition) = self.engine.definition(name) {
-            return Ok(Some(definition));
-        }
-        let (wanted, mut found) = (String::from_utf8_lossy(name), self.files.meant_by(name));
-        if found.len() > 1 {
-            let describe = |it: &Definition| format!("`{}` in {}", demangle(&it.symbol.name), it.module());
-            let choices = report::some_of(found.iter().map(describe).collect());
-            return Err(mistake(format_args!("`{wanted}` could be {choices}; write the whole name, in quotes")));
-        }
-        // Asking loads the member of an archive that has it.
-        let from_archive = || self.engine.contains(name).map(|_| self.engine.definition(name));
-        found.pop().map_or_else(from_archive, |definition| Ok(Some(definition)))
-    }
-}
-
-/// A C++ or Rust name as a call in its source spells it.
-pub(super) fn short_name(name: &[u8]) -> String {
-    without_parameters(&demangle(name)).replace("(anonymous namespace)::", "")
-}
-
-pub(super) fn is_named_in_source(definition: &Definition) -> bool {
-    !definition.symbol.local || is_written_by_hand(&definition.symbol.name)
 }

@@ -12,11 +12,12 @@ use rustyline::history::FileHistory;
 use rustyline::validate::{ValidationContext, ValidationResult, Validator};
 use rustyline::{Behavior, CompletionType, Config, Context, Editor, Helper};
 
+use super::Prompt;
 use super::completion::{self, Completion};
 use super::entries::Entries;
-use super::{Prompt, print};
 use crate::arguments::History;
-use crate::report;
+use crate::report::{self, print};
+use crate::user_folders;
 
 const PROMPT: &str = "hotlink> ";
 const HISTORY_SIZE: usize = 1000;
@@ -76,9 +77,7 @@ fn leave_partial_line(editor: &mut LineEditor) -> Result<()> {
 
 impl History {
     fn path(&self) -> Option<PathBuf> {
-        let state = std::env::var_os("XDG_STATE_HOME").map(PathBuf::from).filter(|folder| folder.is_absolute());
-        let default =
-            || Some(state.or_else(|| Some(std::env::home_dir()?.join(".local/state")))?.join("hotlink/history"));
+        let default = || Some(user_folders::state()?.join("history"));
         // Saving changes a file's permissions, which a device must keep.
         self.history.clone().or_else(default).filter(|path| !self.no_history && (path.is_file() || !path.exists()))
     }

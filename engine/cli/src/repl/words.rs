@@ -2,7 +2,7 @@
 
 use hotlink::Result;
 
-use super::mistake;
+use crate::errors::mistake;
 
 /// Bytes, since neither a file's name nor a C string need be UTF-8.
 #[derive(Clone)]

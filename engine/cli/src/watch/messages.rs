@@ -3,7 +3,7 @@
 use std::io::{ErrorKind, Read, Result, Write};
 use std::os::unix::ffi::OsStrExt;
 
-use crate::frames::{self, Fields};
+use crate::fields::{self, Fields};
 use crate::inputs::{Contents, Module};
 
 pub(super) enum Request {
@@ -33,15 +33,15 @@ pub(super) enum Reply {
 impl Request {
     pub(super) fn send(&self, output: &mut impl Write) -> Result<()> {
         match self {
-            Self::Reload(edit) => frames::write(output, &edit.fields()),
-            Self::Offer(Some(watcher)) => frames::write(output, &[&b"offer"[..], &(*watcher as u64).to_le_bytes()]),
-            Self::Offer(None) => frames::write(output, &["offer"]),
-            Self::Restart => frames::write(output, &["restart"]),
+            Self::Reload(edit) => fields::write(output, &edit.fields()),
+            Self::Offer(Some(watcher)) => fields::write(output, &[&b"offer"[..], &(*watcher as u64).to_le_bytes()]),
+            Self::Offer(None) => fields::write(output, &["offer"]),
+            Self::Restart => fields::write(output, &["restart"]),
         }
     }
 
     pub(super) fn receive(input: &mut impl Read) -> Result<Self> {
-        let mut fields = frames::read(input)?;
+        let mut fields = fields::read(input)?;
         match fields.text().as_deref() {
             Some("reload") => Edit::parse(fields).map(Self::Reload),
             Some("offer") => Some(Self::Offer(fields.number().map(|watcher| watcher as libc::pid_t))),
@@ -82,15 +82,15 @@ impl Edit {
 impl Reply {
     pub(super) fn send(&self, output: &mut impl Write) -> Result<()> {
         match self {
-            Self::Done(text) => frames::write(output, &["done", text]),
-            Self::PartlyDone(text) => frames::write(output, &["partly", text]),
-            Self::Refused(text) => frames::write(output, &["refused", text]),
-            Self::Failed(text) => frames::write(output, &["failed", text]),
+            Self::Done(text) => fields::write(output, &["done", text]),
+            Self::PartlyDone(text) => fields::write(output, &["partly", text]),
+            Self::Refused(text) => fields::write(output, &["refused", text]),
+            Self::Failed(text) => fields::write(output, &["failed", text]),
         }
     }
 
     pub(super) fn receive(input: &mut impl Read) -> Result<Self> {
-        let mut fields = frames::read(input)?;
+        let mut fields = fields::read(input)?;
         match (fields.text().as_deref(), fields.text()) {
             (Some("done"), Some(text)) => Ok(Self::Done(text)),
             (Some("partly"), Some(text)) => Ok(Self::PartlyDone(text)),

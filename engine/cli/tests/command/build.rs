@@ -138,12 +138,26 @@ fn kept_files_show_each_stage_and_overwrite_nothing() {
 }
 
 #[test]
+fn the_output_may_have_the_name_of_an_intermediate_file() {
+    let folder = project();
+    succeed(&mut build_in(&folder, "main.ll answer.ll --work-dir work -o work/partition-0.o"));
+    assert_eq!(output_of(&folder, "work/partition-0.o"), "42 1\n");
+}
+
+#[test]
+fn an_empty_tmpdir_is_none() {
+    let folder = project();
+    succeed(build_in(&folder, "main.ll answer.ll -o program").env("TMPDIR", ""));
+    assert_eq!(listing(folder.path()), ["answer.ll", "main.ll", "program", "tmp"]);
+}
+
+#[test]
 fn a_failed_build_says_why_and_changes_nothing() {
     let folder = project();
     folder.write("program", "earlier");
     folder.write("bad.ll", "define i32 @answer() { ret i64 0 }");
     let before = listing(folder.path());
-    let cases: [(&str, &[&str]); 10] = [
+    let cases: [(&str, &[&str]); 11] = [
         ("main.ll -o program --work-dir a/b", &["program: ", "could not link"]),
         ("main.ll bad.ll -o program", &["bad.ll"]),
         ("main.ll answer.ll answer.ll -o program", &["`answer` is already defined"]),
@@ -154,11 +168,14 @@ fn a_failed_build_says_why_and_changes_nothing() {
         ("main.ll answer.ll -o absent/program", &["absent/program"]),
         ("main.ll answer.ll -o program --work-dir main.ll", &["main.ll"]),
         ("main.ll answer.ll -o program --target aarch64-linux-gnu --cpu x86-64-v3", &["`--cpu`"]),
+        ("absent.c -o program --target riscv64-linux-gnu", &["riscv64", "is not supported"]),
     ];
     for (words, parts) in cases {
         expect_failure(&mut build_in(&folder, words), parts);
         assert_eq!((listing(folder.path()), listing(&folder.path().join("tmp"))), (before.clone(), vec![]), "{words}");
     }
+    let musl = "build main.ll answer.ll --target x86_64-linux-musl -o program";
+    expect_failure(&mut folder.hotlink(musl), &["glibc", "`--cc`"]);
     // An emulated process learns only that its child has failed.
     let cause = if crate::tools::runner().is_empty() { "cannot start `./absent`" } else { "`./absent`" };
     expect_failure(&mut folder.hotlink("build main.ll answer.ll --cc ./absent -o program"), &[cause]);

@@ -63,6 +63,8 @@ fn programs_examples_features_and_profiles_are_chosen_as_in_cargo() {
     let emitted = printed(&mut hotlink(&folder, "emit Cargo.toml -f logic::step"));
     assert!(emitted.contains("define "), "{emitted}");
     printed(&mut hotlink(&folder, "check Cargo.toml"));
+    printed(&mut hotlink(&folder, "build Cargo.toml --no-optimise --no-debug-info -o built"));
+    assert_eq!(text(&feed(&mut Command::new(folder.path().join("built")), b"\n").stdout), "one 0\n");
 
     let settings = r#"fn main() { println!("{} {} {:?}", cfg!(feature = "loud"), cfg!(debug_assertions), std::env::args().nth(1)) }"#;
     folder.write("game/src/bin/settings.rs", settings);

@@ -4,7 +4,7 @@ use std::os::unix::fs::MetadataExt;
 
 use serde_json::{Value, json};
 
-use crate::tools::{Folder, clang, expect_failure, printed, succeed};
+use crate::tools::{Folder, build, clang, expect_failure, printed, program, succeed};
 use crate::watch::{Session, Terminal};
 
 const RUN: &str = "run build/compile_commands.json";
@@ -66,6 +66,31 @@ fn a_target_takes_from_libraries_what_it_needs() {
         assert_eq!(printed(&mut run("--bin tool.cpp")), "tool\n");
         assert_eq!(printed(&mut run("--bin play --with noisy.c")), format!("noisy\n{WORD}"));
     }
+}
+
+#[test]
+#[ignore = "needs clang"]
+fn a_program_or_a_library_is_built_ahead_of_time() {
+    let [play, core] = ["play", "core"].map(|target| format!("CMakeFiles/{target}.dir/a.o"));
+    let folder = project(&[("game.c", &play), ("word.c", &core)]);
+    let build = |words: &str| {
+        succeed(build().current_dir(folder.path()).arg("build/compile_commands.json").args(words.split(' ')));
+    };
+    let exports = || {
+        let bytes = std::fs::read(folder.path().join("library.so")).unwrap();
+        let exports = object::Object::exports(&object::File::parse(&*bytes).unwrap()).unwrap();
+        Vec::from_iter(exports.iter().map(|symbol| crate::tools::text(symbol.name())))
+    };
+    build("-o game");
+    assert_eq!(printed(&mut program(folder.path().join("game"))), WORD);
+    build("--shared --bin core -o library.so");
+    assert_eq!(exports(), ["word"]);
+
+    describe(&folder, &[("other_word.c", "a.o"), ("other_word.c", "a.lo")]);
+    build("--shared -o library.so");
+    assert_eq!(exports(), ["word"]);
+    succeed(&mut folder.hotlink("check build/compile_commands.json"));
+    expect_failure(&mut folder.hotlink(RUN), &["none of its sources defines `main`"]);
 }
 
 #[test]
@@ -188,5 +213,8 @@ fn a_bad_file_gets_a_message() {
         let folder = Folder::with(&[("build/compile_commands.json", text)]);
         expect_failure(&mut folder.hotlink(RUN), &["build/compile_commands.json: ", cause]);
     }
-    expect_failure(&mut Folder::with(&[]).hotlink(RUN), &["build/compile_commands.json: ", "No such file"]);
+    let folder = Folder::with(&[("build/notes", "")]);
+    expect_failure(&mut folder.hotlink(RUN), &["build/compile_commands.json: ", "No such file"]);
+    std::fs::write(folder.path().join("build/compile_commands.json"), b"\xff\xfe[\0]\0").unwrap();
+    expect_failure(&mut folder.hotlink(RUN), &["build/compile_commands.json: ", "UTF-16"]);
 }

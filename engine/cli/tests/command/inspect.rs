@@ -1,6 +1,6 @@
 //! `hotlink check` and `hotlink emit`, for both targets.
 
-use crate::tools::{Folder, succeed, text};
+use crate::tools::{Folder, expect_failure, succeed, text};
 
 const LIBRARY: &str = r#"
 @missing_variable = external global i24
@@ -36,6 +36,13 @@ fn emit_prints_each_stage() {
     assert!(emit("--as asm --target aarch64-linux-gnu").contains("fp, lr"));
     assert_eq!(emit("--as simplified -o stored.ll"), "");
     succeed(&mut folder.hotlink("check stored.ll"));
+}
+
+#[test]
+fn emit_does_not_overwrite_its_input() {
+    let folder = Folder::with(&[("library.ll", LIBRARY)]);
+    expect_failure(&mut folder.hotlink("emit library.ll --as asm -o ./library.ll"), &["would replace an input"]);
+    assert_eq!(std::fs::read_to_string(folder.path().join("library.ll")).unwrap(), LIBRARY);
 }
 
 #[test]

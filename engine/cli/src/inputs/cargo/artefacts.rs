@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::workspace::{Workspace, list};
-use crate::inputs::stamps::prerequisites;
+use crate::inputs::dependency_file::prerequisites;
 
 /// All of it is about the packages that are given by a path.
 #[derive(Default)]

@@ -10,8 +10,8 @@ use std::process::Command;
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::frames;
-use crate::inputs::stamps::prerequisites;
+use crate::fields;
+use crate::inputs::dependency_file::prerequisites;
 
 /// Lists the hashes of the variables that Cargo was started with. They may be secrets, and a repeat has them anyway.
 const INHERITED: &str = "HOTLINK_INHERITED";
@@ -53,7 +53,7 @@ pub(super) fn record(rustc: &Command) -> std::io::Result<()> {
     fields.extend(words.iter().map(|&word| word.to_owned()));
     fields.extend(std::env::vars_os().filter(is_added).flat_map(<[OsString; 2]>::from));
     let file = File::create(stem.with_added_extension(EXTENSION))?;
-    frames::write(&mut BufWriter::new(file), &Vec::from_iter(fields.iter().map(|field| field.as_bytes())))
+    fields::write(&mut BufWriter::new(file), &Vec::from_iter(fields.iter().map(|field| field.as_bytes())))
 }
 
 impl Invocation {
@@ -62,7 +62,7 @@ impl Invocation {
         let name = output.file_name()?.to_str()?;
         let stem = output.with_file_name(name.strip_suffix(".rlib").map_or(Some(name), |it| it.strip_prefix("lib"))?);
         let mut fields =
-            frames::read(&mut BufReader::new(File::open(stem.with_added_extension(EXTENSION)).ok()?)).ok()?;
+            fields::read(&mut BufReader::new(File::open(stem.with_added_extension(EXTENSION)).ok()?)).ok()?;
         let (folder, count) = (fields.path()?, fields.text()?.parse().ok()?);
         let mut next = || fields.path().map(PathBuf::into_os_string);
         let words = (0..count).map(|_: usize| next()).collect::<Option<_>>()?;

@@ -14,9 +14,10 @@ use object::ReadCache;
 use object::read::archive::ArchiveFile;
 use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
-use super::stand_ins::{tag, unit_name};
-use crate::frames;
-use crate::inputs::{Built, Contents, Module, io_error, stamps};
+use super::linker::{tag, unit_name};
+use crate::errors::io_error;
+use crate::fields;
+use crate::inputs::{Built, Contents, Module, stamps};
 
 /// The modules of some files, with the state that each file had then.
 type Known = HashMap<PathBuf, (u64, Vec<Module>)>;
@@ -51,7 +52,7 @@ impl Products {
         let unusable = |cause: &dyn std::fmt::Display| {
             io_error(std::io::Error::other(format!("{cause}; remove it, or run `cargo clean`")), &executable)
         };
-        let fields = File::open(&executable).and_then(|file| frames::read(&mut BufReader::new(file)));
+        let fields = File::open(&executable).and_then(|file| fields::read(&mut BufReader::new(file)));
         let mut fields = fields.map_err(|error| unusable(&error))?;
         let (mut earlier, mut seen, mut outputs) = (std::mem::take(&mut self.known), HashSet::new(), Vec::new());
         while let (Some(tag), Some(value)) = (fields.bytes(), fields.path()) {

@@ -2,10 +2,11 @@
 
 use std::path::PathBuf;
 
-use hotlink::{Error, ErrorKind, Result};
+use hotlink::Result;
 use serde_json::Value;
 
 use crate::arguments::{CargoChoice, Choice};
+use crate::errors::mistake;
 
 /// The one option that Cargo does not have.
 const UNIT_TESTS: &str = "--unit-tests";
@@ -24,7 +25,7 @@ pub(super) struct Workspace {
 impl Workspace {
     pub(super) fn new(metadata: &[u8], choice: &Choice) -> Result<Self> {
         let metadata: Value = serde_json::from_slice(metadata).unwrap_or_default();
-        let unreadable = || Error::new(ErrorKind::Invalid, "`cargo metadata` printed something unexpected");
+        let unreadable = || mistake("`cargo metadata` printed something unexpected");
         let path = |key: &str| metadata[key].as_str().map(PathBuf::from).ok_or_else(unreadable);
         let (root, target_folder) = (path("workspace_root")?, path("target_directory")?.join("hotlink"));
         let target = match (&choice.bin, choice.cargo.example.as_ref().or(choice.cargo.test.as_ref())) {
@@ -73,7 +74,7 @@ fn default_target(metadata: &Value, choice: &CargoChoice) -> Result<String> {
     if choice.unit_tests && LIBRARY_KINDS.iter().any(|kind| !of_kind(kind).is_empty()) {
         let names: Vec<_> = packages.iter().filter_map(|package| package["name"].as_str()).collect();
         let cause = format!("it has several packages; choose one with `-p`: {}", names.join(", "));
-        return if names.len() == 1 { Ok("--lib".to_owned()) } else { Err(Error::new(ErrorKind::Invalid, cause)) };
+        return if names.len() == 1 { Ok("--lib".to_owned()) } else { Err(mistake(cause)) };
     }
     let defaults: Vec<_> = packages.iter().filter_map(|package| package["default_run"].as_str()).collect();
     let cause = match (&defaults[..], &of_kind("bin")[..], &of_kind("example")[..], &choice.package) {
@@ -85,5 +86,5 @@ fn default_target(metadata: &Value, choice: &CargoChoice) -> Result<String> {
         }
         (_, all, ..) => format!("it has several programs; choose one with `--bin`: {}", all.join(", ")),
     };
-    Err(Error::new(ErrorKind::Invalid, cause))
+    Err(mistake(cause))
 }

@@ -3,9 +3,10 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use hotlink::{Error, ErrorKind, Result};
+use hotlink::Result;
 use serde_json::Value;
 
+use crate::errors::{mistake, refuse_utf16};
 use crate::inputs::clang::Language;
 
 pub(super) struct Entry {
@@ -45,12 +46,12 @@ const KEPT_WITH_VALUE: [&str; 8] = ["-Xclang", "-Xpreprocessor", "-mllvm", "-inc
 
 /// The entries for C, C++ and assembly. Relative folders start at `home`.
 pub(super) fn parse(text: &[u8], home: &Path) -> Result<Vec<Entry>> {
+    refuse_utf16(text)?;
     let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text);
-    let entries: Vec<Value> = serde_json::from_slice(text).map_err(|error| {
-        Error::new(ErrorKind::Invalid, format_args!("it is not a list of compile commands: {error}"))
-    })?;
+    let entries: Vec<Value> = serde_json::from_slice(text)
+        .map_err(|error| mistake(format_args!("it is not a list of compile commands: {error}")))?;
     let parse_one = |(index, entry)| {
-        let named = |cause| Error::new(ErrorKind::Invalid, format_args!("entry {}: {cause}", index + 1));
+        let named = |cause| mistake(format_args!("entry {}: {cause}", index + 1));
         parse_entry(entry, home).map_err(named).transpose()
     };
     entries.iter().enumerate().filter_map(parse_one).collect()

@@ -6,18 +6,19 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::Path;
 
 use hotlink::lto::wrapped_name;
-use hotlink::{Error, ErrorKind, Result, demangle};
+use hotlink::{Error, Result, demangle};
 
 use super::Member;
 use super::link_line::LinkLine;
 use crate::arguments::Choice;
+use crate::errors::mistake;
 use crate::report;
 
 const MAIN: &[u8] = b"main";
 
 pub(super) struct Selection {
-    /// The program, as `--bin` would name it.
-    pub(super) program: String,
+    /// The program, as `--bin` would name it; `None` for a project that has only libraries.
+    pub(super) program: Option<String>,
     pub(super) link_line: LinkLine,
     pub(super) members: BTreeSet<usize>,
     /// What those need and no other source defines.
@@ -40,12 +41,22 @@ impl Member {
 }
 
 /// `linked` are the names of members that must stay, because a running program has them. `home` is the top of the build.
-pub(super) fn select(members: &[Member], choice: &Choice, linked: &HashSet<String>, home: &Path) -> Result<Selection> {
+pub(super) fn select(
+    members: &[Member],
+    choice: &Choice,
+    needs_main: bool,
+    linked: &HashSet<String>,
+    home: &Path,
+) -> Result<Selection> {
     let program = match &choice.bin {
-        Some(name) => name.clone(),
-        None => only_program(members)?,
+        Some(name) => Some(name.clone()),
+        None if !needs_main && !members.is_empty() && programs(members).is_empty() => None,
+        None => Some(only_program(members)?),
     };
-    let mut chosen = own_members(members, &program)?;
+    let mut chosen = match &program {
+        Some(program) => own_members(members, program)?,
+        None => each_source_once(members),
+    };
     let link_line = chosen.first().map(|&first| LinkLine::of(&members[first], home)).unwrap_or_default();
     for name in &choice.with {
         let named = named(members, name, |_| true);
@@ -56,12 +67,18 @@ pub(super) fn select(members: &[Member], choice: &Choice, linked: &HashSet<Strin
     }
     chosen.extend(indices(members, |member| linked.contains(&member.unit.name)));
     let wrapped = link_line.wrapped().chain(choice.wrap.iter().cloned()).map(String::into_bytes).collect();
-    let unresolved = Closure::new(members, wrapped).extend(&mut chosen)?;
+    let unresolved = Closure::new(members, needs_main, wrapped).extend(&mut chosen)?;
     Ok(Selection { program, link_line, members: chosen, unresolved })
 }
 
 fn indices(members: &[Member], test: impl Fn(&Member) -> bool) -> BTreeSet<usize> {
     (0..members.len()).filter(|&index| test(&members[index])).collect()
+}
+
+/// Make compiles a source twice for a static and a shared library.
+fn each_source_once(members: &[Member]) -> BTreeSet<usize> {
+    let mut seen = HashSet::new();
+    (0..members.len()).filter(|&index| seen.insert(&members[index].path)).collect()
 }
 
 fn programs(members: &[Member]) -> BTreeSet<&str> {
@@ -90,11 +107,7 @@ fn own_members(members: &[Member], program: &str) -> Result<BTreeSet<usize>> {
     let list = |labels: BTreeSet<&str>| Vec::from_iter(labels).join(", ");
     match labels.len() {
         0 => Err(mistake(format_args!("it has no program `{program}`; its programs are: {}", list(all)))),
-        1 if all == labels && !has_targets && !members.iter().any(Member::has_failed) => {
-            // Make compiles a source twice for a static and a shared library.
-            let mut seen = HashSet::new();
-            Ok((0..members.len()).filter(|&index| seen.insert(&members[index].path)).collect())
-        }
+        1 if all == labels && !has_targets && !members.iter().any(Member::has_failed) => Ok(each_source_once(members)),
         1 => Ok(indices(members, |member| labels.contains(member.label()))),
         _ => Err(mistake(format_args!("`{program}` fits several programs: {}", list(labels)))),
     }
@@ -112,7 +125,7 @@ struct Closure<'a> {
 }
 
 impl<'a> Closure<'a> {
-    fn new(members: &'a [Member], wrapped: HashSet<Vec<u8>>) -> Self {
+    fn new(members: &'a [Member], needs_main: bool, wrapped: HashSet<Vec<u8>>) -> Self {
         let (programs, mut providers) = (programs(members), HashMap::<_, Vec<_>>::new());
         for (index, member) in members.iter().enumerate() {
             // Another program can lend nothing but its `main`, as the library of a test framework does.
@@ -125,7 +138,7 @@ impl<'a> Closure<'a> {
             members,
             providers,
             defined: HashSet::new(),
-            needed: vec![MAIN.into()],
+            needed: Vec::from_iter(needs_main.then_some(MAIN.into())),
             wrapped,
             labels_in_use: HashSet::new(),
         }
@@ -182,8 +195,4 @@ impl<'a> Closure<'a> {
             "`{name}` is defined by {sources}; name the one that belongs to the program with `--with`"
         ))
     }
-}
-
-fn mistake(cause: impl std::fmt::Display) -> Error {
-    Error::new(ErrorKind::Invalid, cause)
 }

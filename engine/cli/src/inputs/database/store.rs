@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 use xxhash_rust::xxh3::{Xxh3, xxh3_64, xxh3_64_with_seed};
 
-use crate::frames;
+use crate::fields;
 use crate::inputs::clang::Unit;
 use crate::inputs::stamps::{self, Stamp};
 use crate::inputs::{Contents, Module};
@@ -50,7 +50,7 @@ impl Store {
 
     /// Gives `unit` its last result. Its stamps tell whether that still holds.
     pub(super) fn restore(&self, unit: &mut Unit) -> Option<()> {
-        let mut fields = frames::read(&mut BufReader::new(File::open(self.path(unit)).ok()?)).ok()?;
+        let mut fields = fields::read(&mut BufReader::new(File::open(self.path(unit)).ok()?)).ok()?;
         let (key, checksum, bytes) = (fields.number()?, fields.number()?, fields.bytes()?);
         (key == self.key(unit) && checksum == xxh3_64(&bytes)).then(|| {
             unit.stamps =
@@ -68,7 +68,7 @@ impl Store {
             fields.extend([stamp.path.as_os_str().as_bytes(), state]);
         }
         let mut file = tempfile::NamedTempFile::new_in(&self.folder).ok()?;
-        frames::write(&mut BufWriter::new(&mut file), &fields).ok()?;
+        fields::write(&mut BufWriter::new(&mut file), &fields).ok()?;
         file.persist(self.path(unit)).ok().map(drop)
     }
 }
