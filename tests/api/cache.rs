@@ -10,6 +10,8 @@ use std::sync::{Arc, Mutex};
 
 use hotlink::{Bytes, CacheStore, Cause, Cpu, Digest, Engine, Options, Statistics, Thresholds, Tier};
 
+use crate::harness::{engine_with, without_notices};
+
 const PROGRAM: &[&str] = &[include_str!("cache/main.ll"), include_str!("cache/library.ll")];
 const RESULT: i64 = 15_355;
 
@@ -49,14 +51,6 @@ struct Run {
     /// The functions that have code from elsewhere than the cache, sorted.
     compiled: Vec<String>,
     statistics: Statistics,
-}
-
-fn engine_with(options: Options, modules: &[impl AsRef<str>]) -> Engine {
-    let engine = Engine::with_options(options);
-    for (number, text) in modules.iter().enumerate() {
-        engine.add_text(&format!("{number}.ll"), text.as_ref()).unwrap();
-    }
-    engine
 }
 
 fn call(engine: &Engine) -> hotlink::Result<i64> {
@@ -172,7 +166,7 @@ fn a_store_that_fails_costs_only_time() {
         }
     }
 
-    let run = run(eager_tiers().cache_store(Broken).on_notice(|notice| panic!("{notice}")), PROGRAM);
+    let run = run(without_notices(eager_tiers().cache_store(Broken)), PROGRAM);
     assert_eq!((run.result, run.statistics.cache_bytes_written), (RESULT, 0));
     assert_ne!(run.statistics.cache_failures, 0);
 }

@@ -4,35 +4,21 @@ use std::fmt::Write;
 
 use hotlink::{Engine, Form, Options, Thresholds, Tier};
 
+use crate::harness::{address, engine, engine_with};
+
 const TESTS: &str = include_str!("cfi/tests.ll");
 const MEMBERS: &str = include_str!("cfi/members.ll");
-
-fn engine_with(modules: &[&str]) -> Engine {
-    add_all(Engine::new(), modules)
-}
-
-fn add_all(engine: Engine, modules: &[&str]) -> Engine {
-    for text in modules {
-        engine.main().add_text("module.ll", text).unwrap();
-    }
-    engine
-}
-
-fn address(engine: &Engine, name: &str) -> usize {
-    // SAFETY: no module here has a constructor.
-    unsafe { engine.main().lookup(name) }.unwrap().address() as usize
-}
 
 /// Calls a `ptr ()`.
 fn get(engine: &Engine, name: &str) -> usize {
     // SAFETY: it only returns an address.
-    unsafe { engine.main().function::<fn() -> *const u8>(name).unwrap().call() }.unwrap() as usize
+    unsafe { engine.function::<fn() -> *const u8>(name).unwrap().call() }.unwrap() as usize
 }
 
 /// Calls an `i32 (ptr)`.
 fn ask(engine: &Engine, name: &str, pointer: usize) -> i32 {
     // SAFETY: it uses the pointer only if that passes its test.
-    unsafe { engine.main().function::<fn(*const u8) -> i32>(name).unwrap().call(pointer as *const u8) }.unwrap()
+    unsafe { engine.function::<fn(*const u8) -> i32>(name).unwrap().call(pointer as *const u8) }.unwrap()
 }
 
 fn check_members(engine: &Engine) {
@@ -50,21 +36,21 @@ fn check_members(engine: &Engine) {
 #[test]
 fn addresses_may_be_taken_before_or_after_the_first_test() {
     for tier in [Tier::Fast, Tier::Counting, Tier::Optimised] {
-        let engine =
-            || Engine::with_options(Options::new().tier(tier).thresholds(Thresholds { calls: 2, loop_turns: 2 }));
-        check_members(&add_all(engine(), &[TESTS, MEMBERS]));
+        let options = || Options::new().tier(tier).thresholds(Thresholds { calls: 2, loop_turns: 2 });
+        check_members(&engine_with(options(), &[TESTS, MEMBERS]));
 
-        let engine = add_all(engine(), &[TESTS]);
+        let engine = engine_with(options(), &[TESTS]);
         assert_eq!(ask(&engine, "is_unary", 0), 0);
-        check_members(&add_all(engine, &[MEMBERS]));
+        engine.add_text("members.ll", MEMBERS).unwrap();
+        check_members(&engine);
     }
 }
 
 #[test]
 fn a_removed_module_has_no_members() {
-    let engine = engine_with(&[TESTS]);
+    let engine = engine(&[TESTS]);
     for _ in 0..3 {
-        let module = engine.main().add_text("members.ll", MEMBERS).unwrap();
+        let module = engine.add_text("members.ll", MEMBERS).unwrap();
         check_members(&engine);
         let functions = [address(&engine, "increment"), get(&engine, "get_double"), get(&engine, "get_abs")];
         let table = address(&engine, "table");
@@ -81,10 +67,10 @@ fn a_function_has_the_types_of_the_definition_that_prevails() {
     let user = r#"
         declare !type !{i64 0, !"unary"} void @f()
         define ptr @get_f() { ret ptr @f }"#;
-    let engine = engine_with(&[TESTS, user]);
+    let engine = engine(&[TESTS, user]);
     let f = get(&engine, "get_f");
     let types = || ["is_unary", "is_shape"].map(|test| ask(&engine, test, f));
-    let add = |text| engine.main().add_text("f.ll", text).unwrap();
+    let add = |text| engine.add_text("f.ll", text).unwrap();
     assert_eq!(types(), [1, 0]);
     let weak = add(r#"define weak void @f() !type !{i64 0, !"shape"} { ret void }"#);
     assert_eq!(types(), [0, 1]);
@@ -104,9 +90,9 @@ fn a_shared_table_outlasts_the_module_that_it_came_from() {
             define ptr @{name}() {{ ret ptr @table }}"#
         )
     };
-    let engine = engine_with(&[TESTS]);
-    let first = engine.main().add_text("first.ll", &module("first")).unwrap();
-    engine.main().add_text("second.ll", &module("second")).unwrap();
+    let engine = engine(&[TESTS]);
+    let first = engine.add_text("first.ll", &module("first")).unwrap();
+    engine.add_text("second.ll", &module("second")).unwrap();
     let table = get(&engine, "second");
     assert_eq!(ask(&engine, "is_shape", table + 8), 1);
     first.remove().unwrap();
@@ -137,12 +123,12 @@ fn check_local_types(engine: &Engine) {
 
 #[test]
 fn a_distinct_node_is_a_type_of_its_module_alone() {
-    check_local_types(&engine_with(&[&with_local_type("a"), &with_local_type("b")]));
+    check_local_types(&engine(&[&with_local_type("a"), &with_local_type("b")]));
 }
 
 #[test]
 fn a_kcfi_call_reaches_a_function_of_its_type() {
-    let engine = engine_with(&[r#"
+    let engine = engine(&[r#"
         define i32 @seven() !kcfi_type !0 { ret i32 7 }
         define i32 @call(ptr %f) {
           %result = call i32 %f() [ "kcfi"(i32 -5) ]
@@ -158,9 +144,9 @@ fn emit(text: &str, form: Form<'_>) -> hotlink::Result<String> {
 
 #[test]
 fn a_printed_module_keeps_its_types() {
-    check_members(&engine_with(&[&emit(TESTS, Form::Read).unwrap(), &emit(MEMBERS, Form::Simplified).unwrap()]));
+    check_members(&engine(&[&emit(TESTS, Form::Read).unwrap(), &emit(MEMBERS, Form::Simplified).unwrap()]));
     let [a, b] = ["a", "b"].map(|name| emit(&with_local_type(name), Form::Read).unwrap());
-    check_local_types(&engine_with(&[&a, &b]));
+    check_local_types(&engine(&[&a, &b]));
 }
 
 #[test]
@@ -182,10 +168,10 @@ fn a_test_is_stored_only_if_its_answer_does_not_matter() {
 #[test]
 fn a_member_stays_one_while_another_thread_grows_the_table() {
     const POINTS: usize = 500;
-    let engine = engine_with(&[TESTS, MEMBERS]);
+    let engine = engine(&[TESTS, MEMBERS]);
     let member = address(&engine, "table") + 8;
     // SAFETY: that is its type.
-    let is_shape = unsafe { engine.main().function::<fn(*const u8) -> i32>("is_shape") }.unwrap();
+    let is_shape = unsafe { engine.function::<fn(*const u8) -> i32>("is_shape") }.unwrap();
     // SAFETY: it never uses the pointer.
     let is_shape = |pointer: usize| unsafe { is_shape.call(pointer as *const u8) }.unwrap() == 1;
     assert!(is_shape(member));
@@ -194,7 +180,7 @@ fn a_member_stays_one_while_another_thread_grows_the_table() {
             let tables = (0..20).map(|number| {
                 let mut text = format!("@t{number} = constant [{POINTS} x i16] zeroinitializer");
                 (0..POINTS).for_each(|point| write!(text, r#", !type !{{i64 {}, !"shape"}}"#, point * 2).unwrap());
-                engine.main().add_text("table.ll", &text).unwrap();
+                engine.add_text("table.ll", &text).unwrap();
                 address(&engine, &format!("t{number}"))
             });
             tables.collect()

@@ -29,7 +29,7 @@ fn new_module() -> JITModule {
 /// An engine that starts functions at `tier`, finds all hot at once, and compiles on the calling thread.
 fn engine_at(tier: Tier) -> Engine {
     let options = Options::new().tier(tier).thresholds(Thresholds { calls: 2, loop_turns: 2 }).worker_threads(0);
-    Engine::with_options(options.verify(true).on_notice(|notice| panic!("{notice}")))
+    Engine::with_options(crate::harness::without_notices(options.verify(true)))
 }
 
 fn tiered_module(engine: &Engine) -> JITModule {

@@ -1,15 +1,14 @@
 //! Types that a front end gives up front, and descriptions of CLIF functions.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use hotlink::clif::codegen::{Context, ir, isa::CallConv};
 use hotlink::clif::module::{FuncId, Linkage, Module, default_libcall_names};
 use hotlink::clif::{JITBuilder, JITModule};
 use hotlink::debug::*;
 use hotlink::{Engine, ErrorKind, Options};
-use hotlink_debuginfo::Place;
 
-use crate::harness::refusal;
+use crate::harness::{compile, refusal, with_notices, without_notices};
 
 /// Stores its parameter, and stops at location 2.
 const CLIF: &str = "
@@ -101,7 +100,7 @@ fn seen(engine: &Engine) -> String {
 /// Checks what is seen with and without debug information.
 fn check(add: impl Fn(&Engine)) {
     for (debug_info, expected) in [(true, "line 12, Count n = 42"), (false, "line 12")] {
-        let engine = Engine::with_options(Options::new().debug_info(debug_info).on_notice(|notice| panic!("{notice}")));
+        let engine = Engine::with_options(without_notices(Options::new().debug_info(debug_info)));
         add(&engine);
         assert_eq!(seen(&engine), expected);
     }
@@ -176,15 +175,12 @@ fn an_llvm_module_refers_into_its_blob() {
 
 #[test]
 fn a_dangling_reference_in_metadata_is_reported_and_the_program_runs() {
-    let notices = Arc::new(Mutex::new(Vec::new()));
-    let sink = Arc::clone(&notices);
-    let options =
-        Options::new().debug_info(true).on_notice(move |notice| sink.lock().unwrap().push(notice.to_string()));
+    let (options, notices) = with_notices(Options::new().debug_info(true));
     let engine = Engine::with_options(options);
     engine.add_text("work.ll", LLVM).unwrap();
     assert!(seen(&engine).starts_with("line 12"));
     let expected = "work.ll: some debug information is left out: `hotlink.type.2` is no type of an attached blob";
-    assert_eq!(*notices.lock().unwrap(), [expected]);
+    assert_eq!(notices(), [expected]);
 }
 
 #[test]
@@ -206,15 +202,12 @@ fn a_description_that_dangles_is_refused() {
 
 /// The size of the store and its count of types, once `copies` of each module are read and each part is compiled.
 fn store_for(modules: &[u32], copies: usize) -> (usize, usize) {
-    let engine = Engine::with_options(Options::new().debug_info(true).on_notice(|notice| panic!("{notice}")));
+    let engine = Engine::with_options(without_notices(Options::new().debug_info(true)));
     for parts in modules {
-        let mut clang = std::process::Command::new("clang++-22");
-        clang.args(["-g", "-c", "-emit-llvm", "-o-", &format!("-DPARTS={parts}")]);
-        let output =
-            clang.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/api/debug_types/headers.cpp")).output().unwrap();
-        assert!(output.status.success());
+        let command = format!("clang++-22 -g -c -emit-llvm -xc++ -DPARTS={parts}");
+        let bitcode = compile(&command, include_str!("debug_types/headers.cpp"));
         for _ in 0..copies {
-            let file = engine.read_bytes("headers.bc", output.stdout.clone()).unwrap();
+            let file = engine.read_bytes("headers.bc", bitcode.clone()).unwrap();
             for part in (0..4).filter(|part| parts >> part & 1 != 0) {
                 file.emit_function(&format!("part{part}"), hotlink::Form::Simplified).unwrap().unwrap();
             }

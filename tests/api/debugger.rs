@@ -1,9 +1,9 @@
-//! What a debugger finds in the process. There is one list for all engines, so there is one test.
+//! What a debugger finds in the process.
 
 use hotlink::debug::{Encoding, File, Global, Language, Type, TypesBuilder, Unit};
 use hotlink::{Engine, ErrorKind, Options};
 
-use crate::harness::{calling, refusal, returning, run, try_run};
+use crate::harness::{calling, debugger_turn, refusal, returning, run, try_run};
 
 #[repr(C)]
 struct Entry {
@@ -37,6 +37,7 @@ fn is_known(name: &str) -> bool {
 
 #[test]
 fn code_is_known_from_before_its_call_until_it_is_reclaimed() {
+    let _turn = debugger_turn();
     let engine = Engine::with_options(Options::new().debugger(true));
     engine.add_text("caller.ll", &calling("caller", "callee")).unwrap();
     engine.add_text("callee.ll", &returning("callee", 7)).unwrap();

@@ -1,19 +1,67 @@
 //! What most tests need: an engine with some modules, a call, and a record of what JIT code did.
 
 use std::fmt::Debug;
-use std::sync::{Arc, Mutex, mpsc};
+use std::io::Write;
+use std::process::{Command, Stdio};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc};
 use std::time::Duration;
 
-use hotlink::{Engine, ErrorKind, Library, Result};
+use hotlink::{Engine, ErrorKind, Library, Options, Result, Tier};
 
 /// An engine with these modules, named `0.ll`, `1.ll` and so on.
 #[track_caller]
 pub(crate) fn engine(modules: &[&str]) -> Engine {
-    let engine = Engine::new();
+    engine_with(Options::new(), modules)
+}
+
+#[track_caller]
+pub(crate) fn engine_with(options: Options, modules: &[impl AsRef<str>]) -> Engine {
+    let engine = Engine::with_options(options);
     for (number, text) in modules.iter().enumerate() {
-        engine.add_text(&format!("{number}.ll"), text).unwrap();
+        engine.add_text(&format!("{number}.ll"), text.as_ref()).unwrap();
     }
     engine
+}
+
+/// Optimises each function at its first call.
+pub(crate) fn optimising() -> Options {
+    Options::new().tier(Tier::Optimised).worker_threads(0)
+}
+
+/// Fails the test if the engine has to work around a fault. The engine would catch a panic.
+pub(crate) fn without_notices(options: Options) -> Options {
+    options.on_notice(|notice| {
+        eprintln!("{notice}");
+        std::process::abort()
+    })
+}
+
+/// Gives a function that takes the notices so far.
+pub(crate) fn with_notices(options: Options) -> (Options, impl Fn() -> Vec<String>) {
+    let (sender, notices) = mpsc::channel();
+    (options.on_notice(move |notice| drop(sender.send(notice.to_string()))), move || notices.try_iter().collect())
+}
+
+/// A process has one list of objects for debuggers, so the tests that fill it take turns.
+pub(crate) fn debugger_turn() -> MutexGuard<'static, ()> {
+    static TURN: Mutex<()> = Mutex::new(());
+    TURN.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Has clang or rustc compile `source` for this architecture. `command` is split at spaces.
+#[track_caller]
+pub(crate) fn compile(command: &str, source: impl AsRef<[u8]>) -> Vec<u8> {
+    let (program, flags) = command.split_once(' ').unwrap();
+    // rustc leaves its intermediate files in the current folder, under the crate's name.
+    let folder = tempfile::tempdir().unwrap();
+    let mut compiler = Command::new(program);
+    compiler.current_dir(&folder);
+    compiler.args(flags.split(' ')).arg(format!("--target={}-unknown-linux-gnu", std::env::consts::ARCH));
+    let mut compiler = compiler.args(["-o", "-", "-"]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    compiler.stdin.take().unwrap().write_all(source.as_ref()).unwrap();
+    let output = compiler.wait_with_output().unwrap();
+    assert!(output.status.success(), "{command}");
+    output.stdout
 }
 
 /// Calls an `i32 ()`.

@@ -10,7 +10,7 @@ extern "C-unwind" fn answer() -> i32 {
     42
 }
 
-fn sealed() -> Engine {
+fn without_process() -> Engine {
     Engine::with_options(Options::new().process_symbols(false))
 }
 
@@ -63,7 +63,7 @@ fn the_runtime_libraries_open_when_a_name_needs_them() {
 
 #[test]
 fn a_filter_decides_what_the_process_may_supply() {
-    let engine = sealed();
+    let engine = without_process();
     engine.add_text("caller.ll", &calling("caller", "getpid")).unwrap();
     refusal(try_run(&engine, "caller"), ErrorKind::Undefined);
     engine.link_process_where(|name| [&b"getpid"[..], b"cacosh"].contains(&name));
@@ -72,8 +72,8 @@ fn a_filter_decides_what_the_process_may_supply() {
 }
 
 #[test]
-fn generated_code_finds_its_helpers_in_a_sealed_engine() {
-    let engine = sealed();
+fn generated_code_finds_its_helpers_without_the_process() {
+    let engine = without_process();
     let module = "
         define double @fmod(double, double) { ret double -1.0 }
         define double @remainder(double %a, double %b) {
@@ -86,7 +86,7 @@ fn generated_code_finds_its_helpers_in_a_sealed_engine() {
 
 #[test]
 fn a_shared_library_serves_only_the_library_that_linked_it() {
-    let engine = sealed();
+    let engine = without_process();
     let maths = engine.new_library("maths").unwrap();
     unsafe { maths.link_shared("libm.so.6") }.unwrap();
     assert_eq!([maths.contains("cacosh"), engine.contains("cacosh")], [Ok(true), Ok(false)]);

@@ -2,6 +2,7 @@
 
 #![allow(clippy::undocumented_unsafe_blocks, reason = "each test runs only the JIT code that it spells out")]
 
+mod across_modules;
 mod allocators;
 mod archives;
 mod cache;
@@ -23,11 +24,11 @@ mod lazy;
 mod libraries;
 mod limits;
 mod linkage;
-mod lto;
 mod native;
 mod objects;
 mod reload;
 mod removal;
+mod session;
 mod shutdown;
 mod threads;
 mod tiers;

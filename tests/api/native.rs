@@ -1,26 +1,15 @@
 //! Native objects as a host sees them, and the hook that supplies native code.
 
-use std::io::Write;
-use std::process::{Command, Stdio};
 use std::sync::{Arc, Mutex};
 
 use hotlink::{Engine, Error, ErrorKind, Options, SymbolKind};
 
-use crate::harness::{calling, read, refusal, returning, run, try_run};
+use crate::harness::{calling, compile, read, refusal, returning, run, try_run, with_notices};
 
-fn compile(language: &str, source: &[u8]) -> Vec<u8> {
-    let mut clang = Command::new("clang-22");
-    clang.arg(format!("--target={}-linux-gnu", std::env::consts::ARCH));
-    clang.args(["-c", "-w", "-ffunction-sections", "-fdata-sections", "-o", "-", "-x", language, "-"]);
-    let mut child = clang.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-    child.stdin.take().unwrap().write_all(source).unwrap();
-    let output = child.wait_with_output().unwrap();
-    assert!(output.status.success());
-    output.stdout
-}
+const CLANG: &str = "clang-22 -c -w -ffunction-sections -fdata-sections";
 
 fn object(source: &str) -> Vec<u8> {
-    compile("c", source.as_bytes())
+    compile(&format!("{CLANG} -xc"), source)
 }
 
 /// Returns `value` plus a local variable that counts its calls, and holds assembly that the engine does not follow.
@@ -65,8 +54,7 @@ fn an_object_can_be_removed_and_its_memory_is_used_again() {
     let engine = Engine::new();
     engine.add_text("caller.ll", &calling("caller", "f")).unwrap();
     let text = "__thread int a, b = 3; static int g() { return a + b; } int f() { return g(); }";
-    let (bytes, mut sizes) =
-        (compile("c", format!("#pragma clang section text=\".text.all\"\n{text}").as_bytes()), Vec::new());
+    let (bytes, mut sizes) = (object(&format!("#pragma clang section text=\".text.all\"\n{text}")), Vec::new());
     for _ in 0..3 {
         let handle = engine.add_bytes("a.o", bytes.clone()).unwrap();
         assert_eq!(run(&engine, "caller"), 3);
@@ -125,7 +113,7 @@ fn the_hook_supplies_a_function_for_each_version_of_its_module() {
     let log = Arc::clone(&asked);
     let engine = Engine::with_options(Options::new().reloadable(true).native_code(move |request| {
         log.lock().unwrap().push(request.function.unwrap().to_vec());
-        Ok(compile("ir", request.ir))
+        Ok(compile(&format!("{CLANG} -xir"), request.ir))
     }));
     let handle = engine.add_text("f.ll", &with_assembly(10)).unwrap();
     assert_eq!([run(&engine, "f"), run(&engine, "f"), run(&engine, "count")], [10, 11, 2]);
@@ -160,13 +148,11 @@ fn the_out_of_line_atomics_of_aarch64_are_supplied() {
 
 #[test]
 fn a_hook_that_fails_leaves_the_rest_of_the_module_running() {
-    let notices = Arc::new(Mutex::new(Vec::new()));
-    let log = Arc::clone(&notices);
-    let options = Options::new().native_code(|_| Err(Error::callback("no assembler")));
-    let engine = Engine::with_options(options.on_notice(move |notice| log.lock().unwrap().push(notice.to_string())));
+    let (options, notices) = with_notices(Options::new().native_code(|_| Err(Error::callback("no assembler"))));
+    let engine = Engine::with_options(options);
     engine.add_text("f.ll", &format!("module asm \"g: ret\"\n{}", with_assembly(1))).unwrap();
     engine.add_text("inert.ll", "module asm \".globl something\"").unwrap();
-    assert_eq!(*notices.lock().unwrap(), ["f.ll: its `module asm` is left out: no assembler"]);
+    assert_eq!(notices(), ["f.ll: its `module asm` is left out: no assembler"]);
     let message = refusal(try_run(&engine, "f"), ErrorKind::Unsupported);
     assert!(
         message.contains("1: nop") && message.ends_with("nor is there native code for it: no assembler"),

@@ -14,14 +14,11 @@ mod rust_names;
 mod signals;
 mod state;
 
-use hotlink::{Engine, ModuleFile, ModuleHandle, Options, Reloaded, Result, Thresholds, Tier};
+use hotlink::{Engine, ModuleFile, ModuleHandle, Options, Reloaded, Result, Thresholds};
+
+use crate::harness::{optimising, without_notices};
 
 const NOTHING: &str = "source_filename = \"nothing\"";
-
-/// Optimises each function at its first call.
-fn optimising() -> Options {
-    Options::new().tier(Tier::Optimised).worker_threads(0)
-}
 
 /// Optimises a function during its 8th call, or the 8th turn of a loop.
 fn counting() -> Options {
@@ -42,10 +39,7 @@ impl Program {
 
     #[track_caller]
     fn with(options: Options, modules: &[&str]) -> Self {
-        let engine = Engine::with_options(options.reloadable(true).on_notice(|notice| {
-            eprintln!("{notice}");
-            std::process::abort()
-        }));
+        let engine = Engine::with_options(without_notices(options.reloadable(true)));
         let add = |(number, text): (usize, &&str)| engine.add_text(&format!("{number}.ll"), text).unwrap();
         Self { modules: modules.iter().enumerate().map(add).collect(), engine }
     }

@@ -46,6 +46,7 @@ fn race(work: impl Fn(usize) + Sync) {
 fn handles_cross_threads() {
     fn is_send_and_sync<T: Send + Sync>() {}
     is_send_and_sync::<(Engine, Library, ModuleFile, ModuleHandle, Symbol, Function<fn(*mut u8)>, hotlink::Error)>();
+    is_send_and_sync::<(hotlink::Session, hotlink::Definition, hotlink::Options, hotlink::lto::WorkFolder)>();
 }
 
 #[test]

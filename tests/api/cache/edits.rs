@@ -2,7 +2,8 @@
 
 use hotlink::{Options, Supplied, Tier};
 
-use super::{Memory, PROGRAM, RESULT, call, eager_tiers, engine_with, run};
+use super::{Memory, PROGRAM, RESULT, call, eager_tiers, run};
+use crate::harness::engine_with;
 
 /// Runs `modules`, and then again with `from` replaced by `to`. Gives the new result and what was compiled for it.
 #[track_caller]

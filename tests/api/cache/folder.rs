@@ -3,12 +3,12 @@
 use std::fs::{self, File, Permissions};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
 use std::time::{Duration, SystemTime};
 
 use hotlink::{CacheFolder, CacheStore, Digest};
 
 use super::{PROGRAM, RESULT, Run, eager_tiers, run};
+use crate::harness::with_notices;
 
 fn files(folder: &Path) -> Vec<PathBuf> {
     fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect()
@@ -20,12 +20,10 @@ fn set_mode(path: &Path, mode: u32) {
 
 /// Runs the program, and gives the notices too.
 fn run_in(folder: &Path) -> (Run, Vec<String>) {
-    let notices = Arc::new(Mutex::new(Vec::new()));
-    let heard = Arc::clone(&notices);
-    let options = eager_tiers().cache(folder).on_notice(move |notice| heard.lock().unwrap().push(notice.to_string()));
+    let (options, notices) = with_notices(eager_tiers().cache(folder));
     let run = run(options, PROGRAM);
     assert_eq!(run.result, RESULT);
-    (run, notices.lock().unwrap().clone())
+    (run, notices())
 }
 
 #[test]

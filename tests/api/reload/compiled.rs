@@ -1,27 +1,20 @@
 //! Edits of C and C++ as clang compiles them.
 
-use std::io::Write;
-use std::process::{Command, Stdio};
-
 use hotlink::{ErrorKind, ModuleFile, Reloaded, Result};
 
 use super::{NOTHING, Program, counting, names};
-use crate::harness::{Notes, refusal, run};
+use crate::harness::{self, Notes, refusal, run};
 
-fn compile(program: &Program, flags: &[&str], source: &str) -> ModuleFile {
-    let mut clang = Command::new("clang-22");
-    clang.args(["-c", "-emit-llvm", "-g", "-O1", "-o-", "-target", &hotlink::Triple::host().to_string()]);
-    let mut child = clang.args(flags).arg("-").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-    child.stdin.take().unwrap().write_all(source.as_bytes()).unwrap();
-    program.read_bytes("edited", child.wait_with_output().unwrap().stdout).unwrap()
+fn compile(program: &Program, flags: &str, source: &str) -> ModuleFile {
+    program.read_bytes("edited", harness::compile(&format!("clang-22 -c -emit-llvm -g -O1 {flags}"), source)).unwrap()
 }
 
-fn try_edit(program: &Program, flags: &[&str], source: &str) -> Result<Reloaded> {
+fn try_edit(program: &Program, flags: &str, source: &str) -> Result<Reloaded> {
     unsafe { program.replacement().module(&program.modules[0], compile(program, flags, source)).commit() }
 }
 
-const C: &[&str] = &["-xc", "-Xclang", "-disable-llvm-passes"];
-const CPP: &[&str] = &["-xc++", "-Xclang", "-disable-llvm-passes"];
+const C: &str = "-xc -Xclang -disable-llvm-passes";
+const CPP: &str = "-xc++ -Xclang -disable-llvm-passes";
 
 const OBJECTS: &str = r#"
     extern "C" void note(int);
@@ -60,11 +53,11 @@ fn cpp_objects_are_made_and_destroyed_once() {
 fn a_new_object_is_refused_if_its_initialiser_is_merged_with_others() {
     let (program, notes) = (Program::new(&[NOTHING]), Notes::default());
     notes.attach(&program);
-    try_edit(&program, &["-xc++"], OBJECTS).unwrap();
-    try_edit(&program, &["-xc++"], &OBJECTS.replace("return 0", "return 1")).unwrap();
+    try_edit(&program, "-xc++", OBJECTS).unwrap();
+    try_edit(&program, "-xc++", &OBJECTS.replace("return 0", "return 1")).unwrap();
     assert_eq!(notes.take(), [1, 2, 3]);
     let edited = OBJECTS.replace("/* first */", "Noisy more(5);");
-    assert!(refusal(try_edit(&program, &["-xc++"], &edited), ErrorKind::Incompatible).contains("`more`"));
+    assert!(refusal(try_edit(&program, "-xc++", &edited), ErrorKind::Incompatible).contains("`more`"));
 }
 
 #[test]

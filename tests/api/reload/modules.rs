@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use hotlink::{Engine, Error, ErrorKind, Options};
 
 use super::{NOTHING, Program, counter, counting, names, optimising};
-use crate::harness::{address, calling, refusal, returning, run, try_run};
+use crate::harness::{address, calling, debugger_turn, refusal, returning, run, try_run};
 
 #[test]
 fn only_what_changed_is_compiled_again() {
@@ -111,6 +111,7 @@ fn what_was_prepared_is_prepared_again() {
 
 #[test]
 fn a_debugger_is_told_of_the_new_code_before_it_is_called() {
+    let _turn = debugger_turn();
     let program = Program::with(Options::new().debugger(true), &[&returning("f", 0), &calling("g", "f")]);
     assert_eq!(run(&program, "g"), 0);
     let sizes = [1, 2, 3].map(|value| {

@@ -1,12 +1,9 @@
 //! Edits of C, C++ and Rust programs, as their compilers write them.
 
-use std::io::Write;
-use std::process::{Command, Stdio};
-
 use hotlink::ErrorKind;
 
 use super::*;
-use crate::harness::run;
+use crate::harness::{compile, run};
 
 const C: &str = r#"
     void *calloc(unsigned long, unsigned long);
@@ -190,20 +187,6 @@ const FUTURE_EDITS: &[Edit] = &[
 const RUSTC: &str =
     "rustc -Awarnings -Cdebug-assertions=off --crate-type=lib --crate-name=game --emit=llvm-bc --edition=2021";
 
-fn compile(command: &str, source: &str) -> Vec<u8> {
-    let (program, flags) = command.split_once(' ').unwrap();
-    // rustc leaves its intermediate files in the current folder, under the crate's name.
-    let folder = tempfile::tempdir().unwrap();
-    let mut compiler = Command::new(program);
-    compiler.current_dir(&folder);
-    compiler.args(flags.split(' ')).arg(format!("--target={}-unknown-linux-gnu", std::env::consts::ARCH));
-    let mut compiler = compiler.args(["-o", "-", "-"]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-    compiler.stdin.take().unwrap().write_all(source.as_bytes()).unwrap();
-    let output = compiler.wait_with_output().unwrap();
-    assert!(output.status.success());
-    output.stdout
-}
-
 /// `step` counts its calls, and goes on counting whether the edit is refused or not.
 fn check(compiler: &str, forms: &[&str], source: &str, edits: &[Edit]) {
     check_with(compiler, forms, source, edits, false);
@@ -219,7 +202,7 @@ fn check_with(compiler: &str, forms: &[&str], source: &str, edits: &[Edit], is_r
             let program = Program::with(Options::new().debug_info(keeps_types), &[]);
             let module = program.add_bytes("old", old.clone()).unwrap();
             assert_eq!(run(&program, "step"), 1);
-            let file = program.read_bytes("new", compile(&flags, &source.replace(from, to))).unwrap();
+            let file = program.read_bytes("new", compile(&flags, source.replace(from, to))).unwrap();
             let pin = is_running.then(|| program.pin());
             let error = unsafe { program.replacement().module(&module, file).commit() }.err();
             drop(pin);
@@ -265,7 +248,7 @@ fn a_table_is_still_in_use_after_versions_that_never_ran() {
     let module = program.add_bytes("old", compile(RUSTC, TRAITS)).unwrap();
     assert_eq!(run(&program, "step"), 1);
     let replace = |from, to| {
-        let file = program.read_bytes("new", compile(RUSTC, &TRAITS.replace(from, to))).unwrap();
+        let file = program.read_bytes("new", compile(RUSTC, TRAITS.replace(from, to))).unwrap();
         unsafe { program.replacement().module(&module, file).commit() }.err().map(|it| it.kind())
     };
     assert_eq!([replace("+=", "+= 2 *"), replace("+=", "+= 3 *")], [None; 2]);
@@ -292,7 +275,7 @@ fn a_future_is_still_running_only_in_a_loop_that_does_not_await() {
         let program = Program::with(Options::new(), &[]);
         let module = program.add_bytes("old", compile(RUSTC, source)).unwrap();
         assert_eq!(run(&program, "step"), 1);
-        let file = program.read_bytes("new", compile(RUSTC, &source.replace(from, to))).unwrap();
+        let file = program.read_bytes("new", compile(RUSTC, source.replace(from, to))).unwrap();
         let _pin = program.pin();
         let reloaded = unsafe { program.replacement().module(&module, file).commit() }.unwrap();
         assert_eq!(reloaded.still_running().len(), count, "{to}");
@@ -308,7 +291,7 @@ fn each_variable_that_leads_to_the_type_must_be_renewed() {
              static int bump(struct State *it) {{ return ++it->count; }}
              int step(void) {{ return bump(current); }}"
         );
-        compile("clang-22 -emit-llvm -xc -c -g", &text)
+        compile("clang-22 -emit-llvm -xc -c -g", text)
     };
     let program = Program::new(&[]);
     let module = program.add_bytes("old", source("int count;")).unwrap();
@@ -410,7 +393,7 @@ fn a_function_whose_loop_waits_is_reported_after_each_edit() {
         void iterated() { for (Range it{0}, end{3}; it != end; ++it) sum += EDIT; }
         int step() { flag(), local(), counted(), walked(), iterated(); return 1; }
         }"#;
-    let version = |edit| compile("clang-22 -emit-llvm -w -xc++ -c", &source.replace("EDIT", edit));
+    let version = |edit| compile("clang-22 -emit-llvm -w -xc++ -c", source.replace("EDIT", edit));
     let program = Program::new(&[]);
     let module = program.add_bytes("old", version("1")).unwrap();
     assert_eq!(run(&program, "step"), 1);

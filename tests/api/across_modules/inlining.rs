@@ -5,22 +5,23 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use hotlink::{Supplied, Tier};
 
-use super::{calling, counting, engine, inlined, optimising, returning, run, symbol, warm_up};
+use super::{counting, engine, inlined, symbol, warm_up};
+use crate::harness::{calling, optimising, returning, run};
 
 const NOTHING: [&str; 0] = [];
 
 #[test]
 fn layers_collapse_and_the_callees_are_never_compiled() {
     let engine = engine(optimising(), &[&calling("a", "b"), &calling("b", "c"), &returning("c", 7)]);
-    assert_eq!(run(engine.main(), "a"), 7);
-    assert_eq!(inlined(engine.main(), "a"), ["b", "c"]);
+    assert_eq!(run(&engine, "a"), 7);
+    assert_eq!(inlined(&engine, "a"), ["b", "c"]);
     assert_eq!(engine.statistics().functions_compiled(), 1);
 }
 
 #[test]
 fn a_callee_is_decoded_once_for_all_its_callers() {
     let engine = engine(optimising(), &[&calling("a", "c"), &calling("b", "c"), &returning("c", 7)]);
-    assert_eq!(["a", "b"].map(|name| run(engine.main(), name)), [7, 7]);
+    assert_eq!(["a", "b"].map(|name| run(&engine, name)), [7, 7]);
     assert_eq!(engine.statistics().functions_decoded, 3);
 }
 
@@ -49,8 +50,8 @@ fn an_imported_body_keeps_its_own_locals() {
           ret i32 %r
         }";
     let engine = engine(optimising(), &[caller, callee]);
-    assert_eq!(["a", "next", "a"].map(|name| run(engine.main(), name)), [2101, 2, 2103]);
-    assert_eq!(inlined(engine.main(), "a"), ["next"]);
+    assert_eq!(["a", "next", "a"].map(|name| run(&engine, name)), [2101, 2, 2103]);
+    assert_eq!(inlined(&engine, "a"), ["next"]);
 }
 
 #[test]
@@ -59,9 +60,9 @@ fn an_imported_body_looks_names_up_in_its_own_library() {
     let other = engine.new_library("other").unwrap();
     other.add_text("b.ll", &calling("b", "c")).unwrap();
     other.add_text("c.ll", "define hidden i32 @c() noinline { ret i32 2 }").unwrap();
-    engine.main().set_search_order(&[&other]).unwrap();
-    assert_eq!(run(engine.main(), "a"), 2);
-    assert_eq!(inlined(engine.main(), "a"), ["b"]);
+    engine.set_search_order(&[&other]).unwrap();
+    assert_eq!(run(&engine, "a"), 2);
+    assert_eq!(inlined(&engine, "a"), ["b"]);
 }
 
 #[test]
@@ -70,8 +71,8 @@ fn only_the_definition_that_prevails_is_inlined() {
         let own =
             format!("define {linkage} i32 @b() {{ ret i32 1 }}\ndefine i32 @a() {{ %r = call i32 @b() ret i32 %r }}");
         let engine = engine(optimising(), &[&own, &returning("b", 2)]);
-        assert_eq!(run(engine.main(), "a"), 2, "{linkage}");
-        assert_eq!(inlined(engine.main(), "a"), ["b"]);
+        assert_eq!(run(&engine, "a"), 2, "{linkage}");
+        assert_eq!(inlined(&engine, "a"), ["b"]);
     }
 }
 
@@ -79,8 +80,8 @@ fn only_the_definition_that_prevails_is_inlined() {
 fn aliases_are_followed() {
     let callee = "@b = alias i32 (), ptr @c\ndefine internal i32 @c() { ret i32 7 }";
     let engine = engine(optimising(), &[&calling("a", "b"), callee]);
-    assert_eq!(run(engine.main(), "a"), 7);
-    assert_eq!(inlined(engine.main(), "a"), ["c"]);
+    assert_eq!(run(&engine, "a"), 7);
+    assert_eq!(inlined(&engine, "a"), ["c"]);
 }
 
 #[test]
@@ -89,19 +90,19 @@ fn attributes_forbid_inlining() {
     for (of_caller, of_callee) in cases {
         let caller = calling("a", "b").replace("@a()", &format!("@a() {of_caller}"));
         let engine = engine(optimising(), &[&caller, &format!("define i32 @b() {of_callee} {{ ret i32 7 }}")]);
-        assert_eq!(run(engine.main(), "a"), 7);
-        assert_eq!(inlined(engine.main(), "a"), NOTHING, "{of_caller}, {of_callee}");
+        assert_eq!(run(&engine, "a"), 7);
+        assert_eq!(inlined(&engine, "a"), NOTHING, "{of_caller}, {of_callee}");
     }
 }
 
 #[test]
 fn a_function_that_is_pinned_to_the_fast_tier_is_called() {
     let engine = engine(optimising(), &[&calling("a", "b"), &returning("b", 7)]);
-    assert_eq!(run(engine.main(), "a"), 7);
-    let callee = symbol(engine.main(), "b");
+    assert_eq!(run(&engine, "a"), 7);
+    let callee = symbol(&engine, "b");
     callee.pin_tier(Tier::Fast).unwrap();
-    assert_eq!(run(engine.main(), "a"), 7);
-    assert_eq!(inlined(engine.main(), "a"), NOTHING);
+    assert_eq!(run(&engine, "a"), 7);
+    assert_eq!(inlined(&engine, "a"), NOTHING);
 }
 
 #[test]
@@ -127,11 +128,11 @@ fn looking_at_a_callee_runs_no_generator() {
     let engine = engine(optimising(), &[caller, &calling("b", "generated"), through_data]);
     let asked = Arc::new(AtomicBool::new(false));
     let flag = Arc::clone(&asked);
-    engine.main().add_generator(move |_, _| {
+    engine.add_generator(move |_, _| {
         flag.store(true, Relaxed);
         Ok(Supplied::Nothing)
     });
-    assert_eq!(run(engine.main(), "a"), 7);
+    assert_eq!(run(&engine, "a"), 7);
     assert!(!asked.load(Relaxed));
 }
 
@@ -173,8 +174,8 @@ fn a_block_that_never_ran_inlines_nothing() {
           ret i32 %u
         }";
     let engine = engine(counting(), &[caller, &returning("rare", 1), &returning("usual", 2)]);
-    assert_eq!(warm_up(engine.main(), "a"), 2);
-    assert_eq!(inlined(engine.main(), "a"), ["usual"]);
+    assert_eq!(warm_up(&engine, "a"), 2);
+    assert_eq!(inlined(&engine, "a"), ["usual"]);
 }
 
 #[test]
@@ -190,8 +191,8 @@ fn a_call_through_another_modules_vtable_becomes_direct() {
         @vtable = constant [2 x ptr] [ptr null, ptr @method]
         define internal i32 @method() { ret i32 7 }";
     let engine = engine(optimising(), &[caller, class]);
-    assert_eq!(run(engine.main(), "a"), 7);
-    assert_eq!(inlined(engine.main(), "a"), ["method"]);
+    assert_eq!(run(&engine, "a"), 7);
+    assert_eq!(inlined(&engine, "a"), ["method"]);
 }
 
 #[test]
@@ -210,10 +211,10 @@ fn the_usual_target_of_an_indirect_call_is_inlined_behind_a_guard() {
         define i32 @switch() { store ptr @second, ptr @target ret i32 0 }";
     for sealed in [false, true] {
         let engine = engine(counting().sealed(sealed), &[caller, targets]);
-        assert_eq!(warm_up(engine.main(), "a"), 1);
-        assert_eq!(inlined(engine.main(), "a"), ["first"]);
-        run(engine.main(), "switch");
-        assert_eq!(run(engine.main(), "a"), 2);
+        assert_eq!(warm_up(&engine, "a"), 1);
+        assert_eq!(inlined(&engine, "a"), ["first"]);
+        run(&engine, "switch");
+        assert_eq!(run(&engine, "a"), 2);
     }
 }
 
@@ -229,9 +230,9 @@ fn a_module_that_defines_sqrt_gets_its_own() {
           ret i32 %r
         }";
     let engine = engine(optimising(), &[caller]);
-    assert_eq!(run(engine.main(), "a"), 2);
-    engine.main().add_text("own.ll", "define double @sqrt(double %x) noinline { ret double 9.0 }").unwrap();
-    assert_eq!(run(engine.main(), "a"), 9);
+    assert_eq!(run(&engine, "a"), 2);
+    engine.add_text("own.ll", "define double @sqrt(double %x) noinline { ret double 9.0 }").unwrap();
+    assert_eq!(run(&engine, "a"), 9);
 }
 
 #[test]
@@ -252,6 +253,6 @@ fn growth_is_bounded() {
           ret i32 7
         }";
     let engine = engine(optimising(), &[&text]);
-    assert_eq!(run(engine.main(), "a"), 7);
+    assert_eq!(run(&engine, "a"), 7);
     assert!(engine.statistics().code_bytes < 64 << 10);
 }

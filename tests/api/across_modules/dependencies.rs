@@ -4,10 +4,11 @@ use std::cell::RefCell;
 
 use hotlink::{Cause, Engine, ErrorKind, ModuleHandle, Tier};
 
-use super::{calling, counting, engine, inlined, optimising, returning, run, symbol, warm_up};
+use super::{counting, engine, inlined, symbol, warm_up};
+use crate::harness::{calling, optimising, returning, run};
 
 fn add(engine: &Engine, text: &str) -> ModuleHandle {
-    engine.main().add_text("added.ll", text).unwrap()
+    engine.add_text("added.ll", text).unwrap()
 }
 
 #[test]
@@ -15,12 +16,12 @@ fn exactly_those_that_inlined_a_function_are_compiled_again() {
     let engine =
         engine(optimising(), &[&calling("a", "b"), &calling("b", "c"), &calling("x", "y"), &returning("y", 5)]);
     let first = add(&engine, &returning("c", 1));
-    assert_eq!(["a", "x"].map(|name| run(engine.main(), name)), [1, 5]);
+    assert_eq!(["a", "x"].map(|name| run(&engine, name)), [1, 5]);
     first.remove().unwrap();
     add(&engine, &returning("c", 2));
-    assert_eq!(["a", "x"].map(|name| run(engine.main(), name)), [2, 5]);
+    assert_eq!(["a", "x"].map(|name| run(&engine, name)), [2, 5]);
     assert_eq!(engine.statistics().functions_compiled(), 3);
-    let cause = symbol(engine.main(), "a").explain().unwrap().cause;
+    let cause = symbol(&engine, "a").explain().unwrap().cause;
     assert!(matches!(cause, Cause::Changed(_)));
     assert_eq!(cause.to_string(), "`c` changed");
 }
@@ -28,22 +29,22 @@ fn exactly_those_that_inlined_a_function_are_compiled_again() {
 #[test]
 fn a_hot_function_counts_again_and_is_optimised_again() {
     let engine = engine(counting(), &[&calling("a", "b"), "define weak i32 @b() { ret i32 1 }"]);
-    let tier = || symbol(engine.main(), "a").explain().unwrap().tier;
-    assert_eq!((warm_up(engine.main(), "a"), tier()), (1, Tier::Optimised));
+    let tier = || symbol(&engine, "a").explain().unwrap().tier;
+    assert_eq!((warm_up(&engine, "a"), tier()), (1, Tier::Optimised));
     add(&engine, &returning("b", 2));
-    assert_eq!((run(engine.main(), "a"), tier()), (2, Tier::Counting));
-    assert_eq!((warm_up(engine.main(), "a"), tier()), (2, Tier::Optimised));
-    assert_eq!(inlined(engine.main(), "a"), ["b"]);
+    assert_eq!((run(&engine, "a"), tier()), (2, Tier::Counting));
+    assert_eq!((warm_up(&engine, "a"), tier()), (2, Tier::Optimised));
+    assert_eq!(inlined(&engine, "a"), ["b"]);
 }
 
 #[test]
 fn a_call_of_what_was_inlined_and_removed_fails() {
     let engine = engine(optimising(), &[&calling("a", "b")]);
     let callee = add(&engine, &returning("b", 1));
-    assert_eq!(run(engine.main(), "a"), 1);
+    assert_eq!(run(&engine, "a"), 1);
     callee.remove().unwrap();
     // SAFETY: it has that signature.
-    let outcome = unsafe { engine.main().function::<fn() -> i32>("a").unwrap().call() };
+    let outcome = unsafe { engine.function::<fn() -> i32>("a").unwrap().call() };
     assert_eq!(outcome.unwrap_err().kind(), ErrorKind::Undefined);
 }
 
@@ -52,7 +53,7 @@ fn a_folded_constant_is_in_use() {
     let user = "@limit = external constant i32\ndefine i32 @a() { %r = load i32, ptr @limit ret i32 %r }";
     let engine = engine(optimising(), &[user]);
     let constant = add(&engine, "@limit = constant i32 7");
-    assert_eq!(run(engine.main(), "a"), 7);
+    assert_eq!(run(&engine, "a"), 7);
     assert_eq!(constant.remove().unwrap_err().kind(), ErrorKind::InUse);
 }
 
@@ -86,7 +87,7 @@ fn a_running_loop_stops_using_what_it_inlined() {
         }";
     for options in [optimising(), counting()] {
         let engine = std::rc::Rc::new(engine(options, &[summing]));
-        engine.main().define_function::<fn(i32)>("turn", turn).unwrap();
+        engine.define_function::<fn(i32)>("turn", turn).unwrap();
         let first =
             add(&engine, "@one = internal global i32 1\ndefine i32 @b() { %r = load i32, ptr @one ret i32 %r }");
         let same = std::rc::Rc::clone(&engine);
@@ -97,7 +98,7 @@ fn a_running_loop_stops_using_what_it_inlined() {
             unsafe { same.reclaim() };
             add(&same, &returning("b", 1000));
         })));
-        let function = symbol(engine.main(), "a").into_function::<fn() -> i32>().unwrap();
+        let function = symbol(&engine, "a").into_function::<fn() -> i32>().unwrap();
         // SAFETY: it has that signature. A raw call pins nothing, so the old `b` is really freed.
         assert_eq!(unsafe { function.raw()() }, 100_100);
     }
@@ -108,7 +109,7 @@ fn memory_is_flat_while_a_callee_comes_and_goes() {
     let engine = engine(optimising(), &[&calling("a", "b")]);
     let cycle = |value| {
         let callee = add(&engine, &returning("b", value));
-        assert_eq!(run(engine.main(), "a"), value);
+        assert_eq!(run(&engine, "a"), value);
         callee.remove().unwrap();
         // SAFETY: nothing is running.
         unsafe { engine.reclaim() };
@@ -124,13 +125,13 @@ fn a_compile_in_flight_never_publishes_an_old_body() {
     for _ in 0..40 {
         let engine = engine(optimising(), &[&calling("a", "b"), "define weak i32 @b() { ret i32 1 }"]);
         std::thread::scope(|scope| {
-            let caller = scope.spawn(|| run(engine.main(), "a"));
+            let caller = scope.spawn(|| run(&engine, "a"));
             while !caller.is_finished() && engine.statistics().functions_decoded < 2 {
                 std::thread::yield_now();
             }
             add(&engine, &returning("b", 2));
         });
-        assert_eq!(run(engine.main(), "a"), 2);
+        assert_eq!(run(&engine, "a"), 2);
     }
 }
 
