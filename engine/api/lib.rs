@@ -53,6 +53,18 @@ struct ReloadingGuide;
 #[doc = include_str!("../../docs/building.md")]
 struct BuildingGuide;
 
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/cache.md")]
+struct CacheGuide;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/from-cranelift-jit.md")]
+struct CraneliftGuide;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/simd-and-assembly.md")]
+struct AssemblyGuide;
+
 pub mod clif;
 pub mod debug;
 mod definition;
