@@ -27,7 +27,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 ROOT = Path(__file__).resolve().parent.parent
-LLVM_TOOLS = ["clang", "clang++", "lldb", "lli", "llvm-as"]
+LLVM_TOOLS = ["clang", "clang++", "lldb", "lli", "llvm-as", "llvm-link"]
 SECONDS_FOR_A_COMMAND = 120
 
 BLOCK = re.compile(r"^(<!-- not run: \S.* -->\n)? *(```|~~~)(.*)\n((?s:.*?))^ *\2$", re.MULTILINE)
@@ -54,6 +54,8 @@ class Reader:
         (folder / "bin/hotlink").symlink_to(build / "hotlink")
         for tool in LLVM_TOOLS:
             (folder / "bin" / tool).symlink_to(shutil.which(f"{tool}-22") or sys.exit(f"{tool}-22 is not installed"))
+        # Containers may forbid what lldb does by default.
+        (folder / ".lldbinit").write_text("settings set target.disable-aslr false\n")
         self.environment = {
             "CARGO_HOME": os.environ.get("CARGO_HOME", str(Path.home() / ".cargo")),
             "RUSTUP_HOME": os.environ.get("RUSTUP_HOME", str(Path.home() / ".rustup")),
