@@ -16,7 +16,7 @@ use crate::{ModuleFile, Result, demangle};
 pub enum Form<'a> {
     /// LLVM text, as it was read.
     Read,
-    /// LLVM text, after only the simplification passes with these names, in this order.
+    /// LLVM text, after only the passes with these names, in this order.
     AfterPasses(&'a [&'a str]),
     /// LLVM text in the simplified subset. A whole module is self-contained and can be stored.
     Simplified,
@@ -27,7 +27,7 @@ pub enum Form<'a> {
 }
 
 impl Form<'_> {
-    /// The names of the simplification passes, in the order in which they run.
+    /// The names of the passes: the optimisations, and then the lowerings in the order in which they run.
     pub fn pass_names() -> impl Iterator<Item = &'static str> {
         Pass::all().map(|pass| pass.name)
     }

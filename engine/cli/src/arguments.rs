@@ -130,7 +130,7 @@ pub(crate) struct Emit {
     /// The stage to print
     #[arg(long = "as", value_enum, default_value = "read", value_name = "STAGE")]
     pub(crate) stage: Stage,
-    /// Print the result of this simplification pass alone; repeat it for several
+    /// Print the result of this pass alone, which may be a lowering or an optimisation; repeat it for several
     #[arg(long = "pass", value_name = "NAME", conflicts_with = "stage", value_parser = PossibleValuesParser::new(Form::pass_names()))]
     pub(crate) passes: Vec<String>,
     /// Write to this file instead of stdout

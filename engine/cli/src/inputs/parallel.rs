@@ -13,7 +13,9 @@ const UNNOTICED: Duration = Duration::from_millis(200);
 
 pub(super) fn each(units: Vec<&mut Unit>, settings: &Settings, work: impl Fn(&mut Unit) + Sync) {
     let cores = || std::thread::available_parallelism().map_or(1, usize::from);
-    let threads = settings.jobs.map_or_else(cores, usize::from).min(units.len());
+    // lldb may never come back from a process in which several threads start programs.
+    let most = if hotlink::is_debugger_listening() { 1 } else { units.len() };
+    let threads = settings.jobs.map_or_else(cores, usize::from).min(most);
     let total = units.len();
     let bar = if settings.shows_progress && total > 1 { progress_bar(total) } else { ProgressBar::hidden() };
     let (queue, start) = (Mutex::new(units.into_iter().enumerate()), Instant::now());

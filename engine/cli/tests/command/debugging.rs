@@ -112,6 +112,20 @@ fn lldb_sees_what_it_sees_natively() {
 
 #[test]
 #[cfg(target_arch = "x86_64")]
+#[ignore = "needs clang-22 and lldb-22"]
+fn lldb_gets_past_the_compiles_of_several_sources() {
+    let (folder, names) = (crate::tools::Folder::with(&[]), ["a", "b", "c", "main"]);
+    names.iter().for_each(|name| folder.write(&format!("{name}.c"), &format!("int {name}(void) {{ return 0; }}")));
+    let mut lldb = Command::new("timeout");
+    lldb.args(["--signal=KILL", "120", "lldb-22", "-x", "-b"]).env("DEBUGINFOD_URLS", "").current_dir(folder.path());
+    lldb.args(commands("-o", "settings set target.disable-aslr false; b main.c:1; run; kill"));
+    lldb.args(["--", env!("CARGO_BIN_EXE_hotlink"), "run", "-j4"]).args(names.map(|name| format!("{name}.c")));
+    let transcript = text(&succeed(&mut lldb).stdout);
+    assert!(transcript.contains("main at main.c:1"), "{transcript}");
+}
+
+#[test]
+#[cfg(target_arch = "x86_64")]
 #[ignore = "needs clang++-22 and gdb"]
 fn gdb_finds_thread_locals_and_the_addresses_in_templates() {
     let script = "break stop; break threads.cpp:12; break twice; run; print depth; print untouched; continue; print depth; \
