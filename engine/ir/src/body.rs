@@ -238,7 +238,7 @@ impl Body {
 
     /// Like [`Body::resolve`], but points each alias on the way at the end, so that a long chain is walked only once.
     #[inline]
-    pub(crate) fn resolve_and_shorten(&mut self, mut value: Value) -> Value {
+    pub fn resolve_and_shorten(&mut self, mut value: Value) -> Value {
         let end = self.resolve(value);
         while let Op::Alias(replacement) = &mut self.nodes[value].op {
             value = std::mem::replace(replacement, end);

@@ -98,7 +98,8 @@ fn survey(body: &Body) -> Option<Locals> {
             }
         }
     }
-    locals.0.iter_mut().flatten().map(|local| local.latest = None).reduce(|(), ()| ()).map(|()| locals)
+    locals.0.iter_mut().flatten().for_each(|local| local.latest = None);
+    locals.0.iter().any(Option::is_some).then_some(locals)
 }
 
 fn stays(body: &mut Body, locals: &mut Locals, block: Block, instruction: Value) -> bool {
@@ -106,7 +107,8 @@ fn stays(body: &mut Body, locals: &mut Locals, block: Block, instruction: Value)
         Op::Load { address, .. } => {
             let Some(local) = locals.get(address) else { return true };
             // Only code that never runs can store a value before it loads it.
-            let held = local.held_in(block).filter(|&held| body.resolve(held) != instruction);
+            let held =
+                local.held_in(block).map(|held| body.resolve_and_shorten(held)).filter(|&held| held != instruction);
             if held.is_none() && local.needs_memory() {
                 local.latest = Some((block, instruction));
                 return true;

@@ -2,8 +2,8 @@
 
 use std::fmt::Write;
 
-use hotlink_ir::{Architecture, Function, Types, verify, verify_subset};
-use hotlink_passes::{Context, optimise, simplify};
+use hotlink_ir::{Architecture, Block, Function, Op, Types, Value, verify, verify_subset};
+use hotlink_passes::{Context, optimise, simplify, tiers};
 use hotlink_read::text::parse;
 
 /// How many values the function `@test` has once it is simplified.
@@ -59,6 +59,21 @@ fn a_large_array_is_filled_in_place() -> hotlink_ir::Result<()> {
     );
     assert!(simplified_size(&source)? < 4 * LENGTH);
     Ok(())
+}
+
+/// Each load stands for the one before it, so following them back from every one would take quadratic time.
+#[test]
+fn a_long_chain_of_copies_is_forwarded() -> hotlink_ir::Result<()> {
+    const COPIES: usize = 30_000;
+    let copies = lines(COPIES, |i| format!("%x{i} = load i32, ptr %a  store i32 %x{i}, ptr %a"));
+    let source = format!("define i32 @test(i32 %x) {{ %a = alloca i32  store i32 %x, ptr %a {copies} ret i32 %x9 }}");
+    size_after(&source, |function, context| {
+        tiers::FORWARD_LOCALS.run(function, context)?;
+        let body = &function.body;
+        assert!(matches!(body[Block::ENTRY][..], [only] if matches!(body.op(only), Op::Ret(Some(x)) if x == Value::param(0))));
+        Ok(())
+    })
+    .map(drop)
 }
 
 #[test]
