@@ -134,8 +134,7 @@ impl<'a> Scope<'a> {
     fn declaration(&self, id: GlobalId, details: &Details) -> Result<(SignatureId, Attributes)> {
         let list = self.tables.attributes.list(details.attributes.into())?;
         let signature = self.signature(details.ty.into(), list, details.convention, &[])?;
-        let target_features = list.target_features.clone();
-        Ok((signature, Attributes { flags: list.flags, align: self.module.globals[id].align, target_features }))
+        Ok((signature, Attributes { align: self.module.globals[id].align, ..list.function.clone() }))
     }
 }
 

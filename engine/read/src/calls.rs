@@ -56,14 +56,6 @@ pub(crate) fn check_bundle(tag: &[u8], callee: Callee<'_>) -> Result<()> {
     }
 }
 
-/// Refuses a function that still asks for the calls of `-finstrument-functions`, which only LLVM's passes add.
-pub(crate) fn check_instrumentation(hook: &[u8]) -> Result<()> {
-    if hook.starts_with(b"__cyg_profile_") {
-        return Err(Error::unsupported("`-finstrument-functions` before LLVM's passes have added its calls"));
-    }
-    Ok(())
-}
-
 /// What an indirect call with the bundle `"kcfi"(ty)` reaches: `target` if it has that type, and otherwise a trap.
 pub(crate) fn with_kcfi_check(builder: &mut Builder<'_>, target: Value, ty: Option<Value>) -> Result<Value> {
     let number = ty.and_then(|ty| builder.body.bits(ty));

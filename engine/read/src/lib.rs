@@ -15,9 +15,9 @@ mod coroutines;
 mod data_layout;
 pub mod debug;
 mod elf;
-mod features;
 pub mod layouts;
 pub mod native;
+mod string_attributes;
 pub mod text;
 
 use std::path::Path;

@@ -2,16 +2,18 @@
 //!
 //! A list is made of groups, and a group holds the attributes of the function, of its result or of one parameter.
 
-use std::sync::Arc;
-
-use hotlink_ir::{Align, CallConv, Error, FunctionFlags, Param, Passing, Result, Signature, SignatureId, Type};
+use hotlink_ir::{
+    Align, Attributes, CallConv, Error, FunctionFlags, Param, Passing, Result, Signature, SignatureId, Type,
+};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use super::codes::attribute as kind;
 use super::record::{Fields, Record};
 use super::stream::Reader;
 use super::{Scope, damaged, unknown};
+use crate::string_attributes::StringAttributes;
 
 const FUNCTION_FLAGS: &[(u64, FunctionFlags)] = &[
     (kind::OPT_NONE, FunctionFlags::OPT_NONE),
@@ -58,8 +60,8 @@ pub(super) struct AttributeTable {
 
 #[derive(Default)]
 pub(super) struct AttributeList {
-    pub(super) flags: FunctionFlags,
-    pub(super) target_features: Option<Arc<str>>,
+    /// Those of the function itself, but for its alignment, which is in its record.
+    pub(super) function: Attributes,
     /// One bit for each of the first parameters: whether it is `noalias`.
     pub(super) unaliased: u32,
     /// An index into [`AttributeTable::abis`].
@@ -79,8 +81,7 @@ struct Abi {
 
 #[derive(Default)]
 struct Group {
-    flags: FunctionFlags,
-    target_features: Option<Arc<str>>,
+    function: Attributes,
     no_alias: bool,
     abi: Abi,
 }
@@ -119,12 +120,12 @@ impl AttributeTable {
         let (mut list, mut abis) = (AttributeList::default(), Vec::new());
         for id in members.0 {
             let group = groups.get(id).ok_or_else(|| damaged("an attribute group does not exist"))?;
-            let Group { flags, target_features, no_alias, abi } = group.as_ref().map_err(Error::clone)?;
+            let Group { function, no_alias, abi } = group.as_ref().map_err(Error::clone)?;
             if *no_alias && (1..=u32::BITS.into()).contains(&abi.position) {
                 list.unaliased |= 1 << (abi.position - 1);
             }
             if abi.position == FUNCTION_POSITION {
-                (list.flags, list.target_features) = (*flags, target_features.clone());
+                list.function = function.clone();
             } else if abi.passing.is_some() || abi.by_value.is_some() || abi.stack_align.is_some() {
                 abis.push(Abi { align: abi.by_value.and(abi.align), ..*abi });
             }
@@ -149,7 +150,7 @@ impl AttributeTable {
 
 impl Group {
     fn read(mut fields: Fields<'_>) -> Result<Self> {
-        let mut group = Self::default();
+        let (mut group, mut strings) = (Self::default(), StringAttributes::default());
         group.abi.position = fields.next()?;
         while !fields.is_empty() {
             match fields.next()? {
@@ -157,8 +158,8 @@ impl Group {
                 0 | 5 => group.add(fields.next()?, None)?,
                 1 | 6 => group.add(fields.next()?, Some(fields.next()?))?,
                 // A string alone, or with another.
-                3 => group.add_string(string(&mut fields)?, Fields(&[]))?,
-                4 => group.add_string(string(&mut fields)?, string(&mut fields)?)?,
+                3 => strings.add(&string(&mut fields)?, b"")?,
+                4 => strings.add(&string(&mut fields)?, &string(&mut fields)?)?,
                 // A keyword with one range of integers, or with several.
                 7 => {
                     let [key, width] = fields.array()?;
@@ -173,6 +174,7 @@ impl Group {
                 form => return Err(unknown("form of attribute", form)),
             }
         }
+        strings.apply_to(&mut group.function);
         Ok(group)
     }
 
@@ -184,7 +186,7 @@ impl Group {
             kind::STRUCT_RET => self.abi.passing = Some(Passing::StructReturn),
             kind::NEST => self.abi.passing = Some(Passing::Nest),
             kind::NO_ALIAS => self.no_alias = true,
-            kind::MEMORY => self.flags.set(FunctionFlags::READ_ONLY, value()? & MEMORY_WRITES == 0),
+            kind::MEMORY => self.function.flags.set(FunctionFlags::READ_ONLY, value()? & MEMORY_WRITES == 0),
             kind::BY_VAL | kind::ELEMENT_TYPE => self.abi.by_value = Some(value()?),
             kind::ALIGN => self.abi.align = Some(Align::from_bytes(value()?)?),
             kind::ALIGN_STACK => self.abi.stack_align = Some(Align::from_bytes(value()?)?),
@@ -192,35 +194,19 @@ impl Group {
                 if let Some((_, keyword)) = UNSUPPORTED.iter().find(|&&(kind, _)| kind == key) {
                     return Err(Error::unsupported(format_args!("the attribute `{keyword}`")));
                 }
-                self.flags.extend(FUNCTION_FLAGS.iter().find(|&&(kind, _)| kind == key).map(|&(_, flag)| flag));
+                let row = FUNCTION_FLAGS.iter().find(|&&(kind, _)| kind == key);
+                self.function.flags.extend(row.map(|&(_, flag)| flag));
             }
             _ => return Err(unknown("attribute", key)),
-        }
-        Ok(())
-    }
-
-    fn add_string(&mut self, key: Fields<'_>, value: Fields<'_>) -> Result<()> {
-        let is = |name: &str| key.0.iter().copied().eq(name.bytes().map(u64::from));
-        if is("target-features") {
-            crate::features::add_features(&mut self.target_features, &value.bytes());
-        } else if is("target-cpu") {
-            crate::features::add_processor(&mut self.target_features, &value.bytes());
-        } else if is("no-builtins") {
-            self.flags |= FunctionFlags::NO_BUILTINS;
-        } else if is("coroutine.presplit") {
-            // LLVM 14's spelling.
-            self.flags |= FunctionFlags::COROUTINE;
-        } else if is("instrument-function-entry") || is("instrument-function-entry-inlined") {
-            crate::calls::check_instrumentation(&value.bytes())?;
         }
         Ok(())
     }
 }
 
 /// A string that ends with a zero.
-fn string<'a>(fields: &mut Fields<'a>) -> Result<Fields<'a>> {
+fn string(fields: &mut Fields<'_>) -> Result<SmallVec<[u8; 64]>> {
     let text = fields.take(fields.0.iter().take_while(|&&byte| byte != 0).count() as u64)?;
-    fields.next().map(|_| text)
+    fields.next().map(|_| text.0.iter().map(|&byte| byte as u8).collect())
 }
 
 impl Scope<'_> {

@@ -8,6 +8,7 @@ use hotlink_ir::{Align, Attributes, CallConv, Error, Flags, FunctionFlags, Param
 use super::lexer::{Kind, Token};
 use super::parser::Parser;
 use super::tokens::Tokens;
+use crate::string_attributes::StringAttributes;
 
 #[rustfmt::skip]
 fn is_skipped_on_function(word: &[u8]) -> bool {
@@ -48,30 +49,23 @@ impl Tokens<'_> {
     /// The braces of `attributes #0 = { … }`. Here the end is plain, so attributes of later versions are skipped too.
     pub(super) fn attribute_group(&mut self, attributes: &mut Attributes) -> Result<()> {
         self.expect(b'{')?;
+        let mut strings = StringAttributes::default();
         while !self.eat(b'}') {
-            if !self.function_attribute(attributes)? {
+            if !self.function_attribute(attributes, &mut strings)? {
                 if self.token.kind != Kind::Word {
                     return Err(self.expected("an attribute or `}`"));
                 }
                 self.skip_attribute()?;
             }
         }
+        strings.apply_to(attributes);
         Ok(())
     }
 
-    fn function_attribute(&mut self, attributes: &mut Attributes) -> Result<bool> {
+    fn function_attribute(&mut self, attributes: &mut Attributes, strings: &mut StringAttributes) -> Result<bool> {
         if let Some(key) = self.eat_kind(Kind::String) {
             let value = if self.eat(b'=') { self.string()? } else { Default::default() };
-            match key.text {
-                b"target-features" => crate::features::add_features(&mut attributes.target_features, &value),
-                b"target-cpu" => crate::features::add_processor(&mut attributes.target_features, &value),
-                b"instrument-function-entry" | b"instrument-function-entry-inlined" => {
-                    crate::calls::check_instrumentation(&value)?
-                }
-                b"no-builtins" => attributes.flags |= FunctionFlags::NO_BUILTINS,
-                b"coroutine.presplit" => attributes.flags |= FunctionFlags::COROUTINE,
-                _ => {}
-            }
+            strings.add(key.text, &value)?;
         } else if self.eat_word("align") {
             attributes.align = Some(self.alignment()?);
         } else if matches!(self.word(), b"memory" | b"readnone" | b"readonly") {
@@ -163,6 +157,7 @@ impl Parser<'_> {
     /// Adds the attributes and groups that follow a function's or a call's parameters. Like LLVM, it takes a group
     /// that is not defined as empty.
     pub(super) fn function_attributes(&mut self, attributes: &mut Attributes) -> Result<()> {
+        let mut strings = StringAttributes::default();
         loop {
             if self.tokens.token.kind == Kind::Hash && self.tokens.token.number().is_some() {
                 if let Some(group) = self.scope.tables.attribute_groups.get(&self.tokens.group_number()?) {
@@ -170,7 +165,8 @@ impl Parser<'_> {
                     attributes.align = group.align.or(attributes.align);
                     attributes.target_features = group.target_features.clone().or(attributes.target_features.take());
                 }
-            } else if !self.tokens.function_attribute(attributes)? {
+            } else if !self.tokens.function_attribute(attributes, &mut strings)? {
+                strings.apply_to(attributes);
                 return Ok(());
             }
         }

@@ -76,7 +76,7 @@ impl<'a> Decoder<'a> {
         };
         let list = scope.tables.attributes.list(header.attributes)?;
         let signature = scope.signature(function_type, list, header.convention, &extra)?;
-        let flags = header.flags | list.flags.at_call();
+        let flags = header.flags | list.function.flags.at_call();
         let site = CallSite { callee, signature, args: &self.operands, flags, edges: header.edges };
         let value = match header.goto {
             Some(destinations) => self.calls.build_goto(&mut self.values.builder, site, destinations)?,
