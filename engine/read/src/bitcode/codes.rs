@@ -209,9 +209,23 @@ pub(super) mod metadata {
     pub(crate) const INDEX_OFFSET: u64 = 38;
     pub(crate) const INDEX: u64 = 39;
     pub(crate) const LAST: u64 = 49;
+}
 
-    /// Kinds of attachment whose numbers LLVM fixes.
-    pub(crate) const DEBUG_KIND: u64 = 0;
-    pub(crate) const TYPE_KIND: u64 = 19;
-    pub(crate) const KCFI_TYPE_KIND: u64 = 36;
+/// Kinds of attachment whose numbers LLVM fixes.
+pub(super) mod attachment {
+    pub(crate) const DEBUG: u64 = 0;
+    pub(crate) const PROFILE: u64 = 2;
+    pub(crate) const INVARIANT_LOAD: u64 = 6;
+    pub(crate) const TYPE: u64 = 19;
+    pub(crate) const KCFI_TYPE: u64 = 36;
+    pub(crate) const OUTSIDE_FRAME: u64 = 39;
+
+    /// The first version that fixes this number. An earlier one gives it to whatever a front end names.
+    pub(crate) fn fixed_since(kind: u64) -> u32 {
+        match kind {
+            KCFI_TYPE => 16,
+            OUTSIDE_FRAME => 18,
+            _ => 0,
+        }
+    }
 }

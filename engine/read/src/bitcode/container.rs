@@ -5,7 +5,7 @@ use std::ops::{Range, RangeInclusive};
 use hotlink_ir::{Error, ErrorKind, Result};
 
 use super::bits::Bits;
-use super::codes::block;
+use super::codes::{attachment, block};
 use super::damaged;
 use super::record::Record;
 use super::stream::{Extent, Reader, truncated};
@@ -96,6 +96,12 @@ impl Producer {
 
     fn version(&self) -> Option<u32> {
         self.0.strip_prefix("LLVM")?.split('.').next()?.parse().ok()
+    }
+
+    /// Whether it means by this kind of attachment what LLVM 22 does.
+    pub(super) fn fixes(&self, kind: u64) -> bool {
+        let since = attachment::fixed_since(kind);
+        since == 0 || self.version().is_none_or(|version| version >= since)
     }
 
     /// What looks like damage in a file from a newer or an unknown producer is more likely something new.

@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 use hotlink_debuginfo::Global;
 use hotlink_ir::{Body, Function, GlobalId, Module, Result, Types};
 
-use super::codes::metadata as code;
+use super::codes::{attachment, metadata as code};
 use super::metadata::{Entry, Metadata, Numbering};
 use super::record::Record;
 use super::values::Values;
@@ -27,8 +27,8 @@ impl Described for Bitcode {
         self.decode(module, types, id, |scope, _| {
             let (shared, own) = (scope.unit.metadata(scope.data)?, Metadata::default());
             let nodes = Nodes::new(scope, &own, id)?;
-            let attached = shared.attachments(id).filter(|attachment| attachment.kind == code::DEBUG_KIND);
-            let attached: Vec<Id> = attached.map(|attachment| nodes.ids.of(attachment.node)).collect();
+            let attached = shared.attachments(id).filter(|it| it.kind == attachment::DEBUG);
+            let attached: Vec<Id> = attached.map(|it| nodes.ids.of(it.node)).collect();
             let units: Vec<Id> = shared.units.iter().take(1).map(|&unit| nodes.ids.of(unit)).collect();
             describer.globals(&nodes, &attached, &units)
         })

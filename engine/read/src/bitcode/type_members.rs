@@ -5,7 +5,7 @@
 use hotlink_ir::type_ids::{self, TypeMember};
 use hotlink_ir::{Body, GlobalId, GlobalKind, Result};
 
-use super::codes::{block, metadata as code};
+use super::codes::{attachment as kind, block, metadata as code};
 use super::metadata::{Attachment, Item, Metadata, Numbering};
 use super::record::Record;
 use super::values::Values;
@@ -54,12 +54,12 @@ fn members<'a>(scope: Scope<'_>, items: &Numbering<'a, '_>, attachments: &[Attac
         values.builder.body.bits(constant).ok_or_else(malformed)
     };
     let mut members = Vec::with_capacity(attachments.len());
-    for attachment in attachments.iter().filter(|it| matches!(it.kind, code::TYPE_KIND | code::KCFI_TYPE_KIND)) {
+    let is_type =
+        |it: &&Attachment| matches!(it.kind, kind::TYPE | kind::KCFI_TYPE) && scope.unit.producer.fixes(it.kind);
+    for attachment in attachments.iter().filter(is_type) {
         members.push(match (attachment.kind, items.get(attachment.node)) {
-            (code::TYPE_KIND, Some(Item::Pair(offset, id))) => {
-                TypeMember { offset: number(offset)?, id: items.text(id) }
-            }
-            (code::KCFI_TYPE_KIND, Some(Item::Wrapper(hash))) => {
+            (kind::TYPE, Some(Item::Pair(offset, id))) => TypeMember { offset: number(offset)?, id: items.text(id) },
+            (kind::KCFI_TYPE, Some(Item::Wrapper(hash))) => {
                 TypeMember { offset: 0, id: type_ids::kcfi(number(hash)? as u32).into() }
             }
             _ => return Err(malformed()),

@@ -44,6 +44,17 @@ fn clang_14() {
     check_objects("clang-14", &["-flto", "-flto=thin", "-flto=thin -fsplit-lto-unit", "-fembed-bitcode"]);
 }
 
+/// LLVM 14 numbers these kinds from 31 on, so one has the number that later became that of `!kcfi_type`.
+#[test]
+#[ignore = "needs clang-14"]
+fn a_front_ends_own_attachments_mean_nothing() {
+    let attachments: String = (0..10).map(|number| format!(" !own{number} !0")).collect();
+    let (source, types) = (tempfile::NamedTempFile::with_suffix(".ll").unwrap(), Types::default());
+    std::fs::write(&source, format!("define void @f(){attachments} {{ ret void }}  !0 = !{{i32 7}}")).unwrap();
+    let module = open(run(&format!("clang-14 -w -c -emit-llvm {} -o -", source.path().display())), &types).unwrap();
+    assert_eq!(module.contents.type_members(&module, &types, module.find(b"f").unwrap()).unwrap(), []);
+}
+
 #[test]
 #[ignore = "needs clang-22"]
 fn clang_22() {

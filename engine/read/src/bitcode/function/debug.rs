@@ -4,7 +4,7 @@ use hotlink_ir::Result;
 
 use super::Decoder;
 use crate::bitcode::Scope;
-use crate::bitcode::codes::{instruction as code, metadata};
+use crate::bitcode::codes::{attachment, instruction as code};
 use crate::bitcode::debug::{Ids, Nodes};
 use crate::bitcode::metadata::{Attachment, Metadata};
 use crate::bitcode::record::{Fields, Record};
@@ -95,6 +95,6 @@ impl<'a> Decoder<'a> {
         let mut record = Record::default();
         unit.info.enter(data, extent).next_record(&mut record)?;
         let pairs = Some(record.fields().0).filter(|pairs| pairs.len().is_multiple_of(2)).unwrap_or_default();
-        Ok(Attachment::all(pairs).find(|attachment| attachment.kind == metadata::DEBUG_KIND).map(|found| found.node))
+        Ok(Attachment::all(pairs).find(|it| it.kind == attachment::DEBUG).map(|found| found.node))
     }
 }

@@ -4,14 +4,10 @@
 use hotlink_ir::{Body, Flags, Op, Result, Value};
 
 use super::Decoder;
+use crate::bitcode::codes::attachment;
 use crate::bitcode::record::Record;
 use crate::bitcode::symbols::Details;
 use crate::bitcode::values::Values;
-
-/// Kinds of attachments. These numbers are the same in every file.
-const PROFILE: u64 = 2;
-const INVARIANT_LOAD: u64 = 6;
-const OUTSIDE_FRAME: u64 = 39;
 
 impl Decoder<'_> {
     /// Comes after the last record, and does nothing unless hints are wanted. It adds no value to the body.
@@ -44,9 +40,9 @@ impl Decoder<'_> {
 
     fn hints(&mut self, instruction: Value, kind: u64, node: u32) -> Result<Flags> {
         Ok(match (kind, self.values.builder.body.op(instruction)) {
-            (INVARIANT_LOAD, _) => Flags::INVARIANT,
-            (OUTSIDE_FRAME, _) => Flags::OUTSIDE_FRAME,
-            (PROFILE, Op::CondBr { .. }) => self.branch_weights(node)?.unwrap_or_default(),
+            (attachment::INVARIANT_LOAD, _) => Flags::INVARIANT,
+            (attachment::OUTSIDE_FRAME, _) if self.values.scope.unit.producer.fixes(kind) => Flags::OUTSIDE_FRAME,
+            (attachment::PROFILE, Op::CondBr { .. }) => self.branch_weights(node)?.unwrap_or_default(),
             _ => Flags::empty(),
         })
     }
