@@ -68,6 +68,9 @@ pub struct Node {
     pub line: u32,
 }
 
+// Most of a body is its nodes, so a larger one slows every stage.
+const _: () = assert!(size_of::<Node>() == 48);
+
 /// Values and the blocks that order them. Index it with a [`Value`], a [`Block`], a [`SymbolId`] or a [`List`].
 ///
 /// Nothing is ever removed from the arena: an instruction is deleted by taking it out of its block.

@@ -42,7 +42,7 @@ pub struct Attributes {
 bitflags::bitflags! {
     /// The function attributes that Hotlink acts on.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-    pub struct FunctionFlags: u16 {
+    pub struct FunctionFlags: u32 {
         /// `optnone`
         const OPT_NONE = 1 << 0;
         /// `optsize`

@@ -25,6 +25,7 @@ pub mod debug;
 mod digest;
 pub mod dominators;
 mod error;
+mod flags;
 mod function;
 mod heat;
 pub mod image;
@@ -49,6 +50,7 @@ pub use body::{Block, Body, Node, Symbol, SymbolId, Value};
 pub use builder::Builder;
 pub use digest::Digest;
 pub use error::{Error, ErrorKind, Position, Result};
+pub use flags::Flags;
 pub use function::{Attributes, Function, FunctionFlags, Initializer};
 pub use intrinsics::Intrinsic;
 pub use layout::Align;
@@ -58,7 +60,7 @@ pub use module::{
     Architecture, Comdat, ComdatId, Contents, Global, GlobalId, GlobalKind, Linkage, Module, Span, Visibility,
 };
 pub use needs::Needs;
-pub use op::{BinaryOp, Call, CastOp, Constant, Flags, FloatPredicate, IntPredicate, Op, Ordering, RmwOp};
+pub use op::{BinaryOp, Call, CastOp, Constant, FloatPredicate, IntPredicate, Op, Ordering, RmwOp};
 pub use rewrite::{Rewritten, rewrite};
 pub use signature::{CallConv, Param, Passing, Signature, SignatureId};
 pub use summary::Summary;

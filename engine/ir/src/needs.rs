@@ -8,7 +8,7 @@ bitflags::bitflags! {
     /// Features that a body may use and the code generator may not know. A flag can be set needlessly, but is never
     /// missing.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-    pub struct Needs: u16 {
+    pub struct Needs: u32 {
         /// A call of an `alwaysinline` function.
         const ALWAYS_INLINE = 1 << 0;
         /// An instruction that is used but is in no block.
