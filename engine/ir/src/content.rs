@@ -49,14 +49,6 @@ impl Fingerprint {
     }
 }
 
-/// A hash of a type that is the same in every engine.
-pub fn type_digest(ty: Type, types: &Types) -> Digest {
-    let body = Body::default();
-    let mut walk = Walk::new(&body, types);
-    ty.feed(&mut walk);
-    walk.digester.digest()
-}
-
 struct Walk<'a> {
     body: &'a Body,
     types: &'a Types,

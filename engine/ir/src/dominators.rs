@@ -93,7 +93,7 @@ impl DominatorTree {
 
     /// Whether a path leads from the entry to `block`.
     #[inline]
-    pub fn is_reachable(&self, block: Block) -> bool {
+    fn is_reachable(&self, block: Block) -> bool {
         self.nodes[block.index()].size > 0
     }
 

@@ -104,7 +104,7 @@ impl FunctionFlags {
     ];
 
     /// The flags that also apply to a call, and what they are called there.
-    pub const AT_CALLS: &[(Self, Flags)] = &[
+    const AT_CALLS: &[(Self, Flags)] = &[
         (Self::NO_UNWIND, Flags::NO_UNWIND),
         (Self::NO_RETURN, Flags::NO_RETURN),
         (Self::RETURNS_TWICE, Flags::RETURNS_TWICE),

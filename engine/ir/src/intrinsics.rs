@@ -35,7 +35,7 @@ keywords! {
         TypeTest = "type.test", PublicTypeTest = "public.type.test",
         TypeCheckedLoad = "type.checked.load", TypeCheckedLoadRelative = "type.checked.load.relative",
 
-        // Integers.
+        // Integers. `is_pure` takes these and the floats as one range, so nothing with an effect may go among them.
         Abs = "abs", SMax = "smax", SMin = "smin", UMax = "umax", UMin = "umin", SCmp = "scmp", UCmp = "ucmp",
         BitReverse = "bitreverse", BSwap = "bswap", CtPop = "ctpop", Ctlz = "ctlz", Cttz = "cttz",
         FShl = "fshl", FShr = "fshr",
@@ -59,9 +59,11 @@ keywords! {
         Log = "log", Log2 = "log2", Log10 = "log10", Canonicalize = "canonicalize", IsFpClass = "is.fpclass",
         FpToSiSat = "fptosi.sat", FpToUiSat = "fptoui.sat",
         ConvertToFp16 = "convert.to.fp16", ConvertFromFp16 = "convert.from.fp16",
+
+        // The rounding mode.
         GetRounding = "get.rounding", SetRounding = "set.rounding",
 
-        // Vectors.
+        // Vectors. These are such a range too.
         ReduceAdd = "vector.reduce.add", ReduceMul = "vector.reduce.mul",
         ReduceAnd = "vector.reduce.and", ReduceOr = "vector.reduce.or", ReduceXor = "vector.reduce.xor",
         ReduceSMax = "vector.reduce.smax", ReduceSMin = "vector.reduce.smin",
@@ -73,6 +75,8 @@ keywords! {
         VectorInterleave2 = "vector.interleave2", VectorDeinterleave2 = "vector.deinterleave2",
         StepVector = "stepvector", ActiveLaneMask = "get.active.lane.mask",
         CttzElements = "experimental.cttz.elts", VectorCompress = "experimental.vector.compress",
+
+        // Vectors in memory.
         MaskedLoad = "masked.load", MaskedStore = "masked.store",
         MaskedGather = "masked.gather", MaskedScatter = "masked.scatter",
         MaskedExpandLoad = "masked.expandload", MaskedCompressStore = "masked.compressstore",
@@ -80,9 +84,12 @@ keywords! {
 }
 
 impl Intrinsic {
-    /// The intrinsic with a full name such as `llvm.memcpy.p0.p0.i64`.
-    pub fn from_name(name: &[u8]) -> Option<Self> {
-        Self::from_keyword(Self::stem(name)?)
+    /// Whether its value depends on its arguments alone, and it does nothing else.
+    pub fn is_pure(self) -> bool {
+        use Intrinsic::*;
+        (Abs..=ConvertFromFp16).contains(&self)
+            || (ReduceAdd..=VectorCompress).contains(&self)
+            || matches!(self, PtrMask | Expect | ExpectWithProbability | IsConstant | ObjectSize | ThreadLocalAddress)
     }
 
     /// A name without `llvm.` and without type suffixes; `None` if it is not an intrinsic's.
@@ -106,10 +113,11 @@ mod tests {
 
     #[test]
     fn suffixes_are_not_part_of_the_name() {
-        assert_eq!(Intrinsic::from_name(b"llvm.memcpy.p0i8.p0i8.i64"), Some(Intrinsic::Memcpy));
-        assert_eq!(Intrinsic::from_name(b"llvm.memcpy.inline.p0.p0.i64"), Some(Intrinsic::MemcpyInline));
-        assert_eq!(Intrinsic::from_name(b"llvm.convert.to.fp16.f32"), Some(Intrinsic::ConvertToFp16));
-        assert_eq!(Intrinsic::from_name(b"llvm.memcpy.element.unordered.atomic.p0.p0.i32"), None);
-        assert_eq!(Intrinsic::from_name(b"memcpy"), None);
+        let named = |name: &[u8]| Intrinsic::from_keyword(Intrinsic::stem(name)?);
+        assert_eq!(named(b"llvm.memcpy.p0i8.p0i8.i64"), Some(Intrinsic::Memcpy));
+        assert_eq!(named(b"llvm.memcpy.inline.p0.p0.i64"), Some(Intrinsic::MemcpyInline));
+        assert_eq!(named(b"llvm.convert.to.fp16.f32"), Some(Intrinsic::ConvertToFp16));
+        assert_eq!(named(b"llvm.memcpy.element.unordered.atomic.p0.p0.i32"), None);
+        assert_eq!(named(b"memcpy"), None);
     }
 }

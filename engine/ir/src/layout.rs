@@ -78,7 +78,7 @@ impl Types {
     }
 
     /// The alignment that LLVM gives a variable that states none. Its optimiser relies on that.
-    pub fn preferred_align_of(&self, ty: Type, architecture: Architecture) -> Align {
+    pub(crate) fn preferred_align_of(&self, ty: Type, architecture: Architecture) -> Align {
         let least = match ty {
             _ if self.size_of(ty) > 16 => 16,
             Type::Aggregate(id) => match self[id].shape {

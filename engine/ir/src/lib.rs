@@ -65,4 +65,4 @@ pub use rewrite::{Rewritten, rewrite};
 pub use signature::{CallConv, Param, Passing, Signature, SignatureId};
 pub use summary::Summary;
 pub use types::{Aggregate, AggregateId, FloatKind, Lane, Shape, Type, Types, VectorType};
-pub use verify::{MAX_CONSTANT_DEPTH, verify, verify_in, verify_initializer, verify_subset};
+pub use verify::{verify, verify_in, verify_initializer, verify_subset};

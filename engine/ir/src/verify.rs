@@ -21,7 +21,7 @@ use crate::{
 };
 
 /// How deeply constants and constant expressions can nest in what the verifier accepts.
-pub const MAX_CONSTANT_DEPTH: u32 = 256 + UNFOLDED_DEPTH;
+pub(crate) const MAX_CONSTANT_DEPTH: u32 = 256 + UNFOLDED_DEPTH;
 /// A constant may be this much deeper than [`Limit::Nesting`], since one `getelementptr` is read as several operations.
 const UNFOLDED_DEPTH: u32 = 64;
 

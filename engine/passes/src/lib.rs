@@ -29,7 +29,7 @@ mod unwinding;
 pub use context::{Context, PassTimer};
 pub use debugging::prepare_for_debugger;
 pub use initializers::read_constant;
-pub use optimise::{inlining, optimise, tidy};
+pub use optimise::{inlining, optimise};
 pub use pass::Pass;
 pub use simplify::{is_always_inlined, simplify, simplify_initializer};
 pub use stored::{Parse, write_subset, write_with_support_code};

@@ -78,7 +78,7 @@ pub(crate) const PIPELINES: &[Pass] = &[
 
 /// The cheap part of [`optimise`]: enough to judge a function's size and to see what it calls. It promotes allocas,
 /// folds constants and branches, and removes dead code. It may be run any number of times, and renumbers nothing.
-pub fn tidy(function: &mut Function, context: &Context<'_>) -> Result<()> {
+pub(crate) fn tidy(function: &mut Function, context: &Context<'_>) -> Result<()> {
     if is_left_alone(function) {
         return Ok(());
     }

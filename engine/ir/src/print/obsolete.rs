@@ -4,7 +4,8 @@
 
 use cranelift_entity::SecondaryMap;
 
-use crate::{BinaryOp, Body, CastOp, MAX_CONSTANT_DEPTH, Needs, Op, Value};
+use crate::verify::MAX_CONSTANT_DEPTH;
+use crate::{BinaryOp, Body, CastOp, Needs, Op, Value};
 
 /// The expressions among the operands of `instructions` that are obsolete or hold one that is, operands first.
 pub(super) fn expressions(body: &Body, instructions: impl Iterator<Item = Value> + Clone) -> Vec<Value> {

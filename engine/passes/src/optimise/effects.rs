@@ -53,17 +53,9 @@ pub(super) fn is_pure(op: Op) -> bool {
         Op::Binary(..) | Op::FNeg(_) | Op::Cast(..) | Op::ICmp(..) | Op::FCmp(..) | Op::Select { .. } => true,
         Op::Freeze(_) | Op::Offset { .. } | Op::Index { .. } | Op::ExtractValue { .. } | Op::InsertValue { .. } => true,
         Op::ExtractElement { .. } | Op::InsertElement { .. } | Op::Shuffle { .. } => true,
-        Op::Intrinsic { id, .. } => is_pure_intrinsic(id),
+        Op::Intrinsic { id, .. } => id.is_pure(),
         _ => false,
     }
-}
-
-fn is_pure_intrinsic(id: Intrinsic) -> bool {
-    use Intrinsic::*;
-    // The groups are those of the table of intrinsics: integers and floats, and then vectors.
-    (Abs..=ConvertFromFp16).contains(&id)
-        || (ReduceAdd..=VectorCompress).contains(&id)
-        || matches!(id, PtrMask | Expect | ExpectWithProbability | IsConstant | ObjectSize | ThreadLocalAddress)
 }
 
 /// Whether it can go when nothing uses its value.

@@ -19,9 +19,10 @@ use rustc_hash::FxHashMap;
 pub use candidate::Candidate;
 pub use own_module::inline_within_module;
 
+use crate::Context;
 use crate::inline::{Callee, Plan};
+use crate::optimise::tidy;
 use crate::tiers::IndirectCall;
-use crate::{Context, tidy};
 use candidate::{Shape, exception_symbols};
 use guard::Guard;
 use sites::{Site, TINY};

@@ -16,12 +16,12 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::allocas::{self, Home};
 use super::{Start, no_such_loop};
+use crate::Context;
 use crate::edit::{copy_memory, instructions};
-use crate::optimise::{clear_word, is_guard_word};
+use crate::optimise::{clear_word, is_guard_word, tidy};
 use crate::tiers::counters::Layout;
 use crate::tiers::instrument::continuation_signature;
 use crate::tiers::live::{Handover, WORD};
-use crate::{Context, tidy};
 
 /// The function that a loop calls while its exit is open: `ptr (ptr state, i32 loop)`, which does not unwind. It gives the
 /// loop's [continuation](super::continue_at), or null.
