@@ -2,7 +2,7 @@
 
 use cranelift_entity::EntityRef;
 
-use crate::{Block, Body, Op};
+use crate::{Block, Body, Op, Value};
 
 /// The blocks that the entry reaches, each before all that it dominates. The first successor of a block tends to
 /// follow it, which keeps the front end's layout.
@@ -26,6 +26,13 @@ pub fn reverse_postorder(body: &Body) -> Vec<Block> {
     order
 }
 
+/// Empties the blocks that the entry does not reach, and gives the others in reverse postorder.
+pub fn keep_reachable(body: &mut Body) -> Vec<Block> {
+    let order = reverse_postorder(body);
+    clear_unreachable(body, &order);
+    order
+}
+
 /// Reduces each block that is not in `reachable` to `unreachable`, and takes it out of all phis. Blocks keep their
 /// numbers, which `blockaddress` depends on.
 pub fn clear_unreachable(body: &mut Body, reachable: &[Block]) {
@@ -46,15 +53,20 @@ pub fn clear_unreachable(body: &mut Body, reachable: &[Block]) {
 /// Renames the predecessors that the phis of `block` list, dropping the entries for which `edit` gives `None`.
 pub fn edit_incoming(body: &mut Body, block: Block, edit: impl Fn(Block) -> Option<Block>) {
     for position in 0..body.phis(block).len() {
-        let phi = body[block][position];
-        let Op::Phi { values, blocks } = body.op(phi) else { continue };
-        let mut kept = 0;
-        for entry in 0..blocks.len() {
-            if let Some(from) = edit(body[blocks][entry]) {
-                (body[values][kept], body[blocks][kept]) = (body[values][entry], from);
-                kept += 1;
-            }
-        }
-        body[phi].op = Op::Phi { values: values.truncated(kept), blocks: blocks.truncated(kept) };
+        edit_phi(body, body[block][position], &edit);
     }
+}
+
+/// The same for one phi.
+#[inline]
+pub fn edit_phi(body: &mut Body, phi: Value, mut edit: impl FnMut(Block) -> Option<Block>) {
+    let Op::Phi { values, blocks } = body.op(phi) else { return };
+    let mut kept = 0;
+    for entry in 0..blocks.len() {
+        if let Some(from) = edit(body[blocks][entry]) {
+            (body[values][kept], body[blocks][kept]) = (body[values][entry], from);
+            kept += 1;
+        }
+    }
+    body[phi].op = Op::Phi { values: values.truncated(kept), blocks: blocks.truncated(kept) };
 }

@@ -8,8 +8,7 @@ impl Function {
     /// Drops all that is not in use, and numbers the rest afresh, so that a copy costs no more than it must. Blocks
     /// keep their numbers if `blockaddress` may depend on them.
     pub fn compact(&mut self) {
-        let mut order = cfg::reverse_postorder(&self.body);
-        cfg::clear_unreachable(&mut self.body, &order);
+        let mut order = cfg::keep_reachable(&mut self.body);
         let old = &self.body;
         if old.needs.contains(Needs::INDIRECT_BRANCHES) {
             order = old.blocks().collect();

@@ -29,8 +29,7 @@ pub fn rewrite(
     types: &Types,
     mut lower: impl FnMut(&mut Builder<'_>, Value) -> Result<Rewritten>,
 ) -> Result<()> {
-    let order = cfg::reverse_postorder(body);
-    cfg::clear_unreachable(body, &order);
+    let order = cfg::keep_reachable(body);
     let mut exits: Vec<Block> = body.blocks().collect();
     let mut charged = body.size();
     let mut builder = Builder::new(body, types);

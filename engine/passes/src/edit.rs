@@ -25,6 +25,13 @@ pub(crate) fn count_uses(body: &Body) -> SecondaryMap<Value, u32> {
     uses
 }
 
+/// Takes the instructions that `keep` refuses out of `block`.
+pub(crate) fn retain(body: &mut Body, block: Block, mut keep: impl FnMut(&mut Body, Value) -> bool) {
+    let mut instructions = std::mem::take(&mut body[block]);
+    instructions.retain(|&value| keep(body, value));
+    body[block] = instructions;
+}
+
 /// Runs `build` at the end of a finished block, where what a phi takes from that block has to be computed.
 pub(crate) fn before_terminator<T>(
     builder: &mut Builder<'_>,
@@ -102,6 +109,24 @@ pub(crate) fn phi_op(body: &mut Body, incoming: &[(Value, Block)]) -> Op {
 pub(crate) fn phi_entries(body: &Body, phi: Value) -> Vec<(Value, Block)> {
     let Op::Phi { values, blocks } = body.op(phi) else { return Vec::new() };
     body[values].iter().copied().zip(body[blocks].iter().copied()).collect()
+}
+
+/// Gives a phi an entry for a new edge.
+pub(crate) fn add_incoming(body: &mut Body, phi: Value, value: Value, from: Block) {
+    let mut entries = phi_entries(body, phi);
+    entries.push((value, from));
+    body[phi].op = phi_op(body, &entries);
+}
+
+/// Tells the phis that the edges which leave `block` will leave `new` instead, or are about to go if that is `None`.
+pub(crate) fn move_edges(body: &mut Body, block: Block, new: Option<Block>) {
+    let mut successors = Vec::new();
+    body.for_each_successor(block, |successor| successors.push(successor));
+    successors.sort_unstable();
+    successors.dedup();
+    for successor in successors {
+        cfg::edit_incoming(body, successor, |from| if from == block { new } else { Some(from) });
+    }
 }
 
 /// Appends a `memcpy` of a known size.

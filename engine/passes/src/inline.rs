@@ -27,8 +27,7 @@ pub(crate) struct Callee {
 impl Callee {
     /// `None` if the function depends on having a frame or an address of its own.
     pub(crate) fn new(mut function: Function, types: &Types) -> Option<Self> {
-        let order = cfg::reverse_postorder(&function.body);
-        cfg::clear_unreachable(&mut function.body, &order);
+        cfg::keep_reachable(&mut function.body);
         let body = &function.body;
         let variadic = types[function.signature].fixed.is_some();
         let reads_variadic_arguments = |value: Value| {
@@ -121,8 +120,7 @@ impl Plan {
             Some(callee) => site::inline(builder, value, callee, heats.get(&value).copied()),
             None => Ok(Rewritten::Keep),
         })?;
-        let order = cfg::reverse_postorder(body);
-        cfg::clear_unreachable(body, &order);
+        cfg::keep_reachable(body);
         if let Some(Handling::With(personality, _)) = self.handling {
             caller.personality = Some(Builder::new(body, types).address(personality));
         }

@@ -33,6 +33,7 @@ use hotlink_ir::{Function, FunctionFlags, Needs, Result};
 
 pub(crate) use guards::{clear_word, is_guard_word};
 
+use crate::pass::lower_early;
 use crate::{Context, Guards, Pass};
 
 /// How often `split-allocas` may uncover more to split: a pointer to one object is often kept in another.
@@ -41,7 +42,8 @@ const MAX_SPLITS: usize = 4;
 const MAX_THREADINGS: usize = 3;
 
 /// The lowerings that go first, because what they leave is easier to optimise.
-const PREPARATIONS: [&str; 4] = ["coroutines", "always-inline", "constant-expressions", "aggregates"];
+const PREPARATIONS: Needs =
+    Needs::COROUTINES.union(Needs::ALWAYS_INLINE).union(Needs::CONSTANT_EXPRESSIONS).union(Needs::AGGREGATES);
 
 macro_rules! passes {
     ($($constant:ident = $name:literal, $transform:path;)*) => {
@@ -83,7 +85,7 @@ pub(crate) fn tidy(function: &mut Function, context: &Context<'_>) -> Result<()>
         return Ok(());
     }
     function.body.debug.iter_mut().for_each(|debug| debug.is_optimised = true);
-    PREPARATIONS.into_iter().filter_map(Pass::named).try_for_each(|pass| pass.run(function, context))?;
+    lower_early(PREPARATIONS, function, context)?;
     drop_guards(&[FLOW], function, context)?;
     run(&[PROMOTE, EXPECTATIONS, COMBINE, FLOW, DEAD_CODE], function, context)?;
     split_allocas(function, context)

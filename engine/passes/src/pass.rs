@@ -35,3 +35,8 @@ impl Pass {
         Ok(())
     }
 }
+
+/// Runs the lowerings of these `needs` ahead of the others, in their usual order.
+pub(crate) fn lower_early(needs: Needs, function: &mut Function, context: &Context<'_>) -> Result<()> {
+    simplify::PASSES.iter().filter(|pass| pass.needs.intersects(needs)).try_for_each(|pass| pass.run(function, context))
+}

@@ -25,7 +25,8 @@ pub use counters::{CALLS_OFFSET, IndirectCall, annotate, calls_counted};
 pub use forecast::likely_callees;
 pub use instrument::{HOOK, Thresholds, instrument};
 
-use crate::{Context, Pass, simplify};
+use crate::pass::lower_early;
+use crate::{Context, Pass};
 
 /// The one optimisation that saves the first tier more time than it takes.
 pub const FORWARD_LOCALS: Pass = Pass { name: "forward-locals", needs: Needs::empty(), transform: locals::forward };
@@ -42,6 +43,5 @@ pub fn prepare(function: &mut Function, context: &Context<'_>) -> Result<()> {
     if !function.body.needs.intersects(early) {
         return Ok(());
     }
-    let passes = simplify::PASSES.iter().filter(|pass| pass.needs.intersects(early | Needs::CONSTANT_EXPRESSIONS));
-    passes.into_iter().try_for_each(|pass| pass.run(function, context))
+    lower_early(early | Needs::CONSTANT_EXPRESSIONS, function, context)
 }

@@ -2,14 +2,11 @@
 
 use hotlink_ir::{Body, Builder, Flags, List, Op, Result, Rewritten, Type, Types, Value, rewrite};
 
-use crate::edit::instructions;
+use crate::edit::{instructions, landing_pad};
 
 /// The landing pads of a body.
 pub(crate) fn landing_pads(body: &Body) -> impl Iterator<Item = Value> {
-    body.blocks().filter_map(|block| {
-        let first = *body[block].get(body.phis(block).len())?;
-        matches!(body[first].op, Op::LandingPad { .. }).then_some(first)
-    })
+    body.blocks().filter_map(|block| landing_pad(body, block))
 }
 
 /// The type that a body's landing pads give and its `resume` takes, if it has either.

@@ -11,6 +11,7 @@ use super::evaluate::{Known, evaluate, is_undefined};
 use super::graph;
 use super::groups::Groups;
 use crate::Context;
+use crate::edit::retain;
 
 /// What is known of a value. It only ever moves down this list.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -52,7 +53,7 @@ pub(super) fn run(function: &mut Function, context: &Context<'_>) -> Result<()> 
     let body = &mut function.body;
     let levels = solve(body, context);
     for block in body.blocks() {
-        graph::retain(body, block, |body, value| {
+        retain(body, block, |body, value| {
             let Level::Constant(known) = levels[value.index()] else { return true };
             let constant = known.to_value(body, body.ty(value));
             body.replace(value, constant);

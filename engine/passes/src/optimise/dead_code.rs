@@ -3,17 +3,16 @@
 //! A write to an `alloca` counts as an effect only if the `alloca` is used in some other way as well.
 
 use cranelift_entity::EntityRef;
-use hotlink_ir::{Body, Function, Op, Result, Value};
+use hotlink_ir::{Body, Function, Op, Result, Value, cfg};
 
 use super::alias::Origins;
 use super::effects::{Transfer, is_plain_access, is_removable, marked_object};
-use super::graph;
 use super::groups::Groups;
 use crate::Context;
 
 pub(super) fn run(function: &mut Function, _: &Context<'_>) -> Result<()> {
     let body = &mut function.body;
-    let order = graph::reachable(body);
+    let order = cfg::keep_reachable(body);
     let origins = Origins::new(body, &order);
     let (mut writes, mut wanted) = (Groups::new(body.values().len()), Vec::new());
     for &value in order.iter().flat_map(|&block| &body[block]) {

@@ -1,24 +1,24 @@
 //! Removes each store whose bytes are written again in the same block, or cease to exist, before anything reads them.
 
-use hotlink_ir::{Body, Function, Intrinsic, Op, Result, Types, Value};
+use hotlink_ir::{Body, Function, Intrinsic, Op, Result, Types, Value, cfg};
 use smallvec::SmallVec;
 
 use super::alias::{Aliases, Location};
 use super::effects::{Transfer, is_plain_access};
-use super::graph;
 use crate::Context;
+use crate::edit::retain;
 
 /// How many later writes are kept in mind.
 const MAX_PENDING: usize = 16;
 
 pub(super) fn run(function: &mut Function, context: &Context<'_>) -> Result<()> {
     let body = &mut function.body;
-    let order = graph::reachable(body);
+    let order = cfg::keep_reachable(body);
     let aliases = Aliases::new(body, &context.types[function.signature], context, &order);
     for &block in &order {
         let mut overwritten = SmallVec::<[Location; MAX_PENDING]>::new();
         body[block].reverse();
-        graph::retain(body, block, |body, value| {
+        retain(body, block, |body, value| {
             let target =
                 overwrites(body, context.types, value).map(|(to, size)| aliases.location(body, to, Some(size)));
             let is_marker = matches!(body[value].op, Op::Intrinsic { id: Intrinsic::LifetimeEnd, .. });

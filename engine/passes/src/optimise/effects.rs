@@ -2,6 +2,8 @@
 
 use hotlink_ir::{BinaryOp, Body, Flags, Intrinsic, Op, Value};
 
+use crate::edit::lifetime_marker;
+
 /// A `memcpy`, `memmove` or `memset` that is not volatile.
 #[derive(Clone, Copy)]
 pub(super) struct Transfer {
@@ -41,10 +43,7 @@ pub(super) fn is_plain_access(body: &Body, value: Value) -> bool {
 
 /// The object whose lifetime `value` starts or ends.
 pub(super) fn marked_object(body: &Body, value: Value) -> Option<Value> {
-    match body.op(value) {
-        Op::Intrinsic { id: Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd, args } => body[args].first().copied(),
-        _ => None,
-    }
+    lifetime_marker(body, value).map(|(object, _)| object)
 }
 
 /// Whether its value depends on its operands alone, and it does nothing else. A division may still trap.

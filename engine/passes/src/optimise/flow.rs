@@ -14,15 +14,15 @@ const MAX_MERGED_PHIS: usize = 32;
 
 pub(super) fn run(function: &mut Function, context: &Context<'_>) -> Result<()> {
     let body = &mut function.body;
-    let order = graph::reachable(body);
+    let order = cfg::keep_reachable(body);
     skip_empty_blocks(body, &order);
     let mut builder = Builder::new(body, context.types);
     order.iter().rev().for_each(|&block| decide_branch(&mut builder, block));
     let order = graph::settle(body);
     merge_lines(body, &order);
-    let order = graph::reachable(body);
+    let order = cfg::keep_reachable(body);
     if merge_phi_blocks(body, &order) {
-        graph::reachable(body);
+        cfg::keep_reachable(body);
     }
     Ok(())
 }

@@ -9,7 +9,7 @@ use hotlink_ir::{Block, Body, Op, Value, cfg};
 ///
 /// Doing this once per pass, and not once per edge, keeps a block with very many predecessors cheap.
 pub(super) fn settle(body: &mut Body) -> Vec<Block> {
-    let order = reachable(body);
+    let order = cfg::keep_reachable(body);
     let predecessors = Predecessors::new(body);
     let mut edges = vec![0u32; body.blocks().len()];
     for &block in &order {
@@ -17,33 +17,14 @@ pub(super) fn settle(body: &mut Body) -> Vec<Block> {
             let phi = body[block][position];
             if matches!(body[phi].op, Op::Phi { values, .. } if values.len() != predecessors[block].len()) {
                 predecessors[block].iter().for_each(|from| edges[from.index()] += 1);
-                retain_incoming(body, phi, |from| {
-                    edges[from.index()].checked_sub(1).map(|left| edges[from.index()] = left).is_some()
+                cfg::edit_phi(body, phi, |from| {
+                    edges[from.index()] = edges[from.index()].checked_sub(1)?;
+                    Some(from)
                 });
             }
         }
     }
     order
-}
-
-/// Empties the blocks that nothing reaches, and gives the others in reverse postorder.
-pub(super) fn reachable(body: &mut Body) -> Vec<Block> {
-    let order = cfg::reverse_postorder(body);
-    cfg::clear_unreachable(body, &order);
-    order
-}
-
-/// Drops the entries of `phi` whose block `keep` refuses.
-pub(super) fn retain_incoming(body: &mut Body, phi: Value, mut keep: impl FnMut(Block) -> bool) {
-    let Op::Phi { values, blocks } = body.op(phi) else { return };
-    let mut kept = 0;
-    for entry in 0..blocks.len() {
-        if keep(body[blocks][entry]) {
-            (body[values][kept], body[blocks][kept]) = (body[values][entry], body[blocks][entry]);
-            kept += 1;
-        }
-    }
-    body[phi].op = Op::Phi { values: values.truncated(kept), blocks: blocks.truncated(kept) };
 }
 
 /// What `phi` takes from the block `from`. It searches.
@@ -89,13 +70,6 @@ pub(super) fn loop_headers(body: &Body, order: &[Block]) -> SecondaryMap<Block, 
         });
     }
     headers
-}
-
-/// Takes the instructions that `keep` refuses out of `block`.
-pub(super) fn retain(body: &mut Body, block: Block, mut keep: impl FnMut(&mut Body, Value) -> bool) {
-    let mut instructions = std::mem::take(&mut body[block]);
-    instructions.retain(|&value| keep(body, value));
-    body[block] = instructions;
 }
 
 /// An allowance of work, for the steps that contrived graphs can make quadratic. Running out only loses speed.

@@ -5,6 +5,7 @@ use hotlink_ir::{Body, Flags, FloatKind, Function, Intrinsic, Op, Result, Type, 
 use super::evaluate::{Known, evaluate};
 use super::graph;
 use crate::Context;
+use crate::edit::retain;
 
 /// How far from a branch its `llvm.expect` may be.
 const MAX_DEPTH: u32 = 5;
@@ -45,7 +46,7 @@ fn expected(body: &Body, context: &Context<'_>, value: Value, depth: u32) -> Opt
 pub(super) fn answer_questions(function: &mut Function, _: &Context<'_>) -> Result<()> {
     let body = &mut function.body;
     for block in body.blocks() {
-        graph::retain(body, block, |body, value| {
+        retain(body, block, |body, value| {
             let Op::Intrinsic { id: Intrinsic::IsConstant, args } = body.op(value) else { return true };
             let answer = Known::Bits(body.bits(body[args][0]).is_some().into()).to_value(body, Type::I1);
             body.replace(value, answer);

@@ -6,7 +6,7 @@
 
 use cranelift_entity::SecondaryMap;
 use hotlink_ir::dominators::Predecessors;
-use hotlink_ir::{Block, Body, Flags, Function, Op, Result};
+use hotlink_ir::{Block, Body, Flags, Function, Op, Result, cfg};
 
 use super::graph::{self, exit};
 use super::loops;
@@ -19,7 +19,7 @@ const MANY_CASES: usize = 16;
 
 pub(super) fn run(function: &mut Function, _: &Context<'_>) -> Result<()> {
     let body = &mut function.body;
-    let order = graph::reachable(body);
+    let order = cfg::keep_reachable(body);
     let predecessors = Predecessors::new(body);
     let depths = loops::depths(&predecessors, &order);
     let (doomed, expected) = (bound_for_cold_code(body, &order), reached_by_likely_edges(body, &order));

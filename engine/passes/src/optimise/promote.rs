@@ -1,14 +1,13 @@
 //! Keeps in values and phis each `alloca` that is only loaded and stored, whole and as one type.
 
 use cranelift_entity::SecondaryMap;
-use hotlink_ir::{Block, Body, Constant, Function, Intrinsic, Op, Result, Type, Types, Value};
+use hotlink_ir::{Block, Body, Constant, Function, Intrinsic, Op, Result, Type, Types, Value, cfg};
 use smallvec::SmallVec;
 
 use super::effects::is_plain_access;
-use super::graph;
 use super::ssa::Renamer;
 use crate::Context;
-use crate::edit::instructions;
+use crate::edit::{instructions, retain};
 
 #[derive(Default)]
 struct Variable {
@@ -34,7 +33,7 @@ pub(super) fn run(function: &mut Function, context: &Context<'_>) -> Result<()> 
     if variables.list.is_empty() {
         return Ok(());
     }
-    let order = graph::reachable(body);
+    let order = cfg::keep_reachable(body);
     instructions(body).for_each(|value| variables.judge(body, context.types, value));
     if variables.list.iter().all(|variable| variable.stays_in_memory) {
         return Ok(());
@@ -42,7 +41,7 @@ pub(super) fn run(function: &mut Function, context: &Context<'_>) -> Result<()> 
     order.iter().for_each(|&block| variables.forward_within(body, block));
     variables.forward_between_blocks(body);
     for &block in &order {
-        graph::retain(body, block, |body, value| {
+        retain(body, block, |body, value| {
             !matches!(body[value].op, Op::Alias(_)) && variables.promoted(subject(body, value)).is_none()
         });
     }

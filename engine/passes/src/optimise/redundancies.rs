@@ -8,7 +8,7 @@ mod loads;
 use cranelift_entity::SecondaryMap;
 use hotlink_ir::dominators::{DominatorTree, Predecessors};
 use hotlink_ir::{
-    BinaryOp, Block, Body, Builder, CastOp, Function, IntPredicate, Intrinsic, Node, Op, Result, Type, Value,
+    BinaryOp, Block, Body, Builder, CastOp, Function, IntPredicate, Intrinsic, Node, Op, Result, Type, Value, cfg,
 };
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -17,7 +17,6 @@ use self::loads::Loads;
 use super::alias::Aliases;
 use super::evaluate::{Known, is_undefined};
 use super::facts::{self, Bound, Fact};
-use super::graph;
 use crate::Context;
 
 /// How many of the latest facts about a value are asked.
@@ -25,7 +24,7 @@ const MAX_FACTS: usize = 8;
 
 pub(super) fn run(function: &mut Function, context: &Context<'_>) -> Result<()> {
     let body = &mut function.body;
-    let order = graph::reachable(body);
+    let order = cfg::keep_reachable(body);
     let predecessors = Predecessors::new(body);
     let tree = DominatorTree::new(body, &predecessors);
     let aliases = Aliases::new(body, &context.types[function.signature], context, &order);

@@ -1,7 +1,7 @@
 //! Turns a branch round a few cheap instructions into `select`s, unless the processor would predict it well.
 
 use hotlink_ir::dominators::Predecessors;
-use hotlink_ir::{Block, Body, Builder, Flags, Function, Op, Result, Type, Value};
+use hotlink_ir::{Block, Body, Builder, Flags, Function, Op, Result, Type, Value, cfg};
 use smallvec::SmallVec;
 
 use super::effects::is_cheap_to_speculate;
@@ -19,7 +19,7 @@ const RARE: u64 = 16;
 
 pub(super) fn run(function: &mut Function, context: &Context<'_>) -> Result<()> {
     let body = &mut function.body;
-    let order = graph::reachable(body);
+    let order = cfg::keep_reachable(body);
     let predecessors = Predecessors::new(body);
     let mut builder = Builder::new(body, context.types);
     for &head in order.iter().rev() {

@@ -7,13 +7,12 @@ mod slots;
 mod survey;
 
 use hotlink_ir::{
-    Align, BinaryOp, Block, Builder, Function, Intrinsic, Node, Op, Result, Rewritten, Type, Value, rewrite,
+    Align, BinaryOp, Block, Builder, Function, Intrinsic, Node, Op, Result, Rewritten, Type, Value, cfg, rewrite,
 };
 
 use self::slots::{MAX_COPIED_SLOTS, Slot};
 use self::survey::Survey;
 use super::effects::{Source, Transfer, marked_object};
-use super::graph;
 use super::reinterpret::{extract, from_bits, integer_of_size, reinterpret, to_bits};
 use crate::Context;
 use crate::edit::copy_memory;
@@ -23,7 +22,7 @@ pub(super) fn run(function: &mut Function, context: &Context<'_>) -> Result<()> 
     if !body[Block::ENTRY].iter().any(|&value| matches!(body[value].op, Op::Alloca { .. })) {
         return Ok(());
     }
-    let order = graph::reachable(body);
+    let order = cfg::keep_reachable(body);
     let survey = Survey::new(body, context.types, &order);
     let mut builder = Builder::new(body, context.types);
     let mut allocate = |(slots, align): (&[Slot], Align)| -> Vec<Field> {

@@ -6,7 +6,9 @@
 
 use cranelift_entity::SecondaryMap;
 use hotlink_ir::dominators::Predecessors;
-use hotlink_ir::{Align, Block, Body, Builder, Flags, Function, FunctionFlags, IntPredicate, Op, Result, Type, Value};
+use hotlink_ir::{
+    Align, Block, Body, Builder, Flags, Function, FunctionFlags, IntPredicate, Op, Result, Type, Value, cfg,
+};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
@@ -15,7 +17,7 @@ use super::evaluate::{Known, evaluate};
 use super::facts::{self, Fact, is_equality};
 use super::graph::{self, Fuel, exit};
 use crate::Context;
-use crate::edit::{before_terminator, map_incoming, phi_entries, phi_op};
+use crate::edit::{add_incoming, before_terminator, map_incoming};
 
 /// How many instructions a block may have to be copied, a call counting as several. Most go with the branch.
 const MAX_COST: usize = 8;
@@ -34,7 +36,7 @@ type Shortcuts = (Block, Vec<(Block, Block)>);
 pub(super) fn run(function: &mut Function, context: &Context<'_>) -> Result<()> {
     let for_size = function.attributes.flags.intersects(FunctionFlags::OPT_SIZE | FunctionFlags::MIN_SIZE);
     let body = &mut function.body;
-    let order = graph::reachable(body);
+    let order = cfg::keep_reachable(body);
     let plan = plan(body, context, &order, if for_size { MAX_COST_FOR_SIZE } else { MAX_COST });
     if plan.is_empty() {
         return Ok(());
@@ -43,7 +45,7 @@ pub(super) fn run(function: &mut Function, context: &Context<'_>) -> Result<()> 
     demote_outliving(&mut builder, &order, &plan);
     plan.iter().for_each(|(block, edges)| thread(&mut builder, *block, edges));
     body.place_temporaries();
-    graph::reachable(body);
+    cfg::keep_reachable(body);
     super::promote::run(function, context)
 }
 
@@ -198,9 +200,7 @@ fn thread(builder: &mut Builder<'_>, block: Block, edges: &[(Block, Block)]) {
         body[shortcut].push(onward);
         for phi in body.phis(target).to_vec() {
             let Some(value) = graph::incoming(body, phi, block) else { continue };
-            let mut entries = phi_entries(body, phi);
-            entries.push((copies.get(&value).copied().unwrap_or(value), shortcut));
-            body[phi].op = phi_op(body, &entries);
+            add_incoming(body, phi, copies.get(&value).copied().unwrap_or(value), shortcut);
         }
         if let Some(terminator) = body.terminator(from) {
             body.map_successors(terminator, |next| if next == block { shortcut } else { next });
@@ -208,7 +208,7 @@ fn thread(builder: &mut Builder<'_>, block: Block, edges: &[(Block, Block)]) {
         share_heat(body, from, block, shortcut, target);
     }
     let moved: FxHashSet<Block> = edges.iter().map(|&(from, _)| from).collect();
-    phis.iter().for_each(|&phi| graph::retain_incoming(builder.body, phi, |from| !moved.contains(&from)));
+    phis.iter().for_each(|&phi| cfg::edit_phi(builder.body, phi, |from| (!moved.contains(&from)).then_some(from)));
 }
 
 /// No edge was counted, so this is only a bound. It must not make a block that may run look as if it never does.

@@ -16,7 +16,7 @@ use super::counters::Layout;
 use super::instrument::continuation_signature;
 use super::live::{Handover, WORD};
 use crate::Context;
-use crate::edit::{before_terminator, phi_entries, phi_op, replace_parameters, split_normal_edges};
+use crate::edit::{add_incoming, before_terminator, move_edges, replace_parameters, split_normal_edges};
 use crate::spill::spill;
 
 /// A value that an outer loop defines again has two definitions here, and needs phis all the way round that loop. More
@@ -61,13 +61,7 @@ impl Start {
     fn apply(self, function: &mut Function, types: &Types) -> Value {
         let (Self { header, live, homes, buffer }, body) = (self, &mut function.body);
         function.signature = continuation_signature(types, types[function.signature].result);
-        let mut first_blocks = Vec::new();
-        body.for_each_successor(Block::ENTRY, |block| first_blocks.push(block));
-        first_blocks.sort_unstable();
-        first_blocks.dedup();
-        for block in first_blocks {
-            cfg::edit_incoming(body, block, |from| (from != Block::ENTRY).then_some(from));
-        }
+        move_edges(body, Block::ENTRY, None);
         body[Block::ENTRY].clear();
         body.set_heat(Block::ENTRY, body.heat(Block::ENTRY).map(|_| 1));
         let mut builder = Builder::new(body, types);
@@ -124,15 +118,10 @@ fn repeat_offsets(body: &mut Body, handed: &[(Value, Value)]) {
 fn reconnect(builder: &mut Builder<'_>, header: Block, handed: &[(Value, Value)]) {
     let body = &mut *builder.body;
     let (phis, others) = handed.split_at(body.phis(header).len());
-    for &(phi, initial) in phis {
-        let mut entries = phi_entries(body, phi);
-        entries.push((initial, Block::ENTRY));
-        body[phi].op = phi_op(body, &entries);
-    }
+    phis.iter().for_each(|&(phi, initial)| add_incoming(body, phi, initial, Block::ENTRY));
     let others: FxHashMap<Value, Value> = others.iter().copied().collect();
     split_normal_edges(body, |_, invoke| others.contains_key(&invoke));
-    let order = cfg::reverse_postorder(body);
-    cfg::clear_unreachable(body, &order);
+    let order = cfg::keep_reachable(body);
     let instructions = order.iter().flat_map(|&block| &body[block]).copied();
     let redefined: FxHashSet<Value> = instructions.filter(|value| others.contains_key(value)).collect();
     let promoted = most_used(body, &order, &redefined);

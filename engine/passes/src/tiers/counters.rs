@@ -58,8 +58,7 @@ enum Split {
 impl Layout {
     /// Empties the unreachable blocks, and lays out the rest.
     pub(super) fn of(body: &mut Body) -> Self {
-        let order = cfg::reverse_postorder(body);
-        cfg::clear_unreachable(body, &order);
+        let order = cfg::keep_reachable(body);
         let blocks = SecondaryMap::with_capacity(body.blocks().len());
         let mut layout = Self { order: Vec::new(), blocks, indirect_calls: Vec::new(), words: CALLS };
         (0..).zip(&order).for_each(|(position, &block)| layout.blocks[block].position = position);

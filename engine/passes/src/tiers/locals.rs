@@ -8,7 +8,7 @@ use cranelift_entity::EntityRef;
 use hotlink_ir::{Block, Body, Constant, Flags, Function, Needs, Op, Result, Type, Value};
 
 use crate::Context;
-use crate::edit::lifetime_marker;
+use crate::edit::{lifetime_marker, retain};
 
 /// A static alloca that is only ever loaded and stored whole, as one type.
 #[derive(Clone, Copy, Default)]
@@ -62,9 +62,7 @@ pub(super) fn forward(function: &mut Function, _: &Context<'_>) -> Result<()> {
     }
     let Some(mut locals) = survey(body) else { return Ok(()) };
     for block in body.blocks() {
-        let mut instructions = std::mem::take(&mut body[block]);
-        instructions.retain(|&instruction| stays(body, &mut locals, block, instruction));
-        body[block] = instructions;
+        retain(body, block, |body, instruction| stays(body, &mut locals, block, instruction));
     }
     body.resolve_aliases();
     Ok(())

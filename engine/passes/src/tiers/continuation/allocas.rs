@@ -9,7 +9,7 @@ use hotlink_ir::{Block, Body, Builder, Flags, Intrinsic, Needs, Op, Type, Types,
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::contents;
-use crate::edit::{copy_memory, instructions, lifetime_marker};
+use crate::edit::{copy_memory, instructions, lifetime_marker, retain};
 use crate::tiers::live::{Handover, WORD};
 
 /// A larger alloca would not become registers anyway.
@@ -191,8 +191,6 @@ pub(super) fn drop_stale_markers(body: &mut Body, homes: &[(Value, Home)]) {
     let fresh: FxHashSet<Value> =
         homes.iter().filter(|(_, home)| *home == Home::Fresh).map(|&(alloca, _)| alloca).collect();
     for block in body.blocks() {
-        let mut instructions = std::mem::take(&mut body[block]);
-        instructions.retain(|&value| lifetime_marker(body, value).is_none_or(|(pointer, _)| fresh.contains(&pointer)));
-        body[block] = instructions;
+        retain(body, block, |body, value| lifetime_marker(body, value).is_none_or(|(of, _)| fresh.contains(&of)));
     }
 }

@@ -17,7 +17,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::allocas::{self, Home};
 use super::{Start, no_such_loop};
 use crate::Context;
-use crate::edit::{copy_memory, instructions};
+use crate::edit::{copy_memory, instructions, move_edges};
 use crate::optimise::{clear_word, is_guard_word, tidy};
 use crate::tiers::counters::Layout;
 use crate::tiers::instrument::continuation_signature;
@@ -200,15 +200,10 @@ impl Handing<'_> {
 
 /// Moves all but the phis of `block` to a new one.
 fn split_after_phis(body: &mut Body, block: Block) -> Block {
-    let (rest, phis, mut successors) = (body.add_block(), body.phis(block).len(), Vec::new());
+    let (rest, phis) = (body.add_block(), body.phis(block).len());
     body.inherit_heat(rest, block);
-    body.for_each_successor(block, |successor| successors.push(successor));
+    move_edges(body, block, Some(rest));
     body[rest] = body[block].split_off(phis);
-    successors.sort_unstable();
-    successors.dedup();
-    for successor in successors {
-        cfg::edit_incoming(body, successor, |from| Some(if from == block { rest } else { from }));
-    }
     rest
 }
 
