@@ -1,8 +1,8 @@
 //! What tiers need done to a function: counting in the first, and using the counts in the second.
 //!
-//! The first tier [instruments](instrument) a function. It then counts its loop turns and branches in a block of
-//! memory of its own, [`Symbol::State`](hotlink_ir::Symbol::State), its loop turns by way of [`HOOK`]. The
-//! top tier decodes the function again and [annotates](annotate) it with those counts.
+//! The first tier [instruments](instrument) a function. It then counts its branches, and through [`HOOK`] its loop
+//! turns, in a block of memory of its own: [`Symbol::State`](hotlink_ir::Symbol::State). The top tier decodes the
+//! function again and [annotates](annotate) it with those counts.
 //!
 //! A loop that is already running cannot wait for the next call. So the hook may answer with a *continuation*: the same
 //! function, optimised, but [starting at that loop](continue_at). First-tier code passes it the live values and the
@@ -13,8 +13,8 @@
 mod continuation;
 mod counters;
 mod forecast;
+mod handover;
 mod instrument;
-mod live;
 mod locals;
 
 use hotlink_ir::{Function, Needs, Result};

@@ -13,8 +13,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::allocas::Home;
 use super::counters::Layout;
-use super::instrument::continuation_signature;
-use super::live::{Handover, WORD};
+
+use super::handover::{Handover, WORD, continuation_signature};
 use crate::Context;
 use crate::edit::{add_incoming, before_terminator, move_edges, replace_parameters, split_normal_edges};
 use crate::spill::spill;

@@ -1,22 +1,22 @@
-//! Adds the first tier's counters, and the exits from its loops.
+//! Adds the first tier's counters, and the ways out of its loops into their continuations.
 
 use cranelift_entity::SecondaryMap;
 use hotlink_ir::{
-    Align, BinaryOp, Block, Builder, Flags, Function, IntPredicate, Op, Param, Result, Rewritten, Signature,
-    SignatureId, Symbol, Type, Types, Value, rewrite,
+    Align, BinaryOp, Block, Builder, Flags, Function, IntPredicate, Op, Param, Result, Rewritten, Symbol, Type, Value,
+    rewrite,
 };
 
 use super::counters::{Layout, SAMPLES};
-use super::live::{Handover, WORD};
+use super::handover::{Handover, WORD, go_on_in, hand_over};
 use crate::Context;
-use crate::edit::lifetime_marker;
-use crate::edit::params;
+use crate::edit::{lifetime_marker, params};
 
 /// The function that instrumented code calls at each turn of a loop: `ptr (ptr state, i32 word, i32 loop)`, which does
 /// not unwind. A call costs half as much to compile as counting and testing in line.
 ///
-/// It counts the turn in that word of the state. `loop` is the number of the header block of a loop that can be resumed, and otherwise 0. The result is that loop's
-/// [continuation](super::continue_at), or null. The first eight bytes of the state are the engine's to fill.
+/// It counts the turn in that word of the state. `loop` is the number of the header block of a loop that can be resumed,
+/// and otherwise 0. The result is that loop's [continuation](super::continue_at), or null. The first eight bytes of the
+/// state are the engine's to fill.
 pub const HOOK: &str = "__hotlink_tier_up";
 
 const COUNTER: Align = Align::covering(4);
@@ -64,41 +64,42 @@ pub fn instrument(function: &mut Function, context: &Context<'_>) -> Result<u32>
     }
     let mut builder = Builder::new(body, context.types);
     let (mut state, mut calls) = (builder.address(Symbol::State), layout.indirect_calls.iter().peekable());
-    let mut exits = handover.map(|handover| Exits::new(&mut builder, handover));
+    let mut ways_out = handover.map(|handover| WaysOut::new(&mut builder, handover));
     rewrite(body, context.types, |builder, value| {
-        exits.iter_mut().for_each(|exits| exits.store_shared(builder, value));
+        ways_out.iter_mut().for_each(|ways_out| ways_out.store_shared(builder, value));
         if let Some(block) = probes[value] {
             // One address in a register costs less to compile than a relocation for each counter.
             if block == Block::ENTRY {
                 state = builder.push(Op::Freeze(state), Type::Ptr);
             } else {
-                probe(builder, state, block, &layout, exits.as_mut());
+                probe(builder, state, block, &layout, ways_out.as_mut());
             }
         }
         if let Some(&(_, word)) = calls.next_if(|&&(site, _)| site == value) {
             sample_target(builder, state, word, value);
         }
-        Ok(exits.as_mut().map_or(Rewritten::Keep, |exits| exits.move_to_frame(builder, value)))
+        Ok(ways_out.as_mut().map_or(Rewritten::Keep, |ways_out| ways_out.move_to_frame(builder, value)))
     })?;
-    if let Some(exits) = exits {
-        exits.finish(&mut Builder::new(body, context.types), result);
+    if let Some(ways_out) = ways_out {
+        ways_out.finish(&mut Builder::new(body, context.types), result);
     }
     Ok(layout.words)
 }
 
-fn probe(builder: &mut Builder<'_>, state: Value, block: Block, layout: &Layout, exits: Option<&mut Exits>) {
+fn probe(builder: &mut Builder<'_>, state: Value, block: Block, layout: &Layout, ways_out: Option<&mut WaysOut>) {
     let Some(word) = layout.counter(block) else { return };
     if !layout.is_loop_header(block) {
         increment(builder, state, word);
         return;
     }
-    let exit = exits.and_then(|exits| Some((exits.handover.buffer(builder.body, builder.types, block)?, exits)));
+    let exit =
+        ways_out.and_then(|ways_out| Some((ways_out.handover.buffer(builder.body, builder.types, block)?, ways_out)));
     let number = builder.bits(Type::I32, exit.as_ref().map_or(0, |_| block.as_u32().into()));
     let word = builder.bits(Type::I32, word.into());
     let continuation = builder.call_library(HOOK, &[state, word, number], Type::Ptr);
-    if let Some((values, exits)) = exit {
+    if let Some((values, ways_out)) = exit {
         let rest = builder.body.add_block();
-        exits.leave(builder, continuation, &values, rest);
+        ways_out.leave(builder, continuation, &values, rest);
         builder.switch_to(rest);
     }
 }
@@ -126,13 +127,8 @@ fn sample_target(builder: &mut Builder<'_>, state: Value, word: u32, site: Value
     builder.store(call.callee, sample, WORD);
 }
 
-/// The signature of the continuations of a function with this result.
-pub(super) fn continuation_signature(types: &Types, result: Param) -> SignatureId {
-    types.signature(Signature { result, ..Signature::plain([Type::Ptr], Type::Void) })
-}
-
-/// The ways out of a function's loops, which share one call.
-struct Exits {
+/// The ways out of the loops of counting code, which share one call. Optimised code has [`Exits`](super::Exits).
+struct WaysOut {
     handover: Handover,
     /// All allocas as one, so that one address tells a continuation where each is.
     frame: Option<Value>,
@@ -144,7 +140,7 @@ struct Exits {
     unstored: Vec<Value>,
 }
 
-impl Exits {
+impl WaysOut {
     fn new(builder: &mut Builder<'_>, handover: Handover) -> Self {
         let frame =
             (!handover.allocas.is_empty()).then(|| builder.temporary(handover.frame_size, handover.frame_align));
@@ -157,8 +153,7 @@ impl Exits {
     fn store_shared(&mut self, builder: &mut Builder<'_>, next: Value) {
         if !self.unstored.is_empty() && !matches!(builder.body[next].op, Op::Phi { .. } | Op::LandingPad { .. }) {
             for value in self.unstored.drain(..) {
-                let place = builder.offset(self.buffer, self.handover.shared_offset(value).unwrap_or(0));
-                builder.store(value, place, WORD);
+                hand_over(builder, self.buffer, value, self.handover.shared_offset(value).unwrap_or(0));
             }
         }
         self.unstored.extend(self.handover.shared_offset(next).map(|_| next));
@@ -182,8 +177,7 @@ impl Exits {
         builder.cond_br(is_ready, save, otherwise);
         builder.switch_to(save);
         for &(value, offset) in values.iter().filter(|&&(value, _)| self.handover.shared_offset(value).is_none()) {
-            let place = builder.offset(self.buffer, offset);
-            builder.store(value, place, WORD);
+            hand_over(builder, self.buffer, value, offset);
         }
         builder.br(call);
         self.continuations.push((continuation, save));
@@ -196,8 +190,6 @@ impl Exits {
         if let Some(frame) = self.frame {
             builder.store(frame, self.buffer, WORD);
         }
-        let signature = continuation_signature(builder.types, result);
-        let returned = builder.call(continuation, signature, &[self.buffer], Flags::empty());
-        builder.push(Op::Ret((result.ty != Type::Void).then_some(returned)), Type::Void);
+        go_on_in(builder, continuation, self.buffer, result, Flags::empty());
     }
 }

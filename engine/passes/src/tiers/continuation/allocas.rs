@@ -10,7 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::contents;
 use crate::edit::{copy_memory, instructions, lifetime_marker, retain};
-use crate::tiers::live::{Handover, WORD};
+use crate::tiers::handover::{Handover, WORD};
 
 /// A larger alloca would not become registers anyway.
 const MAX_COPIED_SIZE: u64 = 256;

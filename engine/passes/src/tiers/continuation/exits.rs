@@ -11,7 +11,9 @@ use std::cmp::Reverse;
 
 use cranelift_entity::SecondaryMap;
 use hotlink_ir::dominators::Predecessors;
-use hotlink_ir::{Align, Block, Body, Builder, Flags, Function, IntPredicate, Op, Result, Symbol, Type, Value, cfg};
+use hotlink_ir::{
+    Align, Block, Body, Builder, Flags, Function, IntPredicate, Op, Param, Result, Symbol, Type, Value, cfg,
+};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::allocas::{self, Home};
@@ -20,8 +22,8 @@ use crate::Context;
 use crate::edit::{copy_memory, instructions, move_edges};
 use crate::optimise::{clear_word, is_guard_word, tidy};
 use crate::tiers::counters::Layout;
-use crate::tiers::instrument::continuation_signature;
-use crate::tiers::live::{Handover, WORD};
+
+use crate::tiers::handover::{Handover, WORD, go_on_in, hand_over};
 
 /// The function that a loop calls while its exit is open: `ptr (ptr state, i32 loop)`, which does not unwind. It gives the
 /// loop's [continuation](super::continue_at), or null.
@@ -60,7 +62,7 @@ struct Handing<'a> {
     handover: &'a Handover,
     buffer: Value,
     own_frame: Option<Value>,
-    result: hotlink_ir::Param,
+    result: Param,
 }
 
 impl Exits {
@@ -169,11 +171,10 @@ impl Handing<'_> {
 
         builder.switch_to(leave);
         for (value, offset) in live {
-            let place = builder.offset(self.buffer, offset);
-            builder.store(value, place, WORD);
+            hand_over(builder, self.buffer, value, offset);
         }
         self.copy_to_frame(builder, allocas);
-        self.go_on_in(builder, continuation);
+        go_on_in(builder, continuation, self.buffer, self.result, self.call_flags());
         word
     }
 
@@ -189,12 +190,9 @@ impl Handing<'_> {
     }
 
     /// One continuation gives way to the next, so that the stack does not grow with each replacement.
-    fn go_on_in(&self, builder: &mut Builder<'_>, continuation: Value) {
+    fn call_flags(&self) -> Flags {
         let is_plain = matches!(self.result.ty, Type::Void | Type::Ptr | Type::Int(..=64) | Type::F32 | Type::F64);
-        let flags = if self.own_frame.is_none() && is_plain { Flags::MUST_TAIL } else { Flags::NO_INLINE };
-        let signature = continuation_signature(builder.types, self.result);
-        let returned = builder.call(continuation, signature, &[self.buffer], flags);
-        builder.push(Op::Ret((self.result.ty != Type::Void).then_some(returned)), Type::Void);
+        if self.own_frame.is_none() && is_plain { Flags::MUST_TAIL } else { Flags::NO_INLINE }
     }
 }
 

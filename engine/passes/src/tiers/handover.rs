@@ -2,10 +2,12 @@
 
 use cranelift_entity::{EntityRef, SecondaryMap};
 use hotlink_ir::dominators::Predecessors;
-use hotlink_ir::{Align, Block, Body, Flags, Function, Intrinsic, Op, Type, Types, Value};
+use hotlink_ir::{
+    Align, Block, Body, Builder, Flags, Function, Intrinsic, Op, Param, Signature, SignatureId, Type, Types, Value,
+};
 
 use super::counters::Layout;
-use super::instrument::continuation_signature;
+
 use crate::edit::{landing_pad, params};
 
 /// Liveness can be quadratic. A function that takes more steps than this for each value keeps its loops.
@@ -155,6 +157,24 @@ impl Handover {
         let values = self.live[header].as_ref()?.iter();
         Some(values.map(|&value| (value, self.shared_offset(value).unwrap_or_else(|| append(value)))).collect())
     }
+}
+
+/// The signature of the continuations of a function with this result.
+pub(super) fn continuation_signature(types: &Types, result: Param) -> SignatureId {
+    types.signature(Signature { result, ..Signature::plain([Type::Ptr], Type::Void) })
+}
+
+/// Stores `value` at its `offset` in the buffer.
+pub(super) fn hand_over(builder: &mut Builder<'_>, buffer: Value, value: Value, offset: i64) {
+    let place = builder.offset(buffer, offset);
+    builder.store(value, place, WORD);
+}
+
+/// Ends the builder's block by calling `continuation` with the buffer, and returning its `result`.
+pub(super) fn go_on_in(builder: &mut Builder<'_>, continuation: Value, buffer: Value, result: Param, flags: Flags) {
+    let signature = continuation_signature(builder.types, result);
+    let returned = builder.call(continuation, signature, &[buffer], flags);
+    builder.push(Op::Ret((result.ty != Type::Void).then_some(returned)), Type::Void);
 }
 
 fn room_for(ty: Type, types: &Types) -> u64 {
