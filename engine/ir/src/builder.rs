@@ -7,8 +7,8 @@ mod addresses;
 mod constants;
 
 use crate::{
-    Align, BinaryOp, Block, Body, Call, CastOp, Error, Flags, FloatPredicate, IntPredicate, Intrinsic, Lane, Needs,
-    Node, Op, Result, Signature, SignatureId, Symbol, Type, Types, Value,
+    Align, BinaryOp, Block, Body, Call, CastOp, Constant, Error, Flags, FloatPredicate, IntPredicate, Intrinsic, Lane,
+    Needs, Node, Op, Result, Signature, SignatureId, Symbol, Type, Types, Value,
 };
 
 /// Appends instructions to a block of a [`Body`].
@@ -192,6 +192,23 @@ impl<'a> Builder<'a> {
         let ty = Type::vector(self.ty(first).scalar(), mask.len() as u64)?;
         let mask = self.body.list(mask.iter().copied());
         Ok(self.push(Op::Shuffle { first, second, mask }, ty))
+    }
+
+    /// `shufflevector` as a file spells it, with a constant for its mask.
+    pub fn written_shuffle(&mut self, first: Value, second: Value, mask: Value) -> Result<Value> {
+        let (body, ty) = (&*self.body, self.ty(mask));
+        let lane = |value: Value| match body.op(value) {
+            Op::Const(Constant::Bits(index)) => Some(index as u32),
+            Op::Const(Constant::Zero) => Some(0),
+            Op::Const(Constant::Undef | Constant::Poison) => Some(Op::POISON_LANE),
+            _ => None,
+        };
+        let lanes = ty.lanes().filter(|_| ty.scalar() == Type::I32).and_then(|count| match body.op(mask) {
+            Op::Const(Constant::Aggregate(members)) => body[members].iter().copied().map(lane).collect(),
+            _ => Some(vec![lane(mask)?; count as usize]),
+        });
+        let lanes = lanes.ok_or_else(|| Error::invalid("a shuffle's mask must be a constant vector of `i32`"))?;
+        self.shuffle(first, second, &lanes)
     }
 
     /// A call of an intrinsic.

@@ -47,6 +47,7 @@ use hotlink_ir::{
 
 use crate::Bytes;
 use crate::debug::Describer;
+use function::Extras;
 use symbols::{Details, Symbols};
 use unit::{Tables, Unit};
 use values::Values;
@@ -97,8 +98,8 @@ struct Scope<'a> {
 
 impl Bitcode {
     fn body(&self, module: &Module, types: &Types, id: GlobalId, hints: bool) -> Result<Function> {
-        let describer = self.describer.get().map(Box::as_ref);
-        self.decode(module, types, id, |scope, details| function::read(scope, id, details, hints, describer))
+        let extras = Extras { hints, describer: self.describer.get().map(Box::as_ref), mentions: None };
+        self.decode(module, types, id, |scope, details| function::read(scope, id, details, extras))
     }
 
     fn decode<T>(

@@ -25,7 +25,7 @@ use hotlink_ir::{Error, Function, GlobalId, Module, Result, Types};
 
 pub(crate) use converter::Describer;
 
-/// What both readers offer.
+/// How each reader gives access to its module's debug metadata.
 pub(crate) trait Described {
     /// Where the module keeps what [`enable`] gives it; `None` if it has no metadata.
     fn describer(&self) -> Option<&OnceLock<Box<Describer>>>;

@@ -33,7 +33,7 @@ pub struct Access {
     pub address: Value,
 }
 
-/// What both readers offer.
+/// What [`Layouts`] asks of each reader.
 pub(crate) trait Typed: Described {
     fn structures(&self, types: &Types) -> Vec<Structure>;
 
@@ -43,6 +43,7 @@ pub(crate) trait Typed: Described {
     fn definitions(&self, module: &Module, types: &Types, describer: &Describer) -> Vec<TypeRef>;
 }
 
+/// The reader behind a module; `None` for one that was not read from a file.
 pub(crate) fn typed(contents: &dyn Contents) -> Option<&dyn Typed> {
     let contents: &dyn Any = contents;
     let with_entries = || contents.downcast_ref::<WithEntries>().map(|module| module as &dyn Typed);

@@ -7,6 +7,7 @@ use hotlink_debuginfo::Global;
 use hotlink_ir::{Body, Function, GlobalId, Module, Result, Types};
 
 use super::codes::{attachment, metadata as code};
+use super::function::Extras;
 use super::metadata::{Entry, Metadata, Numbering};
 use super::record::Record;
 use super::values::Values;
@@ -20,7 +21,8 @@ impl Described for Bitcode {
     }
 
     fn annotated(&self, module: &Module, types: &Types, id: GlobalId, describer: &Describer) -> Result<Function> {
-        self.decode(module, types, id, |scope, details| function::read(scope, id, details, false, Some(describer)))
+        let extras = Extras { describer: Some(describer), ..Extras::default() };
+        self.decode(module, types, id, |scope, details| function::read(scope, id, details, extras))
     }
 
     fn variables(&self, module: &Module, types: &Types, id: GlobalId, describer: &Describer) -> Result<Vec<Global>> {

@@ -23,25 +23,18 @@ use crate::debug::Describer;
 /// Real code has about one value for this many of the shortest possible entries.
 const ENTRIES_PER_VALUE: usize = 8;
 
-pub(super) fn read(
-    scope: Scope<'_>,
-    id: GlobalId,
-    details: &Details,
-    hints: bool,
-    describer: Option<&Describer>,
-) -> Result<Function> {
-    read_noting(scope, id, details, hints, describer, None)
+/// What is wanted of a function besides its code.
+#[derive(Default)]
+pub(super) struct Extras<'a> {
+    /// The flags that only the optimiser uses.
+    pub(super) hints: bool,
+    /// What makes its debug information.
+    pub(super) describer: Option<&'a Describer>,
+    /// Gets the number of the type of each `alloca` and `getelementptr`, with the address of its object.
+    pub(super) mentions: Option<&'a mut Vec<(u64, Value)>>,
 }
 
-/// `mentions` gets the number of the type of each `alloca` and `getelementptr`, with the address of its object.
-pub(super) fn read_noting(
-    scope: Scope<'_>,
-    id: GlobalId,
-    details: &Details,
-    hints: bool,
-    describer: Option<&Describer>,
-    mentions: Option<&mut Vec<(u64, Value)>>,
-) -> Result<Function> {
+pub(super) fn read(scope: Scope<'_>, id: GlobalId, details: &Details, extras: Extras<'_>) -> Result<Function> {
     details.check_supported()?;
     if details.has_prefix_or_prologue {
         return Err(Error::unsupported("a function with prefix or prologue data"));
@@ -51,9 +44,9 @@ pub(super) fn read_noting(
     let mut function = Function::new(scope.types, signature, attributes, extent.max_entries() / ENTRIES_PER_VALUE + 4);
     let mut decoder = Decoder::new(Values::new(scope, &mut function.body, extent.max_entries()), id);
     function.personality = details.constant().map(|id| decoder.values.constant(id)).transpose()?;
-    decoder.starts = hints.then(Vec::new);
-    decoder.mentions = mentions;
-    describer.into_iter().for_each(|describer| decoder.start_survey(describer));
+    decoder.starts = extras.hints.then(Vec::new);
+    decoder.mentions = extras.mentions;
+    extras.describer.into_iter().for_each(|describer| decoder.start_survey(describer));
     decoder.read_records(extent)?;
     decoder.add_hints(details)?;
     decoder.annotate();

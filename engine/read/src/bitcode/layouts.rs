@@ -5,6 +5,7 @@ use hotlink_ir::{Function, GlobalId, GlobalKind, Module, Result, Types};
 
 use super::codes::{block, instruction, ty as code};
 use super::debug::{Ids, Nodes};
+use super::function::Extras;
 use super::metadata::{Metadata, Numbering};
 use super::record::Record;
 use super::stream::{Entry, Extent};
@@ -23,7 +24,8 @@ impl Typed for Bitcode {
     fn accesses(&self, module: &Module, types: &Types, id: GlobalId) -> Result<(Function, Vec<Access>)> {
         self.decode(module, types, id, |scope, details| {
             let mut mentions = Vec::new();
-            let function = function::read_noting(scope, id, details, false, None, Some(&mut mentions))?;
+            let extras = Extras { mentions: Some(&mut mentions), ..Extras::default() };
+            let function = function::read(scope, id, details, extras)?;
             let access = |(ty, address)| {
                 let structure = number_in_file(details.unit, scope.tables.types.innermost_element(ty));
                 Access { structure, address: function.body.resolve(address) }

@@ -3,7 +3,7 @@
 //! Numbers run through the unit's globals and constants, then a function's parameters, constants and instructions.
 //! A global or a constant joins the body when it is first used, so the cost does not depend on the unit's size.
 
-use hotlink_ir::{Body, Builder, Constant, Error, Limit, List, Op, Result, Type, Value};
+use hotlink_ir::{Body, Builder, Error, Limit, List, Result, Type, Value};
 use rustc_hash::FxHashMap;
 
 use super::constants::ConstantTable;
@@ -218,17 +218,6 @@ impl<'a> Values<'a> {
     /// `shufflevector`, as an instruction or as a constant.
     pub(super) fn shuffle(&mut self, first: Value, second: Value, mask: Value) -> Result<Value> {
         self.repeat_lanes(self.builder.ty(mask))?;
-        let body = &*self.builder.body;
-        let lane = |value: Value| match body.op(value) {
-            Op::Const(Constant::Zero) => Ok(0),
-            Op::Const(Constant::Bits(index)) => Ok(index as u32),
-            Op::Const(Constant::Undef | Constant::Poison) => Ok(Op::POISON_LANE),
-            _ => Err(damaged("the mask of a `shufflevector` is not a constant")),
-        };
-        let mask = match body.op(mask) {
-            Op::Const(Constant::Aggregate(lanes)) => body[lanes].iter().copied().map(lane).collect::<Result<_>>()?,
-            _ => vec![lane(mask)?; body.ty(mask).lanes().unwrap_or(0) as usize],
-        };
-        self.builder.shuffle(first, second, &mask)
+        self.builder.written_shuffle(first, second, mask)
     }
 }

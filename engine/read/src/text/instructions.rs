@@ -1,8 +1,6 @@
 //! Instructions that compute and that branch. An error without a position gets that of the opcode.
 
-use hotlink_ir::{
-    BinaryOp, Block, CastOp, Constant, Error, Flags, FloatPredicate, IntPredicate, Lane, Op, Result, Type, Value,
-};
+use hotlink_ir::{BinaryOp, Block, CastOp, Error, Flags, FloatPredicate, IntPredicate, Lane, Op, Result, Type, Value};
 use smallvec::SmallVec;
 
 use super::constants::cast_op;
@@ -138,25 +136,8 @@ impl Parser<'_> {
         if opcode == "insertelement" {
             return Ok(self.builder.insert_element(vector, second, third));
         }
-        let mask =
-            self.mask(third).ok_or_else(|| Error::invalid("a shuffle's mask must be a constant vector of `i32`"))?;
-        self.expand(4 * mask.len() as u32)?;
-        self.builder.shuffle(vector, second, &mask)
-    }
-
-    fn mask(&mut self, mask: Value) -> Option<Vec<u32>> {
-        let (body, ty) = (&*self.builder.body, self.builder.ty(mask));
-        let lanes = ty.lanes().filter(|_| ty.scalar() == Type::I32)? as usize;
-        let lane = |value: Value| match body.op(value) {
-            Op::Const(Constant::Bits(index)) => Some(index as u32),
-            Op::Const(Constant::Zero) => Some(0),
-            Op::Const(Constant::Undef | Constant::Poison) => Some(Op::POISON_LANE),
-            _ => None,
-        };
-        match body.op(mask) {
-            Op::Const(Constant::Aggregate(members)) => body[members].iter().copied().map(lane).collect(),
-            _ => Some(vec![lane(mask)?; lanes]),
-        }
+        self.expand(4 * self.builder.ty(third).lanes().unwrap_or(0))?;
+        self.builder.written_shuffle(vector, second, third)
     }
 
     fn aggregate_operation(&mut self, opcode: &str) -> Result<Value> {

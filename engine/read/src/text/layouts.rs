@@ -31,7 +31,7 @@ impl Typed for Index {
             _ => None,
         };
         let mut found: Vec<_> = tables.type_names.iter().filter_map(structure).collect();
-        found.sort_by_key(|structure| structure.number);
+        found.sort_unstable_by_key(|structure| structure.number);
         found
     }
 
