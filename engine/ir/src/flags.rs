@@ -6,8 +6,8 @@ bitflags::bitflags! {
     /// Keywords and attributes of an instruction. A direct call also carries those of its callee's declaration.
     ///
     /// Every bit is taken, and a wider word would make each [`Node`](crate::Node) a sixth larger. So a new flag shares
-    /// the bit of one that belongs to another operation, as [`Flags::OUTSIDE_FRAME`] does. `CLEANUP`, `INTEL_DIALECT` and
-    /// `NO_ALIAS` are fit for that, since they are only tested once the operation is known. Test the new one so too.
+    /// the bit of one that belongs to another operation, as [`Flags::OUTSIDE_FRAME`] does. Both must then be tested only
+    /// where the operation is known, as `CLEANUP`, `INTEL_DIALECT` and `NO_ALIAS` already are.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
     pub struct Flags: u32 {
         const NO_UNSIGNED_WRAP = 1 << 0;

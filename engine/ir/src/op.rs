@@ -120,7 +120,8 @@ pub enum Op {
         args: List<Value>,
     },
     VaArg(Value),
-    /// A clause of pointer type catches, and one of array type filters. See also [`Flags::CLEANUP`](crate::Flags::CLEANUP).
+    /// A clause of pointer type catches, and one of array type filters.
+    /// See also [`Flags::CLEANUP`](crate::Flags::CLEANUP).
     LandingPad {
         clauses: List<Value>,
     },

@@ -14,9 +14,9 @@ use crate::edit::{lifetime_marker, params};
 /// The function that instrumented code calls at each turn of a loop: `ptr (ptr state, i32 word, i32 loop)`, which does
 /// not unwind. A call costs half as much to compile as counting and testing in line.
 ///
-/// It counts the turn in that word of the state. `loop` is the number of the header block of a loop that can be resumed,
-/// and otherwise 0. The result is that loop's [continuation](super::continue_at), or null. The first eight bytes of the
-/// state are the engine's to fill.
+/// It counts the turn in that word of the state. `loop` is the number of the header block of a loop that can be
+/// resumed, and otherwise 0. The result is that loop's [continuation](super::continue_at), or null. The first eight
+/// bytes of the state are the engine's to fill.
 pub const HOOK: &str = "__hotlink_tier_up";
 
 const COUNTER: Align = Align::covering(4);

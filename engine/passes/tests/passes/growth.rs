@@ -70,7 +70,7 @@ fn a_long_chain_of_copies_is_forwarded() -> hotlink_ir::Result<()> {
     size_after(&source, |function, context| {
         tiers::FORWARD_LOCALS.run(function, context)?;
         let body = &function.body;
-        assert!(matches!(body[Block::ENTRY][..], [only] if matches!(body.op(only), Op::Ret(Some(x)) if x == Value::param(0))));
+        assert!(matches!(body.op(body[Block::ENTRY][0]), Op::Ret(Some(x)) if x == Value::param(0)));
         Ok(())
     })
     .map(drop)
