@@ -197,7 +197,7 @@ impl<'a> Session<'a> {
     where
         'a: 's,
     {
-        Shelf::of(self, (source as &dyn std::any::Any).downcast_ref()?)
+        Shelf::of(self, source.llvm()?)
     }
 
     /// Uses the store. A failure costs only time, so it is counted and no more.

@@ -22,7 +22,6 @@ mod repeatable;
 mod store;
 mod variables;
 
-use std::any::Any;
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::sync::Arc;
@@ -136,7 +135,7 @@ impl Trace {
     /// Where it ends, if that is in an LLVM module.
     fn llvm(&self) -> Option<(Definition, &LlvmSource)> {
         let (definition, source) = self.end.as_ref()?;
-        Some((*definition, (&**source as &dyn Any).downcast_ref()?))
+        Some((*definition, source.llvm()?))
     }
 }
 
@@ -173,7 +172,7 @@ impl<'a> View<'a> {
 
     fn follow(&self, target: Target) -> Option<Trace> {
         let linker = self.linker;
-        let source_of = |at: Definition| Some(Arc::clone(&linker.lock().units.get(at.unit)?.source));
+        let source_of = |at: Definition| linker.source_of(at.unit).ok();
         let (first, found, reference) = match target {
             Target::Named(symbol) => {
                 let item = self.recorder.borrow().item(symbol)?;
@@ -286,6 +285,6 @@ impl Symbols for View<'_> {
         if !reference.linkage.is_local() {
             self.rely_on(&trace, Assumed::IDENTITY)?;
         }
-        Some(slotmap::Key::data(&found.symbol).as_ffi())
+        Some(found.symbol.token())
     }
 }

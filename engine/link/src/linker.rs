@@ -96,6 +96,11 @@ impl Linker {
         Locked { guard: self.tables.lock(), fork }
     }
 
+    /// A unit's source, to ask with no lock held.
+    pub(crate) fn source_of(&self, unit: UnitId) -> Result<Arc<dyn Source>> {
+        Ok(Arc::clone(&self.lock().unit(unit)?.source))
+    }
+
     /// Whether some thread holds the lock. That may be this one, if a signal has interrupted it.
     pub(crate) fn is_locked(&self) -> bool {
         self.tables.is_locked()

@@ -15,7 +15,7 @@ use std::borrow::Cow;
 use std::sync::OnceLock;
 
 use hotlink_ir::{Architecture, Linkage};
-use hotlink_read::native::{Home, Object, SectionKind, Symbol, SymbolKind};
+use hotlink_read::native::{Home, Object, Relocation, SectionKind, Symbol, SymbolKind};
 
 pub use hook::{NativeHook, NativeRequest, SuppliedCode};
 pub(crate) use hook::{Original, has_assembly};
@@ -151,12 +151,18 @@ impl NativeSource {
         Item { kind, linkage, defined, hidden: symbol.hidden }
     }
 
+    /// Those of a section by offset, with the ones that the assembler has left out.
+    fn relocations(&self, section: u32) -> Result<Vec<Relocation>> {
+        let mut relocations = self.object.relocations(section).collect::<Result<Vec<_>, _>>()?;
+        relocations.extend(self.self_references(section));
+        relocations.sort_by_key(|relocation| relocation.offset);
+        Ok(relocations)
+    }
+
     fn list_routines(&mut self, section: u32) -> Result<()> {
         let Some(list) = RoutineSection::named(self.object.section_name(section)) else { return Ok(()) };
-        let mut relocations = self.object.relocations(section).collect::<Result<Vec<_>, _>>()?;
-        relocations.sort_by_key(|relocation| relocation.offset);
         let mut functions = Vec::new();
-        for relocation in relocations {
+        for relocation in self.relocations(section)? {
             let symbol = &self.object.symbols[relocation.symbol as usize];
             functions.push(match symbol.home {
                 // A module runs its own.

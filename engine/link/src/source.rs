@@ -12,11 +12,11 @@ use hotlink_debuginfo::Global;
 use hotlink_ir::type_ids::TypeMember;
 use hotlink_ir::{Align, Function, Linkage, Signature};
 
-use crate::{Error, ErrorKind, Job, LibraryId, Pipeline, Result, UnitId};
+use crate::{Error, ErrorKind, Job, LibraryId, LlvmSource, Pipeline, Result, UnitId};
 
 /// The contents of a unit, as items numbered from 0. A source may gain items, but never renumbers them.
 ///
-/// The first ten methods are called with the linker's lock held, so they must be quick and must not call the linker.
+/// The methods up to [`Self::revision`] are called with the linker's lock held, so they must be quick and must not call the linker.
 /// The others are called only for items of the matching kind, and with no lock held.
 pub trait Source: Any + Send + Sync {
     /// What messages call it: usually a file's name.
@@ -137,6 +137,21 @@ pub(crate) fn wrong_kind(kind: &str) -> Error {
 }
 
 impl dyn Source {
+    /// Each item with its number.
+    pub(crate) fn items(&self) -> impl Iterator<Item = (u32, Item)> {
+        (0..self.item_count()).map(|index| (index, self.item(index)))
+    }
+
+    /// The numbers of the items that are `wanted`.
+    pub(crate) fn indices(&self, wanted: impl Fn(Item) -> bool) -> impl Iterator<Item = u32> {
+        (0..self.item_count()).filter(move |&index| wanted(self.item(index)))
+    }
+
+    /// Itself, if it is an LLVM module.
+    pub(crate) fn llvm(&self) -> Option<&LlvmSource> {
+        (self as &dyn Any).downcast_ref()
+    }
+
     /// Says that `error` is about one of this source's items.
     pub fn blame(&self, index: u32, error: impl Into<Error>) -> Error {
         error.into().in_symbol(&self.name(index)).in_file(self.label())
@@ -162,6 +177,11 @@ impl Item {
         self.defined
             && !self.linkage.is_local()
             && !matches!(self.linkage, Linkage::AvailableExternally | Linkage::Appending)
+    }
+
+    /// Whether it is a definition that a native build would emit.
+    pub(crate) fn is_emitted(self) -> bool {
+        self.is_exported() || self.defined && self.linkage.is_local()
     }
 }
 

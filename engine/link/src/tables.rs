@@ -7,7 +7,7 @@ use std::sync::Arc;
 use hashbrown::HashTable;
 use hotlink_runtime::{Data, ExitHandlers, Stub, ThreadLocal};
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
-use slotmap::{SlotMap, new_key_type};
+use slotmap::{KeyData, SlotMap, new_key_type};
 use smallvec::SmallVec;
 
 use crate::compile::guesses::Guesses;
@@ -41,6 +41,17 @@ new_key_type! {
     /// Something that was added to a linker. It is never reused.
     pub struct UnitId;
     pub(crate) struct SymbolId;
+}
+
+impl SymbolId {
+    /// What the runtime keeps with the symbol's stub.
+    pub(crate) fn token(self) -> u64 {
+        self.0.as_ffi()
+    }
+
+    pub(crate) fn from_token(token: u64) -> Self {
+        KeyData::from_ffi(token).into()
+    }
 }
 
 /// Most names fit without an allocation.
@@ -234,8 +245,30 @@ impl Tables {
         &self.units[definition.unit].source
     }
 
+    /// A symbol's definition, if it has one, with the source to ask once the lock is released.
+    pub(crate) fn definer(&self, id: SymbolId) -> Result<Option<(Definition, Arc<dyn Source>)>> {
+        Ok(self.symbol(id)?.definition().map(|definition| (definition, Arc::clone(self.source(definition)))))
+    }
+
     pub(crate) fn item(&self, definition: Definition) -> Item {
         self.source(definition).item(definition.index)
+    }
+
+    /// The symbol that `definition` defines now, if it has been needed.
+    pub(crate) fn symbol_of(&self, definition: Definition) -> Option<SymbolId> {
+        let symbol = self.units.get(definition.unit)?.binding(definition.index)?;
+        (self.symbols[symbol].definition() == Some(definition)).then_some(symbol)
+    }
+
+    /// What has ever happened to that symbol.
+    pub(crate) fn past_of(&self, definition: Definition) -> Past {
+        self.symbol_of(definition).map_or(Past::empty(), |symbol| self.symbols[symbol].past)
+    }
+
+    /// The symbol that an item is bound to, or else the one that some unit defines by its name. This binds nothing.
+    pub(crate) fn likely_binding(&self, Definition { unit, index }: Definition) -> Option<SymbolId> {
+        let unit = self.units.get(unit)?;
+        unit.binding(index).or_else(|| self.defined(unit.library, &unit.source.name(index)))
     }
 
     /// The symbol that a library has for `name`, defined or not.

@@ -7,8 +7,6 @@
 mod member;
 mod table;
 
-use std::sync::Arc;
-
 use hotlink_passes::type_table;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -99,7 +97,7 @@ impl Linker {
 
     /// An item whose metadata is damaged has no type, so tests of it fail.
     fn types_of(&self, Definition { unit, index }: Definition) -> Vec<Membership> {
-        let Some(source) = self.lock().units.get(unit).map(|unit| Arc::clone(&unit.source)) else { return Vec::new() };
+        let Ok(source) = self.source_of(unit) else { return Vec::new() };
         let read = || {
             let members = source.type_members(index, &self.pipeline)?;
             Ok(members.iter().map(|member| (member.offset, type_table::key(&member.id))).collect())

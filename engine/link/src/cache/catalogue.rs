@@ -64,9 +64,8 @@ impl Session<'_> {
 }
 
 fn marks(source: &dyn Source) -> Vec<u64> {
-    let is_function =
-        |&index: &u32| matches!(source.item(index), item if item.defined && item.kind == ItemKind::Function);
-    let mut marks: Vec<_> = (0..source.item_count()).filter(is_function).map(|it| xxh3_64(&source.name(it))).collect();
+    let functions = source.indices(|item| item.defined && item.kind == ItemKind::Function);
+    let mut marks: Vec<_> = functions.map(|index| xxh3_64(&source.name(index))).collect();
     if marks.len() > FUNCTION_MARKS {
         marks.select_nth_unstable(FUNCTION_MARKS);
     }

@@ -7,7 +7,7 @@ impl Linker {
     /// Decodes, verifies and compiles every definition of `source`, and gives the error of the first that fails. No
     /// name is resolved and nothing runs, so the source may be for another architecture and need not have been added.
     pub fn check(&self, source: &dyn Source) -> Result<()> {
-        let defined: Vec<u32> = (0..source.item_count()).filter(|&index| source.item(index).defined).collect();
+        let defined: Vec<u32> = source.indices(|item| item.defined).collect();
         self.in_parallel(&defined, |&index| {
             contain(ErrorKind::Internal, || self.check_item(source, index)).map_err(|error| source.blame(index, error))
         })?;

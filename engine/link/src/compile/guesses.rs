@@ -4,7 +4,6 @@
 //! It binds no name, loads no archive member, calls no generator and places nothing, and an error is left for the call
 //! to find again. So a program cannot tell a wrong guess from none.
 
-use std::any::Any;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::sync::{Arc, Weak};
@@ -18,7 +17,7 @@ use crate::error::contain;
 use crate::linker::Locked;
 use crate::tables::{Definition, Place, SymbolId, Tables};
 use crate::threads::claims::Task;
-use crate::{ErrorKind, ItemKind, Job, Linker, LlvmSource, Result, Source, Tier};
+use crate::{ErrorKind, ItemKind, Job, Linker, Result, Source, Tier};
 
 /// A program that has needed fewer functions than this may need no more, and would not repay a thread.
 const FIRST_CALLS: u64 = 8;
@@ -103,7 +102,7 @@ impl Tables {
         };
         let definition = symbol.map_or(Some(item), |symbol| self.untouched(symbol))?;
         let is_function = self.item(definition).kind == ItemKind::Function;
-        (is_function && (&**self.source(definition) as &dyn Any).is::<LlvmSource>()).then_some(definition)
+        (is_function && self.source(definition).llvm().is_some()).then_some(definition)
     }
 
     fn untouched(&self, id: SymbolId) -> Option<Definition> {

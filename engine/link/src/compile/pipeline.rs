@@ -111,7 +111,7 @@ impl Pipeline {
     }
 
     /// Runs passes on a function of `module`.
-    pub fn with_context<R>(&self, module: &Module, passes: impl FnOnce(&Context<'_>) -> R) -> R {
+    pub(crate) fn with_context<R>(&self, module: &Module, passes: impl FnOnce(&Context<'_>) -> R) -> R {
         let _fork = defer_fork();
         let record = |name, time| self.timer.record(name, time);
         let mut context = Context::new(&self.types, self.target.architecture(), module);

@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use hotlink_ir::Linkage;
 use hotlink_runtime::ExitHandlers;
-use slotmap::KeyData;
 use smallvec::SmallVec;
 
 use crate::import::record::Found;
@@ -30,7 +29,7 @@ impl Linker {
 
     /// The function that has `address` for its own, and the item that is bound to it in the unit that defines it.
     pub(crate) fn find_stub(&self, address: usize) -> Option<(Definition, Found)> {
-        let symbol = SymbolId::from(KeyData::from_ffi(self.runtime.stub_token(address)?));
+        let symbol = SymbolId::from_token(self.runtime.stub_token(address)?);
         let tables = self.lock();
         let found = Found::now(&tables, symbol)?;
         let item = found.definition?;

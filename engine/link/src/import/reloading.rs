@@ -105,7 +105,7 @@ impl View<'_> {
 
     pub(super) fn is_computing_function(&self, symbol: Symbol) -> bool {
         let Some(item) = self.recorder.borrow().item(symbol) else { return matches!(symbol, Symbol::Library(_)) };
-        let Some(source) = self.linker.lock().units.get(item.unit).map(|unit| unit.source.clone()) else {
+        let Ok(source) = self.linker.source_of(item.unit) else {
             return false;
         };
         let name = source.name(item.index);

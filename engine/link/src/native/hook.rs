@@ -1,6 +1,5 @@
 //! Asks the host for native code where the engine has none: for a function that it cannot compile, and for `module asm`.
 
-use std::any::Any;
 use std::sync::{Arc, OnceLock};
 
 use hotlink_ir::{CallConv, GlobalId, GlobalKind, Module};
@@ -95,7 +94,7 @@ fn refuse_coroutine(module: &Module, function: GlobalId) -> Result<()> {
 
 /// A module that the hook can be asked about.
 fn with_original(source: &dyn Source) -> Option<(&LlvmSource, &Original)> {
-    let module = (source as &dyn Any).downcast_ref::<LlvmSource>()?;
+    let module = source.llvm()?;
     Some((module, module.original.as_deref()?))
 }
 

@@ -33,10 +33,7 @@ impl NativeSource {
         let name = self.section(index).filter(|name| has_bounds(name)).map(Name::from_slice);
         let (mut stored, mut symbols) =
             (Stored { class, section: name, bytes, size, align, ..Stored::default() }, Vec::new());
-        let mut relocations = self.object.relocations(section).collect::<Result<Vec<_>, _>>()?;
-        relocations.extend(self.self_references(section));
-        relocations.sort_by_key(|relocation| relocation.offset);
-        for relocation in relocations.into_iter().filter(|relocation| relocation.kind != 0) {
+        for relocation in self.relocations(section)?.into_iter().filter(|relocation| relocation.kind != 0) {
             let redirected = self.redirected(relocation, self.bias(section))?;
             let (symbol, offset) = redirected.unwrap_or((relocation.symbol, 0));
             let to = if is_overridable(self.architecture(), relocation.kind) { To::Symbol } else { To::Near };

@@ -13,7 +13,7 @@ use super::references::{Image, Reference, Referent};
 use crate::placement::placed::PlacedFunction;
 use crate::placement::plan::{Plan, Use};
 use crate::symbols::resolve::{Resolved, undefined_in};
-use crate::tables::{Definition, Name, Origin, Place, SymbolId, Tables};
+use crate::tables::{Definition, Origin, Place, SymbolId, Tables};
 use crate::threads::claims::Task;
 use crate::{Cause, Error, Forward, ItemKind, Linker, Result, Source, Tier};
 
@@ -42,7 +42,7 @@ impl Reference {
 impl Plan<'_> {
     /// Notes all that `definition` refers to, if it is a section of a native object.
     pub(crate) fn section(&mut self, definition: Definition) -> Result<Option<Box<PlannedSection>>> {
-        let source: Arc<dyn Any + Send + Sync> = Arc::clone(&self.linker.lock().unit(definition.unit)?.source) as _;
+        let source: Arc<dyn Any + Send + Sync> = self.linker.source_of(definition.unit)?;
         let Ok(source) = source.downcast::<NativeSource>() else { return Ok(None) };
         let image = self.linker.pipeline.step("read section", || source.image(definition.index));
         let Some(image) = image.map_err(|error| error.in_file(&source.label))? else { return Ok(None) };
@@ -149,17 +149,8 @@ impl PlannedSection {
     }
 
     fn functions(&self) -> Box<[PlacedFunction]> {
-        let describe = |(code, _): &(std::ops::Range<usize>, _)| PlacedFunction {
-            name: Name::from_slice(self.source.name_at(self.image.section, code.start)),
-            code: None,
-            sites: None,
-            definition: self.definition,
-            uses: Box::default(),
-            tier: Tier::Fast,
-            cause: Cause::FirstCall,
-            tiering: None,
-        };
-        self.image.functions.iter().map(describe).collect()
+        let names = self.image.functions.iter().map(|(code, _)| self.source.name_at(self.image.section, code.start));
+        names.map(|name| PlacedFunction::new(name, self.definition, Tier::Fast, Cause::FirstCall)).collect()
     }
 
     /// Also gives how many are of code that has no room yet. Those get a stand-in.

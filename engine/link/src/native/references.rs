@@ -42,9 +42,7 @@ impl NativeSource {
     /// The image of the section that an item is, if it is one.
     pub(super) fn image(&self, index: u32) -> Result<Option<Image>> {
         let Meaning::Section(section) = self.meaning(index) else { return Ok(None) };
-        let mut relocations = self.object.relocations(section).collect::<Result<Vec<_>, _>>()?;
-        relocations.extend(self.self_references(section));
-        relocations.sort_by_key(|relocation| relocation.offset);
+        let mut relocations = self.relocations(section)?;
         let (contents, mut functions) = (self.object.contents(section), Vec::new());
         let mut code = (self.section_kind(section) == SectionKind::Code).then(|| contents.to_vec());
         if let Some(code) = &mut code {

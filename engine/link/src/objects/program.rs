@@ -3,7 +3,6 @@
 //! The optimiser asks the linker's tables, as it does in the JIT. So each item is bound at the start, and whatever the
 //! final link may still decide is bound to a symbol that looks like the host's.
 
-use std::any::Any;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
@@ -100,7 +99,7 @@ impl<'a> Program<'a> {
 
     fn survey(&mut self, unit: UnitId, source: &Arc<dyn Source>) -> Result<()> {
         let is_native = is_passed_on(&**source);
-        for (index, item) in items(&**source).filter(|(_, item)| !item.linkage.is_local()) {
+        for (index, item) in source.items().filter(|(_, item)| !item.linkage.is_local()) {
             let name = || self.linker.name_meant(LibraryId::MAIN, &**source, index);
             self.native_names.extend(is_native.then(name));
             self.hidden_names.extend(item.hidden.then(name));
@@ -114,7 +113,7 @@ impl<'a> Program<'a> {
     }
 
     fn choose_public(&mut self, unit: UnitId, source: &dyn Source) -> Result<()> {
-        for (index, item) in items(source).filter(|(_, item)| item.is_exported()) {
+        for (index, item) in source.items().filter(|(_, item)| item.is_exported()) {
             let (definition, name) = (Definition { unit, index }, source.name(index));
             let is_named = self.is_known_outside(&name);
             let is_of_class = match self.link.keeps {
@@ -141,7 +140,7 @@ impl<'a> Program<'a> {
         self.members.insert(unit, Member { rank, source: Arc::clone(&source), targets: Vec::new() });
         // Binding hides who has prevailed.
         let roots = self.roots_of(unit, &*source)?;
-        let targets = items(&*source).map(|(index, item)| self.bind(Definition { unit, index }, &*source, item));
+        let targets = source.items().map(|(index, item)| self.bind(Definition { unit, index }, &*source, item));
         let targets = targets.collect::<Result<_>>()?;
         self.members.insert(unit, Member { rank, source, targets });
         self.add_roots(unit, roots);
@@ -293,12 +292,8 @@ impl Linker {
     }
 }
 
-pub(super) fn items(source: &dyn Source) -> impl Iterator<Item = (u32, Item)> {
-    (0..source.item_count()).map(|index| (index, source.item(index)))
-}
-
 pub(super) fn module_of(source: &dyn Source) -> Option<&Module> {
-    (source as &dyn Any).downcast_ref().map(LlvmSource::module)
+    source.llvm().map(LlvmSource::module)
 }
 
 /// Whether it is an object that goes to the final link as it is.
@@ -309,7 +304,7 @@ fn is_passed_on(source: &dyn Source) -> bool {
 /// Adds what rustc's allocator shim would, if a module needs that and none has it.
 fn complete_rust(linker: &Linker) -> Result<()> {
     for (_, source) in linker.sources(LibraryId::MAIN) {
-        for name in items(&*source).filter(|(_, item)| !item.defined).map(|(index, _)| source.name(index)) {
+        for name in source.items().filter(|(_, item)| !item.defined).map(|(index, _)| source.name(index)) {
             let is_missing = || linker.lock().defined(LibraryId::MAIN, &name).is_none();
             let is_plain = || name.iter().all(|&byte| byte.is_ascii_alphanumeric() || byte == b'_');
             if let Some(default) = rust_allocator::default_for(&name).filter(|_| is_missing()) {

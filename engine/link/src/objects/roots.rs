@@ -3,7 +3,7 @@
 use hotlink_ir::Linkage;
 
 use super::piece::Target;
-use super::program::{Program, items, module_of};
+use super::program::{Program, module_of};
 use crate::symbols::sections::has_bounds;
 use crate::tables::Definition;
 use crate::{LibraryId, Result, Routine, Source, UnitId};
@@ -31,7 +31,7 @@ impl Program<'_> {
             has_bounds(section)
                 || module_of(source).is_some() && (section == PREINIT_ARRAY || section.starts_with(b".note"))
         };
-        for (index, item) in items(source).filter(|(_, item)| item.defined) {
+        for (index, item) in source.items().filter(|(_, item)| item.defined) {
             if item.linkage == Linkage::Appending {
                 let name = source.name(index);
                 if matches!(&*name, b"llvm.used" | b"llvm.compiler.used") {

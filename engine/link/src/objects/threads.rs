@@ -1,7 +1,5 @@
 //! Does work that gives rise to more work, on all of a linker's threads.
 
-use std::thread;
-
 use parking_lot::{Condvar, Mutex};
 
 use crate::error::contain;
@@ -42,14 +40,7 @@ impl Linker {
                 changed.notify_all();
             }
         };
-        self.runtime.on_engine_stack(|| {
-            thread::scope(|scope| {
-                // A thread that cannot start leaves its share to the others.
-                (0..self.worker_limit().min(most_threads - 1))
-                    .for_each(|_| drop(self.thread_builder().spawn_scoped(scope, drain)));
-                drain();
-            });
-        })?;
+        self.on_threads(self.worker_limit().min(most_threads - 1), &drain)?;
         Ok(state.into_inner().0.done)
     }
 

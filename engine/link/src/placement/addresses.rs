@@ -1,7 +1,6 @@
 //! What code and data are linked to: a symbol's address, its stub, or its descriptor if it is a thread-local.
 
 use hotlink_runtime::{Stub, ThreadLocal};
-use slotmap::Key;
 
 use super::plan::Use;
 use crate::symbols::resolve::Resolved;
@@ -63,7 +62,7 @@ impl Linker {
             &Symbol { stub: Some(stub), .. } => stub,
             symbol => {
                 let align = symbol.definition().and_then(|it| tables.source(it).alignment(it.index));
-                self.runtime.new_aligned_stub(id.data().as_ffi(), align.map_or(1, |align| align.bytes() as usize))?
+                self.runtime.new_aligned_stub(id.token(), align.map_or(1, |align| align.bytes() as usize))?
             }
         };
         let symbol = &mut tables.symbols[id];

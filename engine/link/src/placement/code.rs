@@ -1,6 +1,6 @@
 //! Compiles a function, links what it refers to, and puts the code where calls will reach it.
 
-use hotlink_codegen::{self as codegen, Artefact, Reference};
+use hotlink_codegen::{self as codegen, Artefact, Compiled, Reference};
 use hotlink_passes::tiers::WORDS_WITH_EXITS;
 use hotlink_runtime::{self as runtime, Access, Target};
 
@@ -9,7 +9,7 @@ use crate::import::record::Record;
 use crate::placement::placed::{Cause, PlacedFunction};
 use crate::placement::plan::{Plan, Use};
 use crate::symbols::resolve::{Resolved, undefined};
-use crate::tables::{Definition, Name, Past, Place, SymbolId, Tables};
+use crate::tables::{Definition, Past, Place, SymbolId, Tables};
 use crate::threads::claims::Task;
 use crate::tiers::Warmth;
 use crate::tiers::renewal::{self, Renewal};
@@ -27,25 +27,67 @@ impl Linker {
     ) -> Result<()> {
         let task = if job.is_first() { Task::Compile(symbol) } else { Task::Promote(symbol) };
         job.root = Some(definition);
-        let compiled = contain(ErrorKind::Internal, || self.compile_or_load(symbol, definition, source, &mut job))?;
-        let cause = if job.is_cached { Cause::Cached } else { cause };
-        if let Some(cause) = compiled.retry {
-            self.report_retry(source, definition.index, &cause);
+        let mut compiled = contain(ErrorKind::Internal, || self.compile_or_load(symbol, definition, source, &mut job))?;
+        compiled.retry.iter().for_each(|cause| self.report_retry(source, definition.index, cause));
+        let mut function = self.unplaced(symbol, definition, source, &mut compiled, &job, cause);
+        let (artefact, timer) = (&compiled.artefact, &self.pipeline.timer);
+        let (uses, mut tables) = loop {
+            let mut plan = Plan::new(self);
+            let uses = self.plan_uses(&mut plan, definition, source, &job.record, artefact);
+            let mut tables = self.lock();
+            if tables.claims.is_outdated(task) || !job.record.holds(&tables) || tables.gate.is_closed() {
+                return Ok(());
+            }
+            let uses = uses?;
+            if timer.time("place data", || plan.commit(&mut tables))? {
+                break (uses, tables);
+            }
+        };
+        function.uses = uses.iter().flatten().map(|used| used.target.symbol).collect();
+        let stub = self.stub_of(&mut tables, Resolved { symbol, offset: 0 })?;
+        let place = || self.place(&mut tables, &mut function, stub, artefact, &uses, job.state_words);
+        let code = match timer.time("place code", place) {
+            Ok(code) => code,
+            Err(error) => {
+                // SAFETY: nothing has seen it.
+                unsafe { function.free(&self.runtime) };
+                return Err(error);
+            }
+        };
+        source.placed(definition.index);
+        tables.rely_on(symbol, definition, &job.record);
+        if let Some(cause) = tables.dependencies.take_cause(symbol)
+            && !(self.options.reloadable && function.cause == Cause::Prepared)
+        {
+            function.cause = cause;
         }
-        let (mut artefact, name, timer) = (compiled.artefact, source.name(definition.index), &self.pipeline.timer);
+        let fault = self.tell_profilers(&function, artefact.code_len);
+        self.debugger.iter().for_each(|it| it.add_function(symbol, stub, &function, artefact));
+        if tables.publish(symbol, function) && self.debugger.is_none() {
+            // SAFETY: the stub is live, since its symbol is.
+            unsafe { self.runtime.set_slot(stub, code) };
+        }
+        drop(tables);
+        fault.inspect(|fault| self.notify(fault));
+        Ok(())
+    }
+
+    /// What is kept about the result of `job`. It takes the sites and the description, and has no memory yet.
+    fn unplaced(
+        &self,
+        symbol: SymbolId,
+        definition: Definition,
+        source: &dyn Source,
+        Compiled { artefact, debug, .. }: &mut Compiled,
+        job: &Job<'_>,
+        cause: Cause,
+    ) -> Box<PlacedFunction> {
+        let (name, cause) = (source.name(definition.index), if job.is_cached { Cause::Cached } else { cause });
         tracing::debug!(function = %demangle(&name), tier = ?job.tier, %cause, bytes = artefact.bytes.len(), "compiled");
-        let mut function = Box::new(PlacedFunction {
-            name: Name::from_slice(&name),
-            code: None,
-            sites: Some(std::mem::take(&mut artefact.sites)).filter(|sites| !sites.is_empty()).map(Box::new),
-            definition,
-            uses: Box::default(),
-            tier: job.tier,
-            cause,
-            tiering: None,
-        });
-        if compiled.debug.is_some() {
-            function.tiering().description = compiled.debug;
+        let mut function = Box::new(PlacedFunction::new(&name, definition, job.tier, cause));
+        function.sites = Some(std::mem::take(&mut artefact.sites)).filter(|sites| !sites.is_empty()).map(Box::new);
+        if debug.is_some() {
+            function.tiering().description = debug.take();
         }
         if job.entry.is_some() {
             function.tiering().entry = job.entry;
@@ -55,55 +97,29 @@ impl Linker {
         } else if job.tier == Tier::Optimised && job.state_words == WORDS_WITH_EXITS {
             function.tiering().renewal = Some(Box::new(Renewal::new(self, &job.counts)));
         }
-        loop {
-            let mut plan = Plan::new(self);
-            let uses =
-                artefact.symbols.iter().map(|used| self.plan_use(&mut plan, definition, source, &job.record, used));
-            let uses = timer.time("resolve", || uses.collect::<Result<Vec<_>>>());
-            let uses = uses.and_then(|mut uses| plan.take_addresses(definition, &artefact, &mut uses).map(|()| uses));
-            let planned = self.use_folded(&mut plan, definition, &job.record).and_then(|()| plan.complete());
-            let mut tables = self.lock();
-            if tables.claims.is_outdated(task) || !job.record.holds(&tables) || tables.gate.is_closed() {
-                return Ok(());
-            }
-            let uses = uses.and_then(|uses| planned.map(|()| uses))?;
-            if timer.time("place data", || plan.commit(&mut tables))? {
-                function.uses = uses.iter().flatten().map(|used| used.target.symbol).collect();
-                let stub = self.stub_of(&mut tables, Resolved { symbol, offset: 0 })?;
-                let place = || self.place(&mut tables, &mut function, stub, &artefact, &uses, job.state_words);
-                return match timer.time("place code", place) {
-                    Ok(code) => {
-                        source.placed(definition.index);
-                        tables.rely_on(symbol, definition, &job.record);
-                        if let Some(cause) = tables.dependencies.take_cause(symbol)
-                            && !(self.options.reloadable && function.cause == Cause::Prepared)
-                        {
-                            function.cause = cause;
-                        }
-                        let fault = self.tell_profilers(&function, artefact.code_len);
-                        self.debugger.iter().for_each(|it| it.add_function(symbol, stub, &function, &artefact));
-                        if tables.publish(symbol, function) && self.debugger.is_none() {
-                            // SAFETY: the stub is live, since its symbol is.
-                            unsafe { self.runtime.set_slot(stub, code) };
-                        }
-                        drop(tables);
-                        fault.inspect(|fault| self.notify(fault));
-                        Ok(())
-                    }
-                    Err(error) => {
-                        // SAFETY: nothing has seen it.
-                        unsafe { function.free(&self.runtime) };
-                        Err(error)
-                    }
-                };
-            }
-        }
+        function
     }
 
     /// Tells the host that Cranelift compiled a function only at a second attempt.
-    pub fn report_retry(&self, source: &dyn Source, index: u32, cause: &hotlink_ir::Error) {
+    pub(crate) fn report_retry(&self, source: &dyn Source, index: u32, cause: &hotlink_ir::Error) {
         let cause = format_args!("compiled again at the plainest setting, because {cause}");
         self.notify(&source.blame(index, Error::new(ErrorKind::Internal, cause)));
+    }
+
+    /// Completes `plan` with all that the code refers to or has folded. Gives the meaning of each of its symbols.
+    fn plan_uses(
+        &self,
+        plan: &mut Plan,
+        user: Definition,
+        source: &dyn Source,
+        record: &Record,
+        artefact: &Artefact,
+    ) -> Result<Vec<Option<Use>>> {
+        let uses = artefact.symbols.iter().map(|used| self.plan_use(plan, user, source, record, used));
+        let mut uses = self.pipeline.timer.time("resolve", || uses.collect::<Result<Vec<_>>>())?;
+        plan.take_addresses(user, artefact, &mut uses)?;
+        self.use_folded(plan, user, record)?;
+        plan.complete().map(|()| uses)
     }
 
     /// What the artefact means by `used`; `None` for its own state.

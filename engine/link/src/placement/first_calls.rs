@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use hotlink_runtime::{self as runtime, Code, FirstCall, Resume, checked_call};
-use slotmap::KeyData;
 
 use crate::error::contain;
 use crate::symbols::resolve::{Resolved, undefined, undefined_in};
@@ -17,7 +16,7 @@ impl Linker {
     /// What the runtime calls when a slot that is not set is called.
     pub(crate) fn first_call(linker: Option<Arc<Self>>, call: &FirstCall) -> Resume {
         let Some(linker) = linker else { abort(&Error::shut_down()) };
-        let symbol = SymbolId::from(KeyData::from_ffi(call.token));
+        let symbol = SymbolId::from_token(call.token);
         loop {
             // SAFETY: JIT code is running, and may as well run constructors and resolvers.
             let error = match unsafe { linker.ready_to_call(symbol, call.return_address) } {
@@ -91,31 +90,23 @@ impl Linker {
                 let name = demangle(&tables.name_of(symbol));
                 return Err(Error::new(ErrorKind::Callback, format_args!("`{name}` is needed to define itself")));
             };
-            let state =
-                tables.symbols.get(symbol).filter(|now| now.origin == before && matches!(now.place, Place::Nowhere));
-            let (origin, pinned) = (state.map(|symbol| symbol.origin), state.and_then(|symbol| symbol.pinned));
-            let source = state.and_then(|symbol| symbol.definition()).map(|it| (it, Arc::clone(tables.source(it))));
+            // The symbol may have changed while this thread waited for the claim.
+            let now = tables.symbols.get(symbol).filter(|it| it.origin == before && matches!(it.place, Place::Nowhere));
+            let Some(tier) = now.map(|symbol| symbol.pinned.unwrap_or(self.options.tier)) else {
+                drop(tables);
+                continue;
+            };
+            let definer = tables.definer(symbol);
             drop(tables);
-            let progressed = match source {
-                Some((definition, source)) => match source.item(definition.index).kind {
-                    ItemKind::IFunc if cause != Cause::FirstCall => Ok(false),
-                    ItemKind::Function => {
-                        // Prepared code must never stop for the compiler, which counting code does when it is hot.
-                        let tier = match pinned.unwrap_or(self.options.tier) {
-                            Tier::Counting if cause == Cause::Prepared => Tier::Optimised,
-                            tier => tier,
-                        };
-                        let compiled =
-                            self.compile_and_place(symbol, definition, &*source, Job::new(self, tier), cause.clone());
-                        let compiled = compiled.or_else(|it| self.supply_function(symbol, definition, &*source, it));
-                        compiled.map(|()| true).map_err(|error| source.blame(definition.index, error))
-                    }
-                    // SAFETY: the caller's promise.
-                    kind => unsafe { self.materialise(symbol, definition, &*source, kind) }
-                        .map(|()| true)
-                        .map_err(|error| source.blame(definition.index, error)),
-                },
-                None if origin == Some(Origin::Undefined) => self.seek_again(symbol),
+            let progressed = match definer? {
+                Some((at, source)) if cause != Cause::FirstCall && source.item(at.index).kind == ItemKind::IFunc => {
+                    Ok(false)
+                }
+                // SAFETY: the caller's promise.
+                Some((at, source)) => unsafe { self.materialise(symbol, at, &*source, tier, cause.clone()) }
+                    .map(|()| true)
+                    .map_err(|error| source.blame(at.index, error)),
+                None if before == Origin::Undefined => self.seek_again(symbol),
                 None => Ok(true),
             };
             drop(claim);
@@ -125,11 +116,26 @@ impl Linker {
         }
     }
 
+    /// Does what a definition of any kind needs before it can be called.
+    ///
     /// # Safety
     ///
     /// For an ifunc, this runs its resolver.
-    unsafe fn materialise(&self, symbol: SymbolId, at: Definition, source: &dyn Source, kind: ItemKind) -> Result<()> {
-        match kind {
+    unsafe fn materialise(
+        &self,
+        symbol: SymbolId,
+        at: Definition,
+        source: &dyn Source,
+        tier: Tier,
+        cause: Cause,
+    ) -> Result<()> {
+        match source.item(at.index).kind {
+            ItemKind::Function => {
+                // Prepared code must never stop for the compiler, which counting code does when it is hot.
+                let tier = if tier == Tier::Counting && cause == Cause::Prepared { Tier::Optimised } else { tier };
+                self.compile_and_place(symbol, at, source, Job::new(self, tier), cause)
+                    .or_else(|error| self.supply_function(symbol, at, source, error))
+            }
             ItemKind::Native => self.place_native(symbol, at, source),
             ItemKind::Alias => self.forward_slot(symbol, symbol),
             // SAFETY: the caller's promise.
@@ -139,7 +145,7 @@ impl Linker {
                 let defined = self.lock().symbol(symbol)?.definition() != Some(at);
                 defined.then_some(()).ok_or_else(|| Error::callback("its callback returned without defining it"))
             }
-            ItemKind::Function | ItemKind::Host(_) => Ok(()),
+            ItemKind::Host(_) => Ok(()),
             ItemKind::Variable | ItemKind::ThreadLocal => {
                 Err(Error::new(ErrorKind::Mismatch, "it is called, but is no function"))
             }

@@ -79,6 +79,12 @@ pub(crate) struct Tiering {
 }
 
 impl PlacedFunction {
+    /// One that has no code yet.
+    pub(crate) fn new(name: &[u8], definition: Definition, tier: Tier, cause: Cause) -> Self {
+        let (name, uses) = (Name::from_slice(name), Box::default());
+        Self { name, code: None, sites: None, definition, uses, tier, cause, tiering: None }
+    }
+
     /// # Safety
     ///
     /// The code must not be reclaimed while the result is in use.

@@ -10,6 +10,7 @@ use hotlink_ir::{CallConv, Linkage};
 use rustc_hash::FxHashSet;
 
 use super::variables::PlannedVariable;
+use crate::linker::Locked;
 use crate::symbols::resolve::{Resolved, undefined_in};
 use crate::tables::{Definition, Origin, Place, SymbolId, Tables};
 use crate::{Error, ErrorKind, ItemKind, Linker, Result, Variable, demangle};
@@ -163,7 +164,7 @@ impl<'a> Plan<'a> {
     }
 
     fn decode(&self, symbol: SymbolId, definition: Definition) -> Result<Variable> {
-        let source = Arc::clone(&self.linker.lock().unit(definition.unit)?.source);
+        let source = self.linker.source_of(definition.unit)?;
         self.linker.reserve_in_section(&*source, (symbol, definition))?;
         self.linker.read_variable(symbol, definition)
     }
@@ -207,6 +208,21 @@ impl<'a> Plan<'a> {
             debugger.note_reached(self.assumed.iter().map(|&(id, _)| id));
         }
         Ok(true)
+    }
+}
+
+impl Linker {
+    /// Places all that `note` uses, and starts again if a symbol changes meaning meanwhile. The tables are still locked.
+    pub(crate) fn with_plan<T>(&self, note: impl Fn(&mut Plan<'_>) -> Result<T>) -> Result<(T, Locked<'_>)> {
+        loop {
+            let mut plan = Plan::new(self);
+            let noted = note(&mut plan)?;
+            plan.complete()?;
+            let mut tables = self.lock();
+            if plan.commit(&mut tables)? {
+                return Ok((noted, tables));
+            }
+        }
     }
 }
 

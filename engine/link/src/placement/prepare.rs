@@ -9,10 +9,9 @@ use parking_lot::{Condvar, Mutex};
 use rustc_hash::FxHashSet;
 
 use crate::error::contain;
-use crate::placement::plan::Plan;
 use crate::symbols::resolve::undefined;
 use crate::tables::{Place, SymbolId};
-use crate::{Cause, Error, ErrorKind, Forward, ItemKind, LibraryId, Linker, NativeSource, Result, UnitId};
+use crate::{Cause, Error, ErrorKind, Forward, Item, ItemKind, LibraryId, Linker, NativeSource, Result, UnitId};
 
 /// What to prepare, together with all that it reaches.
 #[derive(Clone, Debug)]
@@ -103,14 +102,13 @@ impl Linker {
             }
             Roots::Items(unit, items) => items.iter().map(|&index| self.bind(*unit, index)).collect(),
             Roots::Library(library) => {
+                let is_root = |item: Item| match item.kind {
+                    ItemKind::Function => item.is_emitted(),
+                    kind => kind == ItemKind::Native && item.is_exported(),
+                };
                 let mut symbols = Vec::new();
                 for (unit, source) in self.sources(*library) {
-                    let is_root = |item: crate::Item| {
-                        item.kind == ItemKind::Function
-                            && (item.is_exported() || item.defined && item.linkage.is_local())
-                            || item.kind == ItemKind::Native && item.is_exported()
-                    };
-                    for index in (0..source.item_count()).filter(|&index| is_root(source.item(index))) {
+                    for index in source.indices(is_root) {
                         symbols.push(self.bind(unit, index)?);
                     }
                 }
@@ -121,15 +119,13 @@ impl Linker {
 
     /// Compiles or places one symbol, and gives those that it refers to.
     pub(crate) fn prepare_one(&self, symbol: SymbolId) -> Result<Vec<SymbolId>> {
-        let tables = self.lock();
-        let definition = tables.symbol(symbol)?.definition().map(|it| (it, Arc::clone(tables.source(it))));
-        drop(tables);
-        if let Some((definition, source)) = definition {
+        let definer = self.lock().definer(symbol)?;
+        if let Some((definition, source)) = definer {
             let (index, pipeline) = (definition.index, &self.pipeline);
             let bind = |index| self.bind(definition.unit, index);
             match source.item(index).kind {
                 ItemKind::Variable | ItemKind::ThreadLocal => {
-                    self.place_variable(symbol)?;
+                    drop(self.with_plan(|plan| plan.use_symbol(symbol))?);
                     let fixups = source.variable(index, pipeline)?.fixups;
                     let native = NativeSource::of(&*source).map_or(Ok(Vec::new()), |it| it.reached_from(index))?;
                     return fixups.into_iter().filter_map(|fixup| fixup.plus).chain(native).map(bind).collect();
@@ -160,16 +156,5 @@ impl Linker {
             Place::Forwarded(target) => vec![*target],
             _ => Vec::new(),
         })
-    }
-
-    fn place_variable(&self, symbol: SymbolId) -> Result<()> {
-        loop {
-            let mut plan = Plan::new(self);
-            plan.use_symbol(symbol)?;
-            plan.complete()?;
-            if plan.commit(&mut self.lock())? {
-                return Ok(());
-            }
-        }
     }
 }

@@ -213,12 +213,6 @@ impl Change {
 }
 
 impl Tables {
-    /// The symbol that `definition` defines now, if it has been needed.
-    pub(crate) fn symbol_of(&self, definition: Definition) -> Option<SymbolId> {
-        let symbol = self.units.get(definition.unit)?.binding(definition.index)?;
-        (self.symbols[symbol].definition() == Some(definition)).then_some(symbol)
-    }
-
     pub(super) fn has_storage(&self, definition: Definition) -> bool {
         self.symbol_of(definition).is_some_and(|symbol| self.symbols[symbol].place.is_data())
     }
@@ -245,5 +239,5 @@ impl Linker {
 
 /// Each item of a unit.
 pub(super) fn items(unit: UnitId, source: &dyn Source) -> impl Iterator<Item = (Definition, Item)> {
-    (0..source.item_count()).map(move |index| (Definition { unit, index }, source.item(index)))
+    source.items().map(move |(index, item)| (Definition { unit, index }, item))
 }

@@ -3,7 +3,6 @@
 //! They are if their [`Print`]s have one hash, and the items that they name correspond. Literals have no identity, so
 //! they correspond if they are the same in turn. Nothing here needs the tables, so a report can go on comparing later.
 
-use std::any::Any;
 use std::sync::Arc;
 
 use hotlink_ir::content::Fingerprint;
@@ -65,7 +64,7 @@ impl Comparison {
     }
 
     pub(super) fn llvm(&self, unit: UnitId) -> Option<&LlvmSource> {
-        (&**self.source(unit) as &dyn Any).downcast_ref()
+        self.source(unit).llvm()
     }
 
     pub(super) fn name(&self, at: Definition) -> std::borrow::Cow<'_, [u8]> {
@@ -94,7 +93,7 @@ impl Comparison {
         if let Some(known) = prints.lock().get(&at.index) {
             return known.clone();
         }
-        let print = pipeline.step("compare", || Print::of(&**source, self.llvm(at.unit), at.index, pipeline));
+        let print = pipeline.step("compare", || Print::of(&**source, at.index, pipeline));
         let print = print.map(Arc::new);
         // A source that can define an item anew may have done so by the next time.
         if source.revision(at.index).is_none() {
@@ -146,10 +145,10 @@ impl Walk<'_> {
 }
 
 impl Print {
-    fn of(source: &dyn Source, llvm: Option<&LlvmSource>, index: u32, pipeline: &Pipeline) -> Option<Self> {
+    fn of(source: &dyn Source, index: u32, pipeline: &Pipeline) -> Option<Self> {
         let (kind, id) = (source.item(index).kind, GlobalId::from_u32(index));
         let plain = |digest, items| Self { digest, items, lines: Vec::new(), inlined: Vec::new() };
-        match (kind, llvm.map(LlvmSource::module)) {
+        match (kind, source.llvm().map(LlvmSource::module)) {
             (ItemKind::Function, Some(module)) => {
                 let function = module.function_with_hints(&pipeline.types, id).ok()?;
                 let callees = always_inlined(&function.body)?

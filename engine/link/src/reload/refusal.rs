@@ -25,8 +25,6 @@ mod trait_objects;
 mod variables;
 mod virtual_tables;
 
-use std::any::Any;
-
 use hotlink_read::layouts::Layouts;
 pub(super) use inventory::Inventory;
 

@@ -10,7 +10,6 @@ use rustc_hash::FxHashSet;
 use super::change::{Change, Pair, Storage, Verdict};
 use super::{Renewal, incompatible};
 use crate::error::contain;
-use crate::placement::plan::Plan;
 use crate::tables::{Definition, Place, SymbolId, Tables};
 use crate::{Error, ErrorKind, ItemKind, Linker, Result, Variable, demangle};
 
@@ -184,28 +183,20 @@ impl Linker {
 
     /// Gives a variable its initial value, or else `migrated` with the addresses that are pending in it.
     fn rewrite(&self, at: Definition, migrated: Option<&[u8]>, is_due: impl Fn(&Variable) -> bool) -> Result<()> {
-        let source = std::sync::Arc::clone(&self.lock().unit(at.unit)?.source);
+        let source = self.source_of(at.unit)?;
         let variable = source.variable(at.index, &self.pipeline).map_err(|error| source.blame(at.index, error))?;
         if !is_due(&variable) {
             return Ok(());
         }
         let mut bytes = migrated.map_or_else(|| whole(&variable), |bytes| Ok(bytes.to_vec()))?;
-        loop {
-            let mut plan = Plan::new(self);
-            let own = plan.use_item(at, at.index)?;
-            let targets = plan.use_fixups(at, &variable)?;
-            plan.complete()?;
-            let mut tables = self.lock();
-            if !plan.commit(&mut tables)? {
-                continue;
+        let ((own, targets), mut tables) =
+            self.with_plan(|plan| Ok((plan.use_item(at, at.index)?, plan.use_fixups(at, &variable)?)))?;
+        for (fixup, targets) in variable.fixups.iter().zip(targets) {
+            if migrated.is_none() || fixup.field(&mut bytes)?.iter().all(|&byte| byte == PENDING_ADDRESS) {
+                self.apply_fixup(&mut tables, fixup, targets, &mut bytes)?;
             }
-            for (fixup, targets) in variable.fixups.iter().zip(targets) {
-                if migrated.is_none() || fixup.field(&mut bytes)?.iter().all(|&byte| byte == PENDING_ADDRESS) {
-                    self.apply_fixup(&mut tables, fixup, targets, &mut bytes)?;
-                }
-            }
-            return tables.data_of(Some(own.target.symbol)).map_or(Ok(()), |data| self.write_changes(data, &bytes));
         }
+        tables.data_of(Some(own.target.symbol)).map_or(Ok(()), |data| self.write_changes(data, &bytes))
     }
 
     fn write_changes(&self, data: Data, bytes: &[u8]) -> Result<()> {

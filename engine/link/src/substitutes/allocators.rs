@@ -102,7 +102,7 @@ impl Linker {
         let (operator, malloc) = (tables.replaced(library, &OPERATORS), tables.replaced(library, &MALLOC));
         drop(tables);
         let uses_cxx = |source: &dyn crate::Source| {
-            (0..source.item_count()).any(|it| !source.item(it).defined && source.name(it).starts_with(b"_Z"))
+            source.indices(|item| !item.defined).any(|index| source.name(index).starts_with(b"_Z"))
         };
         operator.or(malloc).is_some() && self.sources(library).iter().any(|(_, source)| uses_cxx(&**source))
     }

@@ -85,9 +85,7 @@ struct Registered {
 type Root = (UnitId, u32, usize);
 
 fn module_lists(source: &dyn Source) -> impl Iterator<Item = u32> {
-    let is_list =
-        |&index: &u32| source.item(index).kind == ItemKind::Variable && source.section(index) == Some(b"__minfo");
-    (0..source.item_count()).filter(is_list)
+    source.indices(|item| item.kind == ItemKind::Variable).filter(|&index| source.section(index) == Some(b"__minfo"))
 }
 
 fn is_d(source: &dyn Source) -> bool {
@@ -143,9 +141,7 @@ impl Linker {
     fn roots_in(&self, units: &[(UnitId, Arc<dyn Source>)]) -> Result<[Vec<Root>; 2]> {
         let mut roots = [Vec::new(), Vec::new()];
         for (unit, source) in units {
-            let items = (0..source.item_count()).map(|index| (index, source.item(index)));
-            let is_kept = |item: &crate::Item| item.is_exported() || item.defined && item.linkage.is_local();
-            for (index, item) in items.filter(|(_, item)| item.kind.is_data() && is_kept(item)) {
+            for (index, item) in source.items().filter(|(_, item)| item.kind.is_data() && item.is_emitted()) {
                 let variable = source.variable(index, &self.pipeline).map_err(|error| source.blame(index, error))?;
                 let is_per_thread = item.kind == ItemKind::ThreadLocal;
                 if (variable.writable || is_per_thread) && variable.size as usize >= size_of::<usize>() {

@@ -6,9 +6,7 @@
 
 mod pointers;
 
-use std::any::Any;
 use std::ffi::c_int;
-use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{Acquire, Release};
 
@@ -16,13 +14,12 @@ use hotlink_ir::{GlobalId, Summary};
 use hotlink_passes::SupportCode;
 use hotlink_runtime::{host_symbol, is_fault};
 use rustc_hash::FxHashSet;
-use slotmap::KeyData;
 
 pub(crate) use pointers::Pointers;
 
 use crate::error::contain;
 use crate::tables::{Origin, SymbolId, Tables};
-use crate::{ErrorKind, ItemKind, LibraryId, Linker, LlvmSource, Result};
+use crate::{ErrorKind, ItemKind, LibraryId, Linker, Result};
 use pointers::Shape;
 
 /// The names by which the stand-ins reach [`prepare_handler`] and its first argument.
@@ -51,7 +48,7 @@ pub(crate) extern "C" fn prepare_handler(linker: &Linker, signal: c_int, handler
         return;
     }
     let prepare = || {
-        let symbol = linker.runtime.stub_token(handler).map(|token| SymbolId::from(KeyData::from_ffi(token)));
+        let symbol = linker.runtime.stub_token(handler).map(SymbolId::from_token);
         symbol.map_or(Ok(()), |symbol| linker.prepare_with_callees(symbol))
     };
     let _ = linker.runtime.unnoticed(|| contain(ErrorKind::Internal, prepare));
@@ -86,7 +83,7 @@ struct Calls {
 
 impl Linker {
     /// What a unit of `library` should be bound to for `name`, which it has found to be `symbol`.
-    pub(crate) fn stand_in_for(&self, library: LibraryId, name: &[u8], symbol: SymbolId) -> Result<SymbolId> {
+    pub(crate) fn stand_in_for_signal(&self, library: LibraryId, name: &[u8], symbol: SymbolId) -> Result<SymbolId> {
         let Some(&(_, stand_in)) = STAND_INS.iter().find(|&&(original, _)| original == name) else { return Ok(symbol) };
         let origin = self.lock().symbol(symbol)?.origin;
         if library == LibraryId::SUPPORT || host_symbol(name).map(Origin::Imported) != Some(origin) {
@@ -134,12 +131,8 @@ impl Linker {
 
     /// What `symbol` calls, if it is a function of an LLVM module.
     fn calls_of(&self, symbol: SymbolId) -> Result<Option<Calls>> {
-        let tables = self.lock();
-        let Some(definition) = tables.symbol(symbol)?.definition() else { return Ok(None) };
-        let source = Arc::clone(tables.source(definition));
-        drop(tables);
-        let llvm = (&*source as &dyn Any).downcast_ref::<LlvmSource>();
-        let Some(llvm) = llvm.filter(|_| source.item(definition.index).kind == ItemKind::Function) else {
+        let Some((definition, source)) = self.lock().definer(symbol)? else { return Ok(None) };
+        let Some(llvm) = source.llvm().filter(|_| source.item(definition.index).kind == ItemKind::Function) else {
             return Ok(None);
         };
         let function = self.pipeline.read(llvm.module(), GlobalId::from_u32(definition.index))?;

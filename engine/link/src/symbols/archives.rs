@@ -73,7 +73,7 @@ impl Linker {
         }
         let mut wanted = Vec::new();
         for &unit in units {
-            let source = Arc::clone(&self.lock().unit(unit)?.source);
+            let source = self.source_of(unit)?;
             wanted.extend(self.undefined_names(library, &*source));
         }
         self.load_members(library, wanted)
@@ -108,7 +108,7 @@ impl Linker {
             Linkage::External => !item.defined,
             _ => false,
         };
-        let wanted: Vec<_> = (0..source.item_count()).filter(|&index| is_wanted(source.item(index))).collect();
+        let wanted: Vec<_> = source.indices(is_wanted).collect();
         let tables = self.lock();
         wanted.into_iter().map(|index| Name::from_slice(&tables.referent(library, &source.name(index)))).collect()
     }

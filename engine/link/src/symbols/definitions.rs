@@ -98,7 +98,7 @@ impl Linker {
 
     /// Common variables merge into the largest, but one that is in use cannot grow.
     fn check_commons(&self, library: LibraryId, source: &dyn Source) -> Result<()> {
-        for index in (0..source.item_count()).filter(|&index| source.item(index).linkage == Linkage::Common) {
+        for index in source.indices(|item| item.linkage == Linkage::Common) {
             let tables = self.lock();
             let symbol = tables.named(library, &source.name(index)).map(|symbol| &tables.symbols[symbol]);
             let Some(Place::Data(data)) = symbol.map(|symbol| &symbol.place) else { continue };
@@ -124,9 +124,8 @@ impl Linker {
         complete: impl FnOnce(&mut Tables, UnitId) -> Result<()>,
     ) -> Result<UnitId> {
         self.check_new_d_module(&*source)?;
-        let items = || (0..source.item_count()).map(|index| (index, source.item(index)));
-        let exported: Vec<u32> = items().filter(|(_, item)| item.is_exported()).map(|(index, _)| index).collect();
-        let functions = items().filter(|(_, item)| item.defined && item.kind == ItemKind::Function).count();
+        let exported: Vec<u32> = source.indices(Item::is_exported).collect();
+        let functions = source.indices(|item| item.defined && item.kind == ItemKind::Function).count();
         let has_routines = source.has_routines();
         if let Some(native) = NativeSource::of(&*source) {
             self.runtime.prefer_low_addresses(|| native.needs_low_addresses());

@@ -6,7 +6,6 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use hotlink_ir::Signature;
 
-use crate::placement::plan::Plan;
 use crate::symbols::resolve::undefined;
 use crate::tables::{Origin, Past, Place, SymbolId};
 use crate::{Cause, ItemKind, LibraryId, Linker, Result, Source, UnitId};
@@ -43,9 +42,8 @@ impl Held {
     /// The source and the item that define it now, unless it is imported or undefined.
     pub fn definition(&self) -> Option<(Arc<dyn Source>, u32)> {
         let symbol = self.linker.follow(self.symbol).ok()?.symbol;
-        let tables = self.linker.lock();
-        let definition = tables.symbols.get(symbol)?.definition()?;
-        Some((Arc::clone(tables.source(definition)), definition.index))
+        let (definition, source) = self.linker.lock().definer(symbol).ok()??;
+        Some((source, definition.index))
     }
 
     /// The name that it links by.
@@ -172,21 +170,14 @@ impl Linker {
 
     pub(crate) fn locate_symbol(&self, find: impl Fn() -> Result<SymbolId>) -> Result<(SymbolId, usize)> {
         self.require_host_architecture()?;
-        loop {
-            let mut plan = Plan::new(self);
-            let used = plan.use_symbol(find()?)?;
-            plan.complete()?;
-            let mut tables = self.lock();
-            if plan.commit(&mut tables)? {
-                let address = match &tables.symbols[used.target.symbol].place {
-                    // SAFETY: the variable is live, since its symbol has it.
-                    Place::ThreadLocal(variable) => unsafe { self.runtime.thread_local_address(**variable)? }
-                        .wrapping_add_signed(used.target.offset as isize),
-                    _ => self.address_of(&mut tables, used)?,
-                };
-                return Ok((used.target.symbol, address));
-            }
-        }
+        let (used, mut tables) = self.with_plan(|plan| plan.use_symbol(find()?))?;
+        let address = match &tables.symbols[used.target.symbol].place {
+            // SAFETY: the variable is live, since its symbol has it.
+            Place::ThreadLocal(variable) => unsafe { self.runtime.thread_local_address(**variable)? }
+                .wrapping_add_signed(used.target.offset as isize),
+            _ => self.address_of(&mut tables, used)?,
+        };
+        Ok((used.target.symbol, address))
     }
 
     /// The source and the item that define `name` in `library` itself.

@@ -74,7 +74,7 @@ impl Linker {
         match self.search(library, name)? {
             Some(symbol) => {
                 self.keep_to_one_allocator(library, name, symbol)?;
-                self.stand_in_for(library, name, self.stand_in_for_d(library, name, symbol)?).map(Some)
+                self.stand_in_for_signal(library, name, self.stand_in_for_d(library, name, symbol)?).map(Some)
             }
             None if self.add_outline_atomic(LibraryId::SUPPORT, name)? => self.search(LibraryId::SUPPORT, name),
             None => self.rust_allocator(library, name),

@@ -44,7 +44,7 @@ impl Linker {
         self.options.worker_threads.unwrap_or_else(|| self.workers.spare_cores()) > 0
     }
 
-    pub(crate) fn thread_builder(&self) -> thread::Builder {
+    fn thread_builder(&self) -> thread::Builder {
         thread::Builder::new().name("hotlink".into()).stack_size(self.options.runtime.stack_size)
     }
 
@@ -73,40 +73,52 @@ impl Linker {
         }
     }
 
+    /// Runs `work` on an engine stack, and on as many as `helpers` further threads. One that cannot start leaves its
+    /// share to the others.
+    pub(crate) fn on_threads(&self, helpers: usize, work: &(dyn Fn() + Sync)) -> Result<()> {
+        Ok(self.runtime.on_engine_stack(|| {
+            thread::scope(|scope| {
+                let threads: Vec<_> =
+                    (0..helpers).flat_map(|_| self.thread_builder().spawn_scoped(scope, work)).collect();
+                work();
+                // The scope itself would not wait until they are gone.
+                threads.into_iter().for_each(|thread| drop(thread.join()));
+            });
+        })?)
+    }
+
     /// Does `work` for each job, on engine stacks, and gives the results in order or the error of the earliest job.
-    pub fn in_parallel<J: Sync, R: Send>(&self, jobs: &[J], work: impl Fn(&J) -> Result<R> + Sync) -> Result<Vec<R>> {
-        let (next, failed) = (AtomicUsize::new(0), AtomicBool::new(false));
-        let drain = || {
-            let mut results = Vec::new();
-            while !failed.load(Relaxed) {
-                let position = next.fetch_add(1, Relaxed);
-                let Some(job) = jobs.get(position) else { break };
-                let result = match self.workers.are_stopping() {
-                    true => Err(Error::shut_down()),
-                    false => contain(ErrorKind::Internal, || work(job)),
-                };
-                failed.fetch_or(result.is_err(), Relaxed);
-                results.push((position, result));
-            }
-            results
-        };
-        let helpers = match jobs.len() / JOBS_PER_THREAD {
+    pub(crate) fn in_parallel<J: Sync, R: Send>(
+        &self,
+        jobs: &[J],
+        work: impl Fn(&J) -> Result<R> + Sync,
+    ) -> Result<Vec<R>> {
+        let results: Vec<_> = jobs.iter().map(|_| Mutex::new(None)).collect();
+        self.for_each_number(jobs.len(), &|it| work(&jobs[it]).map(|result| *results[it].lock() = Some(result)))?;
+        Ok(results.into_iter().filter_map(Mutex::into_inner).collect())
+    }
+
+    fn for_each_number(&self, count: usize, work: &(dyn Fn(usize) -> Result<()> + Sync)) -> Result<()> {
+        let helpers = match count / JOBS_PER_THREAD {
             0 => 0,
             // A helper could come to wait for this thread's claim, while this thread waits for the helper.
             _ if self.lock().claims.any_is_ours() => 0,
             wanted => wanted.min(self.worker_limit()),
         };
-        let mut results = self.runtime.on_engine_stack(|| {
-            thread::scope(|scope| {
-                // A thread that cannot start leaves its share to the others.
-                let helpers: Vec<_> =
-                    (0..helpers).flat_map(|_| self.thread_builder().spawn_scoped(scope, drain)).collect();
-                let mut results = drain();
-                results.extend(helpers.into_iter().flat_map(|helper| helper.join()).flatten());
-                results
-            })
+        let (next, failures) = (AtomicUsize::new(0), Mutex::new(Vec::new()));
+        self.on_threads(helpers, &|| {
+            while let Some(number) = Some(next.fetch_add(1, Relaxed)).filter(|&number| number < count) {
+                let outcome = match self.workers.are_stopping() {
+                    true => Err(Error::shut_down()),
+                    false => contain(ErrorKind::Internal, || work(number)),
+                };
+                if let Err(error) = outcome {
+                    // No further job starts.
+                    next.store(count, Relaxed);
+                    failures.lock().push((number, error));
+                }
+            }
         })?;
-        results.sort_unstable_by_key(|&(position, _)| position);
-        results.into_iter().map(|(_, result)| result).collect()
+        failures.into_inner().into_iter().min_by_key(|&(number, _)| number).map_or(Ok(()), |(_, error)| Err(error))
     }
 }

@@ -1,8 +1,8 @@
 //! The hot functions that wait for the top tier, and the threads that take them there, hottest first. While none is
 //! urgent they make [guesses](crate::compile::guesses).
 //!
-//! A call waits for these threads only if one is compiling its very function. They start with the first work and end when idle, so a program that ends with
-//! `pthread_exit` still does, and a short one never has any.
+//! A call waits for these threads only if one is compiling its very function. They start with the first work and end
+//! when idle, so a program that ends with `pthread_exit` still does, and a short one never has any.
 
 use std::collections::VecDeque;
 use std::sync::atomic::Ordering::Relaxed;

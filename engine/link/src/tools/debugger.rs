@@ -108,7 +108,7 @@ impl Debugger {
 impl Linker {
     /// The source's variables that are stored in `definition`, if there is a debugger to tell.
     pub(crate) fn describe_variable(&self, definition: Definition) -> Vec<Global> {
-        let source = self.debugger.as_ref().and_then(|_| Some(self.lock().unit(definition.unit).ok()?.source.clone()));
+        let source = self.debugger.as_ref().and_then(|_| self.source_of(definition.unit).ok());
         source.map(|source| source.describe_variable(definition.index, &self.pipeline)).unwrap_or_default()
     }
 

@@ -5,8 +5,6 @@
 //!
 //! A temporary lambda is not refused, but counts as another one. Running frames finish with the old, and nothing else has it.
 
-use std::any::Any;
-
 use hotlink_debuginfo::layout::Reach;
 use hotlink_debuginfo::{FunctionInfo, TypeRef};
 use hotlink_ir::GlobalId;

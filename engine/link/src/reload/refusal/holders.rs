@@ -3,7 +3,6 @@
 //! That is a variable with storage, what it points to, and what a function that has run works on. The engine cannot see
 //! the heap or the stacks, so it takes every such object to be there still.
 
-use std::any::Any;
 use std::sync::Arc;
 
 use hotlink_debuginfo::layout::{Difference, Reach};

@@ -92,11 +92,8 @@ impl Linker {
     }
 
     fn is_new_candidate(&self, function: SymbolId) -> bool {
-        let tables = self.lock();
-        let definition = tables.symbols.get(function).and_then(|symbol| symbol.definition());
-        let Some((source, index)) = definition.map(|it| (tables.source(it).clone(), it.index)) else { return false };
-        drop(tables);
-        let Ok(Some(signature)) = source.signature(index, &self.pipeline) else { return false };
+        let Ok(Some((definition, source))) = self.lock().definer(function) else { return false };
+        let Ok(Some(signature)) = source.signature(definition.index, &self.pipeline) else { return false };
         let pointers = &mut self.lock().signal_pointers;
         pointers.shapes.contains(&Shape::of(&signature))
             && pointers.candidates.len() < MOST_CANDIDATES

@@ -1,7 +1,5 @@
 //! The Rust definitions of the units that go and come, by their names.
 
-use std::any::Any;
-
 use hotlink_debuginfo::FunctionInfo;
 use hotlink_ir::{Digest, GlobalId};
 use hotlink_read::layouts::Layouts;
