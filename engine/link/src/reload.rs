@@ -25,6 +25,7 @@ mod comparison;
 mod contests;
 mod flow;
 mod gate;
+mod inspection;
 mod lines;
 mod matching;
 mod native_code;

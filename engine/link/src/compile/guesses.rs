@@ -95,11 +95,8 @@ impl Tables {
     /// The function that calling an item would now have compiled, unless that has begun or is no matter for a guess.
     fn uncompiled(&self, item: Definition) -> Option<Definition> {
         let unit = self.units.get(item.unit).filter(|unit| !unit.removed)?;
-        let by_name = || self.defined(unit.library, &unit.source.name(item.index));
-        let symbol = match unit.binding(item.index) {
-            None if unit.source.item(item.index).linkage.is_local() => None,
-            bound => Some(bound.or_else(by_name)?),
-        };
+        let is_unneeded_local = unit.binding(item.index).is_none() && self.item(item).linkage.is_local();
+        let symbol = if is_unneeded_local { None } else { Some(self.likely_binding(item)?) };
         let definition = symbol.map_or(Some(item), |symbol| self.untouched(symbol))?;
         let is_function = self.item(definition).kind == ItemKind::Function;
         (is_function && self.source(definition).llvm().is_some()).then_some(definition)

@@ -15,6 +15,8 @@ use crate::{Error, ErrorKind, Item, LibraryId, Linker, Result, Routine, Source, 
 pub(crate) struct Change {
     /// They are in the tables, but count as removed and have no bindings.
     pub(crate) arriving: Vec<Arrival>,
+    /// The role of each of those.
+    roles: FxHashMap<UnitId, Role>,
     /// The units that get a new version or are removed.
     pub(crate) leaving: FxHashSet<UnitId>,
     /// Those that are removed.
@@ -147,6 +149,23 @@ impl Change {
         self.source(definition).blame(definition.index, error)
     }
 
+    /// What a unit comes as, if it is new.
+    pub(super) fn role(&self, unit: UnitId) -> Option<Role> {
+        self.roles.get(&unit).copied()
+    }
+
+    pub(super) fn is_arriving(&self, unit: UnitId) -> bool {
+        self.roles.contains_key(&unit)
+    }
+
+    pub(super) fn is_new_patch(&self, unit: UnitId) -> bool {
+        self.role(unit).is_some_and(Role::is_patch)
+    }
+
+    pub(super) fn is_staying(&self, unit: UnitId) -> bool {
+        !self.leaving.contains(&unit) && !self.spent.contains(&unit)
+    }
+
     pub(super) fn observe(&mut self, tables: &Tables) {
         self.pairs.iter_mut().for_each(|pair| pair.observe(tables));
     }
@@ -169,7 +188,7 @@ impl Change {
             pair.storage.is_some()
                 && self.comparison.is_writable(pair.old)
                 && self.item(pair.old).linkage != hotlink_ir::Linkage::LinkOnceOdr
-                && self.arriving.iter().any(|it| it.unit == pair.new.unit)
+                && self.is_arriving(pair.new.unit)
         };
         let surviving: FxHashSet<_> = match self.removed.is_empty() {
             true => FxHashSet::default(),
@@ -207,6 +226,7 @@ impl Change {
             self.successors.insert(old, unit);
         }
         self.comparison.include(tables, unit);
+        self.roles.insert(unit, role);
         self.arriving.push(Arrival { unit, library, role, routines: Vec::new() });
         Ok(())
     }

@@ -8,7 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 pub(super) use waiting::has_waiting_loop;
 
 /// The successors that a block can reach. rustc writes the panic of a finished future as a loop that is never taken.
-pub(super) fn for_each_way_on(body: &Body, block: Block, mut visit: impl FnMut(Block)) {
+fn for_each_way_on(body: &Body, block: Block, mut visit: impl FnMut(Block)) {
     if let Some(Op::CondBr { condition, then, otherwise }) = body.terminator(block).map(|end| body.op(end))
         && let Op::Const(Constant::Bits(bits)) = body.op(condition)
     {
@@ -18,12 +18,57 @@ pub(super) fn for_each_way_on(body: &Body, block: Block, mut visit: impl FnMut(B
     }
 }
 
-pub(super) fn is_in_loop(body: &Body, start: Block) -> bool {
-    let (mut seen, mut pending) = (FxHashSet::default(), vec![start]);
-    while let Some(block) = pending.pop() {
-        for_each_way_on(body, block, |next| pending.extend(seen.insert(next).then_some(next)));
+/// The blocks that the entry can reach, and the ways between them.
+pub(super) struct Flow {
+    /// In reverse postorder.
+    order: Vec<Block>,
+    predecessors: FxHashMap<Block, Vec<Block>>,
+}
+
+impl Flow {
+    pub(super) fn of(body: &Body) -> Self {
+        let (mut flow, mut seen) =
+            (Self { order: Vec::new(), predecessors: FxHashMap::default() }, FxHashSet::default());
+        let mut stack = Vec::from_iter(body.blocks().next().map(|entry| (entry, false)));
+        while let Some((block, is_done)) = stack.pop() {
+            if is_done {
+                flow.order.push(block);
+            } else if seen.insert(block) {
+                stack.push((block, true));
+                for_each_way_on(body, block, |next| {
+                    flow.predecessors.entry(next).or_default().push(block);
+                    stack.push((next, false));
+                });
+            }
+        }
+        flow.order.reverse();
+        flow
     }
-    seen.contains(&start)
+
+    fn predecessors(&self, block: Block) -> &[Block] {
+        self.predecessors.get(&block).map_or(&[], Vec::as_slice)
+    }
+
+    /// `ends` and the blocks that lead to them, without passing one that has been `seen`.
+    fn leading_to(&self, mut ends: Vec<Block>, seen: &mut FxHashSet<Block>) -> FxHashSet<Block> {
+        let mut found = FxHashSet::default();
+        while let Some(block) = ends.pop() {
+            if seen.insert(block) {
+                found.insert(block);
+                ends.extend(self.predecessors(block));
+            }
+        }
+        found
+    }
+
+    /// The blocks of each outermost loop, by Kosaraju's algorithm.
+    pub(super) fn loops(&self) -> impl Iterator<Item = FxHashSet<Block>> {
+        let mut seen = FxHashSet::default();
+        self.order.iter().filter_map(move |&first| {
+            let blocks = self.leading_to(vec![first], &mut seen);
+            self.predecessors(first).iter().any(|it| blocks.contains(it)).then_some(blocks)
+        })
+    }
 }
 
 /// The blocks that lead into a loop and to no `ret`. Exceptions are left aside.

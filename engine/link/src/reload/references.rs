@@ -136,10 +136,6 @@ impl Linker {
 }
 
 impl Change {
-    pub(super) fn is_staying(&self, unit: UnitId) -> bool {
-        !self.leaving.contains(&unit) && !self.spent.contains(&unit)
-    }
-
     fn old_references(&self) -> FxHashSet<Name> {
         let all = self.leaving.iter().flat_map(|&unit| items(unit, &**self.comparison.source(unit)));
         all.filter(|&(_, item)| is_reference(item)).map(|(at, _)| Name::from_slice(&self.comparison.name(at))).collect()

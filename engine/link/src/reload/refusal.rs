@@ -6,7 +6,7 @@
 //! | Does a variable that keeps its value keep its type? | `variables`, `virtual_tables` |
 //! | Does each method of a Rust trait keep its slot? | `trait_objects` |
 //! | Which named types get another layout? | `inventory`, `structures` |
-//! | May live state hold one of those? | `holders`, `escapes` |
+//! | May live state hold one of those? | `holders`, `suspects`, `escapes` |
 //! | Do a lambda's captures change places? | `closures` |
 //! | Does a function get another signature under its callers? | `callers` |
 //! | Does a running frame rely on something that changes? | `frames` |
@@ -21,16 +21,16 @@ mod holders;
 mod inventory;
 mod namesakes;
 mod structures;
+mod suspects;
 mod trait_objects;
 mod variables;
 mod virtual_tables;
 
-use hotlink_read::layouts::Layouts;
 pub(super) use inventory::Inventory;
 
 use super::change::Change;
 use crate::tables::Tables;
-use crate::{LibraryId, Linker, LlvmSource, Result, Source, UnitId};
+use crate::{LibraryId, Linker, Result, UnitId};
 
 impl Linker {
     /// Called with no lock held, when the pairs are known and nothing has changed. A type's change is the likely cause
@@ -48,14 +48,6 @@ impl Linker {
             self.review_promises(change)
         })
     }
-
-    fn layouts<'a>(&'a self, source: &'a dyn Source) -> Option<Layouts<'a>> {
-        Some(Layouts::new(llvm(source)?.module(), &self.pipeline.types, self.pipeline.type_store()))
-    }
-}
-
-fn llvm(source: &dyn Source) -> Option<&LlvmSource> {
-    (source as &dyn Any).downcast_ref()
 }
 
 impl Tables {

@@ -9,6 +9,7 @@ use std::sync::Arc;
 
 use hotlink_codegen::{Compiled, Description, Sites};
 use hotlink_debuginfo::{File, FunctionInfo, LocationId};
+use hotlink_ir::Function;
 use hotlink_read::{Bytes, without_local_metadata};
 
 use crate::reload::MovedLines;
@@ -68,10 +69,9 @@ impl Linker {
         let source = Arc::clone(&tables.units.get(unit)?.source);
         drop(tables);
         let mut decoded = source.with_locations(index, &self.pipeline)?;
-        let annotations = decoded.body.debug.as_mut()?;
         // Nothing is to be added to the code for a debugger's sake.
-        annotations.is_optimised = true;
-        let function: Arc<FunctionInfo> = Arc::clone(&annotations.frames.first()?.description).downcast().ok()?;
+        decoded.body.debug.as_mut()?.is_optimised = true;
+        let function = function_info(&decoded)?;
         let mut candidates = location.line().map(|line| frames_at_line(&function, moved.now(line))).unwrap_or_default();
         candidates.dedup();
         if candidates.len() > 1 && location.function.tier != Tier::Optimised {
@@ -89,6 +89,11 @@ impl Linker {
         }
         Some(candidates.into_iter().reduce(agreed).unwrap_or_else(|| opening(&function)))
     }
+}
+
+/// What the source says of a function that was decoded with its annotations.
+pub(crate) fn function_info(function: &Function) -> Option<Arc<FunctionInfo>> {
+    Arc::clone(&function.body.debug.as_ref()?.frames.first()?.description).downcast().ok()
 }
 
 /// Only code with a description marks what belongs to no line.

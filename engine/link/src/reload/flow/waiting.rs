@@ -2,11 +2,10 @@
 //!
 //! The engine cannot see the stacks, so it goes by the code: such a loop counts nothing and walks nothing on its way out.
 
-use hotlink_ir::cfg::reverse_postorder;
 use hotlink_ir::{Block, Body, Op, Symbol, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::for_each_way_on;
+use super::Flow;
 use crate::{Source, demangle};
 
 /// In the names of the methods that step an iterator: Rust's `next` and `pop`, and C++'s `++` and `--`.
@@ -17,33 +16,14 @@ const MAX_DEPTH: usize = 32;
 
 pub(in crate::reload) fn has_waiting_loop(body: &Body, source: &dyn Source, index: u32) -> bool {
     let may_be_future = demangle(&source.name(index)).contains("{closure");
-    let order = reverse_postorder(body);
-    let mut predecessors = FxHashMap::<Block, Vec<Block>>::default();
-    for &block in &order {
-        for_each_way_on(body, block, |next| predecessors.entry(next).or_default().push(block));
-    }
-    let leading_to = |mut pending: Vec<Block>, seen: &mut FxHashSet<Block>| {
-        let mut found = FxHashSet::default();
-        while let Some(block) = pending.pop() {
-            if seen.insert(block) {
-                found.insert(block);
-                pending.extend(predecessors.get(&block).into_iter().flatten());
-            }
-        }
-        found
-    };
+    let flow = Flow::of(body);
     let returns = |&&block: &&Block| body.terminator(block).is_some_and(|end| matches!(body.op(end), Op::Ret(_)));
-    let returning = leading_to(order.iter().filter(returns).copied().collect(), &mut FxHashSet::default());
-    // In this order, each search finds one outermost loop or one block.
-    let mut seen = FxHashSet::default();
-    order.iter().any(|&first| {
-        let blocks = leading_to(vec![first], &mut seen);
-        let is_loop = predecessors.get(&first).is_some_and(|all| all.iter().any(|it| blocks.contains(it)));
+    let returning = flow.leading_to(flow.order.iter().filter(returns).copied().collect(), &mut FxHashSet::default());
+    flow.loops().any(|blocks| {
         // Rust has no `goto`, so a second entrance is where a future resumes. Each poll is a call of its own.
-        let is_entrance =
-            |it: &&Block| predecessors.get(it).is_some_and(|all| all.iter().any(|it| !blocks.contains(it)));
+        let is_entrance = |&&block: &&Block| flow.predecessors(block).iter().any(|it| !blocks.contains(it));
         let suspends = may_be_future && blocks.iter().filter(is_entrance).count() > 1;
-        is_loop && !suspends && Loop::new(body, source, &blocks).waits(&blocks, &returning)
+        !suspends && Loop::new(body, source, &blocks).waits(&blocks, &returning)
     })
 }
 

@@ -92,7 +92,7 @@ impl Linker {
     /// what may be instantiated for one.
     pub(super) fn may_revive(&self, change: &Change, old: Definition, new: Definition) -> bool {
         let Some(path) = names::family(&change.comparison.name(old)) else { return true };
-        let content = |at| graph::read(self, change, at).0;
+        let content = |at| graph::content_of(self, change, at).0;
         change.item(old).kind.is_data()
             || !names::looks_generic(&path) && (!names::is_closure(&path) || content(old) == content(new))
     }
@@ -116,7 +116,7 @@ impl Change {
 impl Tables {
     /// Whether it is a variable with a value, or a function that the program may have a pointer to.
     fn is_held(&self, at: Definition) -> bool {
-        self.has_storage(at) || self.symbol_of(at).is_some_and(|it| self.symbols[it].past.contains(Past::POINTED_TO))
+        self.has_storage(at) || self.past_of(at).contains(Past::POINTED_TO)
     }
 
     fn bystanders(&self, change: &Change, graph: &Graph<'_>) -> Bystanders {
@@ -138,10 +138,10 @@ impl Tables {
             self.symbols[symbol].past |= Past::EXPOSED;
         }
         let symbols: FxHashSet<_> = change.displaced.iter().filter_map(|&at| self.symbol_of(at)).collect();
-        let is_arriving = |id| change.arriving.iter().any(|it| it.unit == id);
         let all = self.units.iter().take_while(|_| !symbols.is_empty());
         let mut bindings = Vec::new();
-        for (id, unit) in all.filter(|(id, unit)| (unit.removed || !change.is_staying(*id)) && !is_arriving(*id)) {
+        for (id, unit) in all.filter(|(id, unit)| (unit.removed || !change.is_staying(*id)) && !change.is_arriving(*id))
+        {
             let unbound = items(id, &*unit.source).filter(|(at, it)| !it.defined && unit.binding(at.index).is_none());
             let named =
                 unbound.filter_map(|(at, _)| Some((at, self.named(unit.library, &unit.source.name(at.index))?)));

@@ -7,7 +7,6 @@ use hotlink_ir::{Signature, print};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::frames::still_calling;
-use super::llvm;
 use crate::reload::change::{Change, Pair, items};
 use crate::reload::comparison::Comparison;
 use crate::reload::incompatible;
@@ -85,13 +84,13 @@ impl Linker {
         units: &Comparison,
     ) -> Option<String> {
         let source = &**units.source(item.unit);
-        let is_arriving = change.arriving.iter().any(|it| it.unit == item.unit);
+        let is_arriving = change.is_arriving(item.unit);
         let [old, new] = [pair.old, pair.new].map(|at| self.declared(&**change.source(at), at.index));
         let declared = self.declared(source, item.index);
         // Old C may declare a function without its parameters, and any module an array without its length.
         if declared == new || declared != old && (is_arriving || matches!(new, Some(Declared::Variable(_)))) {
             return None;
-        } else if llvm(source).is_none() {
+        } else if source.llvm().is_none() {
             return Some(format!("{} uses the old one", source.label()));
         }
         let prevails = |at| {
@@ -147,8 +146,7 @@ impl Tables {
             {
                 let name = unit.source.name(at.index);
                 if let Some(&position) = by_name.get(&*name)
-                    && unit.binding(at.index).or_else(|| self.defined(unit.library, &name))
-                        == retyped[position].pair.symbol
+                    && self.likely_binding(at) == retyped[position].pair.symbol
                 {
                     found[position].push(at);
                 }

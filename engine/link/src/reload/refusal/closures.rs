@@ -5,9 +5,8 @@
 //!
 //! A temporary lambda is not refused, but counts as another one. Running frames finish with the old, and nothing else has it.
 
+use hotlink_debuginfo::TypeRef;
 use hotlink_debuginfo::layout::Reach;
-use hotlink_debuginfo::{FunctionInfo, TypeRef};
-use hotlink_ir::GlobalId;
 use rustc_hash::FxHashSet;
 
 use crate::names::cpp::{Mention, identifiers};
@@ -47,8 +46,7 @@ impl Linker {
     /// The replaced functions that have run, as the names of their lambdas spell them.
     fn encodings_of_run(&self, change: &Change) -> FxHashSet<Vec<u8>> {
         let tables = self.lock();
-        let has_run =
-            |&at: &Definition| tables.symbol_of(at).is_some_and(|it| tables.symbols[it].past.contains(Past::RUN));
+        let has_run = |&at: &Definition| tables.past_of(at).contains(Past::RUN);
         let encoding = |at| {
             let name = change.comparison.name(at);
             name.strip_prefix(b"_Z").map_or_else(|| [name.len().to_string().as_bytes(), &name].concat(), <[u8]>::to_vec)
@@ -95,14 +93,12 @@ impl Linker {
                 && identifiers(own.prefix(name)).all(|word| contains(&other, word))
         };
         let (mut all, tables) = (items(operator.unit, &**change.source(operator)), self.lock());
-        let is_exposed = |at| tables.symbol_of(at).is_some_and(|it| tables.symbols[it].past.contains(Past::EXPOSED));
+        let is_exposed = |at| tables.past_of(at).contains(Past::EXPOSED);
         all.any(|(at, item)| item.defined && (item.kind.is_data() || is_exposed(at)) && is_for_it(at))
     }
 
     fn debug_signature(&self, change: &Change, at: Definition) -> Option<TypeRef> {
-        let function = self.layouts(&**change.source(at))?.annotated(GlobalId::from_u32(at.index))?;
-        let description: &dyn Any = &*function.body.debug.as_ref()?.frames.first()?.description;
-        description.downcast_ref::<FunctionInfo>()?.subprogram().ty
+        self.function_info(&**change.source(at), at.index)?.subprogram().ty
     }
 
     fn type_of_this(&self, change: &Change, at: Definition) -> Option<TypeRef> {

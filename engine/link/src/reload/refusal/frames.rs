@@ -8,11 +8,10 @@ use hotlink_ir::{Block, Body, Constant, FunctionFlags, GlobalId, Op, Symbol, Val
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::escapes::derived;
-use super::llvm;
 use crate::names::overload_set;
 use crate::reload::change::{Change, Pair, Storage, Verdict, items};
 use crate::reload::comparison::Comparison;
-use crate::reload::flow::{endless_blocks, is_in_loop};
+use crate::reload::flow::{Flow, endless_blocks};
 use crate::reload::incompatible;
 use crate::reload::matching::has_closure;
 use crate::tables::{Definition, Name, Past, Tables};
@@ -53,9 +52,10 @@ impl Linker {
                 let print = units.print(user, &self.pipeline);
                 let is_user = print.is_some_and(|print| print.items.iter().any(|item| meant.contains_key(item)));
                 let Some(body) = is_user.then(|| self.body(&**source, index)).flatten() else { continue };
-                let endless = endless_blocks(&body);
+                let (looping, endless) =
+                    (FxHashSet::from_iter(Flow::of(&body).loops().flatten()), endless_blocks(&body));
                 for (block, target, is_call) in sites(&body, &meant) {
-                    let (is_in_loop, is_endless) = (is_in_loop(&body, block), endless.contains(&block));
+                    let (is_in_loop, is_endless) = (looping.contains(&block), endless.contains(&block));
                     let it =
                         Use { target, user, source: source.clone(), is_call, is_outermost, is_in_loop, is_endless };
                     found.extend((is_outermost || is_in_loop).then_some(it));
@@ -63,10 +63,6 @@ impl Linker {
             }
         }
         found
-    }
-
-    pub(in crate::reload) fn body(&self, source: &dyn Source, index: u32) -> Option<Body> {
-        Some(llvm(source)?.module().function(&self.pipeline.types, GlobalId::from_u32(index)).ok()?.body)
     }
 
     /// An old body has no code after a call that was not to return, and no handler for one that was not to throw.
@@ -203,13 +199,12 @@ impl Tables {
             let mut meant = meant.remove(&id).unwrap_or_default();
             let all = items(id, &*unit.source).take_while(|_| !by_name.is_empty());
             for (at, _) in all.filter(|(_, item)| !item.linkage.is_local()) {
-                let name = unit.source.name(at.index);
-                let bound = || unit.binding(at.index).or_else(|| self.defined(unit.library, &name));
-                let position = by_name.get(&*name).filter(|&&it| bound() == self.symbol_of(targets[it]));
+                let is_meant = |&&it: &&usize| self.likely_binding(at) == self.symbol_of(targets[it]);
+                let position = by_name.get(&*unit.source.name(at.index)).filter(is_meant);
                 meant.extend(position.map(|&position| (at.index, position)));
             }
             let has_run = |index| {
-                let past = self.symbols[self.symbol_of(Definition { unit: id, index })?].past;
+                let past = self.past_of(Definition { unit: id, index });
                 past.contains(Past::RUN).then_some((index, past.contains(Past::EXPOSED)))
             };
             if !meant.is_empty() {

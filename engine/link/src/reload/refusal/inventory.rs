@@ -8,7 +8,6 @@ use hotlink_ir::GlobalKind;
 use hotlink_read::layouts::Structure;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::llvm;
 use super::structures::{self, Altered, plain_name};
 use crate::reload::change::Change;
 use crate::{Linker, Source, UnitId};
@@ -50,7 +49,7 @@ impl Linker {
     }
 
     fn take_inventory(&self, source: &dyn Source) -> Option<Inventory> {
-        let (layouts, globals) = (self.layouts(source)?, &llvm(source)?.module().globals);
+        let (layouts, globals) = (self.layouts(source)?, &source.llvm()?.module().globals);
         let writable = globals.iter().filter(|(_, it)| it.kind == GlobalKind::Variable && it.defined && !it.constant);
         let variables = writable.filter_map(|(id, _)| Some((id.as_u32(), *layouts.variable_types(id).first()?)));
         Some(Inventory {

@@ -62,12 +62,9 @@ impl Linker {
     /// The objects may be from an earlier version, whose table has left its trace only on the methods.
     fn is_in_use(&self, table: &Table) -> bool {
         let tables = self.lock();
-        let is_exposed = |&index: &u32| {
-            let unit = tables.units.get(table.at.unit)?;
-            let symbol = unit.binding(index).or_else(|| tables.defined(unit.library, &unit.source.name(index)))?;
-            Some(tables.symbols[symbol].past.contains(Past::EXPOSED))
-        };
-        tables.has_storage(table.at) || table.functions.iter().any(|it| is_exposed(it) == Some(true))
+        let mut methods =
+            table.functions.iter().filter_map(|&index| tables.likely_binding(Definition { index, ..table.at }));
+        tables.has_storage(table.at) || methods.any(|symbol| tables.symbols[symbol].past.contains(Past::EXPOSED))
     }
 
     fn method_tables(&self, change: &Change, unit: UnitId) -> Vec<Table> {

@@ -1,14 +1,14 @@
 //! Refuses to keep the value of a variable whose own type changes.
 
 use hotlink_debuginfo::layout::Difference;
-use hotlink_ir::{GlobalId, Linkage, Type};
+use hotlink_ir::Linkage;
 
 use super::inventory::Edit;
-use super::{llvm, structures, virtual_tables};
+use super::{structures, virtual_tables};
 use crate::reload::change::{Change, Pair, Verdict};
 use crate::reload::incompatible;
 use crate::tables::Definition;
-use crate::{Linker, Result, Source, demangle};
+use crate::{Linker, Result, demangle};
 
 impl Linker {
     pub(super) fn review_variables(&self, change: &Change, edits: &[Edit]) -> Result<()> {
@@ -61,11 +61,6 @@ impl Linker {
         let altered = edits.iter().find(|edit| edit.old == pair.old.unit).map_or(&[][..], |edit| &edit.altered);
         (!structures::may_be_same(old, new, table, is_named))
             .then(|| structures::difference(name, [old, new], altered, table))
-    }
-
-    /// The IR type that a module gives a variable, defined or declared.
-    pub(super) fn variable_type(&self, source: &dyn Source, index: u32) -> Option<Type> {
-        llvm(source)?.module().variable_type(&self.pipeline.types, GlobalId::from_u32(index)).ok()?
     }
 }
 

@@ -1,8 +1,6 @@
 //! The Rust definitions of the units that go and come, by their names.
 
-use hotlink_debuginfo::FunctionInfo;
-use hotlink_ir::{Digest, GlobalId};
-use hotlink_read::layouts::Layouts;
+use hotlink_ir::Digest;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::names::rust::{family, is_closure, looks_generic, unnumbered, unpromoted};
@@ -114,11 +112,12 @@ impl<'a> Graph<'a> {
     /// Whether a member gets what another has lost: its content, or else the very instances and statics that it named.
     fn is_reordered(&self, family: &Family) -> bool {
         let marks = |&node: &usize| {
-            let (content, named) = read(self.linker, self.change, self.nodes[node].copies[0]);
+            let (content, named) = content_of(self.linker, self.change, self.nodes[node].copies[0]);
             let names: Vec<_> = named.into_iter().map(|at| self.change.comparison.name(at)).collect();
             (node, [Digest::of(&content), Digest::of(&(content, names))])
         };
         let marks: FxHashMap<_, _> = family.members.iter().flatten().map(marks).collect();
+        // First by content alone, and then with the names.
         [0, 1].into_iter().any(|which| {
             let [lost, gained] = family.members.each_ref().map(|side| {
                 let differs =
@@ -138,7 +137,7 @@ impl<'a> Graph<'a> {
     pub(super) fn read_bodies(&mut self) {
         for number in 0..self.nodes.len() {
             let (node, comparison) = (&self.nodes[number], &self.change.comparison);
-            let (content, named) = read(self.linker, self.change, node.copies[0]);
+            let (content, named) = content_of(self.linker, self.change, node.copies[0]);
             let references = named.into_iter().filter_map(|at| self.find(node.side, &comparison.name(at))).collect();
             (self.nodes[number].content, self.nodes[number].references) = (content, references);
         }
@@ -146,18 +145,16 @@ impl<'a> Graph<'a> {
 
     /// A function's generic arguments without their numbers, if debug information has them.
     pub(super) fn arguments(&self, node: usize) -> Option<Vec<u8>> {
-        let (at, pipeline) = (self.nodes[node].copies[0], &self.linker.pipeline);
-        let llvm = self.change.comparison.llvm(at.unit).filter(|_| self.change.item(at).kind == ItemKind::Function)?;
-        let layouts = Layouts::new(llvm.module(), &pipeline.types, pipeline.type_store());
-        let function = layouts.annotated(GlobalId::from_u32(at.index))?;
-        let description: &dyn Any = &*function.body.debug.as_ref()?.frames.first()?.description;
-        let name = &description.downcast_ref::<FunctionInfo>()?.subprogram().name;
+        let at = Some(self.nodes[node].copies[0]).filter(|&at| self.change.item(at).kind == ItemKind::Function)?;
+        let function = self.linker.function_info(&**self.change.source(at), at.index)?;
+        let name = &function.subprogram().name;
         Some(unnumbered(name.find('<').map_or("", |start| &name[start..]).as_bytes()))
     }
 }
 
-/// A definition's content with its literals, apart from hashes and from its place in the source; and all that they name.
-pub(super) fn read(linker: &Linker, change: &Change, at: Definition) -> (Option<Digest>, Vec<Definition>) {
+/// A hash of a definition and its literals, apart from the hashes in names and from its place in the source. With it comes
+/// all that they name, in order.
+pub(super) fn content_of(linker: &Linker, change: &Change, at: Definition) -> (Option<Digest>, Vec<Definition>) {
     let (comparison, mut parts, mut named) = (&change.comparison, Vec::new(), Vec::new());
     let (mut pending, mut seen) = (vec![at], FxHashSet::default());
     while let Some(next) = pending.pop() {
@@ -174,6 +171,7 @@ pub(super) fn read(linker: &Linker, change: &Change, at: Definition) -> (Option<
     (Some(Digest::of(&parts)), named)
 }
 
+/// Whether a literal is a place in the source, which any edit above it changes.
 fn is_location(linker: &Linker, change: &Change, literal: Definition) -> Option<bool> {
     let &[file] = &*change.comparison.print(literal, &linker.pipeline)?.items else { return None };
     let variable = |index| {

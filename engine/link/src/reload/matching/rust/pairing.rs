@@ -80,6 +80,7 @@ impl<'a> Pairing<'a> {
         held
     }
 
+    /// The nodes that have no partner yet.
     fn open(&self) -> impl Iterator<Item = usize> {
         (0..self.partners.len()).filter(|&it| self.partners[it].is_none())
     }
