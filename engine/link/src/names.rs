@@ -7,8 +7,7 @@ pub(crate) mod rust;
 /// message stays one line.
 pub fn demangle(name: &[u8]) -> String {
     let text = String::from_utf8_lossy(name);
-    let is_rust = text.starts_with("_R") || text.contains("17h");
-    let rust = rustc_demangle::try_demangle(&text).ok().filter(|_| is_rust).map(|name| format!("{name:#}"));
+    let rust = rustc_demangle::try_demangle(&text).ok().filter(|_| rust::is_rust(name)).map(|name| format!("{name:#}"));
     let cpp = || cpp_demangle::Symbol::new(name).ok().filter(|_| name.starts_with(b"_Z"))?.demangle().ok();
     let readable = rust.or_else(cpp).unwrap_or_else(|| text.into_owned());
     readable.chars().map(|c| if c.is_control() { c.escape_default().to_string() } else { c.to_string() }).collect()
@@ -21,22 +20,14 @@ pub(crate) fn split_number(name: &[u8]) -> (&[u8], Option<u64>) {
     numbered.map_or((name, None), |(stem, number)| (stem, Some(number)))
 }
 
-/// The name that a C++ function shares with its overloads. The standard library's have none: nobody edits those, and
-/// which of them a module has changes with any argument.
-pub(crate) fn overload_set(name: &[u8]) -> Option<String> {
-    let is_rust = name.windows(20).any(|it| it.starts_with(b"17h") && it[3..19].iter().all(u8::is_ascii_hexdigit));
-    let path = name.strip_prefix(b"_Z").filter(|_| !is_rust)?;
-    let scope = &path[path.iter().take_while(|byte| b"ZNKVRO".contains(byte)).count()..];
-    let symbol = cpp_demangle::Symbol::new(name)
-        .ok()
-        .filter(|_| !scope.starts_with(b"S") && !scope.starts_with(b"9__gnu_cxx"))?;
-    let text = symbol.demangle_with_options(&cpp_demangle::DemangleOptions::new().no_params().no_return_type()).ok()?;
-    Some([" &&", " &", " volatile", " const"].iter().fold(&*text, |text, it| text.trim_end_matches(it)).to_owned())
+/// Whether a name belongs to the standard library of C++ or Rust, which nobody edits.
+pub(crate) fn is_standard(name: &[u8]) -> bool {
+    if rust::is_rust(name) { rust::is_standard(name) } else { cpp::is_standard(name) }
 }
 
 #[cfg(test)]
 mod tests {
-    use super::demangle;
+    use super::{demangle, is_standard};
 
     #[test]
     fn names_read_as_in_their_source() {
@@ -44,5 +35,26 @@ mod tests {
         assert_eq!(demangle(b"_ZN4game4draw17h0123456789abcdefE"), "game::draw");
         assert_eq!(demangle(b"i"), "i");
         assert_eq!(demangle(b"two\nlines"), "two\\nlines");
+    }
+
+    #[test]
+    fn only_the_standard_libraries_are_standard() {
+        assert!(is_standard(b"_ZNKSt6vectorIiSaIiEE4sizeEv"));
+        assert!(is_standard(b"_ZN4core3cmp3Ord3min17h0123456789abcdefE"));
+        assert!(is_standard(b"_ZN47_$LT$usize$u20$as$u20$core..iter..Step$GT$_____4next17h0123456789abcdefE"));
+        assert!(!is_standard(b"_ZN47_$LT$my..V$u20$as$u20$core..iter..Step$GT$_____4next17h0123456789abcdefE"));
+        assert!(!is_standard(b"_ZNKSt4hashI5PointEclERKS0_"));
+        assert!(!is_standard(b"_ZN4game4stepEv"));
+        // `core::handle_collisions()` of a C++ program: its `17h` starts no hash.
+        assert!(!is_standard(b"_ZN4core17handle_collisionsEv"));
+    }
+
+    #[test]
+    fn a_rust_method_belongs_to_the_crate_that_implements_it() {
+        // `<u64>::pow`, `<Vec<u8> as game::Draw>::draw`, and `<game::Cells as Iterator>::count`.
+        assert!(is_standard(b"_RNvMs7_NtCs1a_4core3numy3pow"));
+        assert!(!is_standard(b"_RNvXCs2b_4gameINtNtCs3c_5alloc3vec3VechENtB2_4Draw4draw"));
+        assert!(is_standard(b"_RNvYNtCs2b_4game5CellsNtNtCs1a_4core4iter8Iterator5count"));
+        assert!(!is_standard(b"_ZN47_$LT$alloc..Vec$u20$as$u20$game..Draw$GT$______4draw17h0123456789abcdefE"));
     }
 }

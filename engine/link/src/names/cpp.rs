@@ -1,4 +1,4 @@
-//! The parts of C++ names that an edit changes although they name the same thing.
+//! What C++ names say, and the parts of them that an edit changes although they name the same thing.
 
 use std::ops::Range;
 
@@ -37,6 +37,25 @@ pub(crate) fn identifiers(mut text: &[u8]) -> impl Iterator<Item = &[u8]> {
         text = rest;
         Some(found)
     })
+}
+
+/// Whether it is the standard library's. A program writes its own `std::hash`.
+pub(super) fn is_standard(name: &[u8]) -> bool {
+    let nested = name.strip_prefix(b"_ZNK").or(name.strip_prefix(b"_ZN")).or(name.strip_prefix(b"_Z"));
+    let is_in_library = |rest: &[u8]| [&b"St"[..], b"Sa", b"9__gnu_cxx"].iter().any(|it| rest.starts_with(it));
+    nested.is_some_and(|rest| is_in_library(rest) && !rest.starts_with(b"St4hash"))
+}
+
+/// The name that a C++ function shares with its overloads. The standard library's have none: nobody edits those, and
+/// which of them a module has changes with any argument.
+pub(crate) fn overload_set(name: &[u8]) -> Option<String> {
+    let path = name.strip_prefix(b"_Z").filter(|_| !super::rust::is_rust(name))?;
+    let scope = &path[path.iter().take_while(|byte| b"ZNKVRO".contains(byte)).count()..];
+    let symbol = cpp_demangle::Symbol::new(name)
+        .ok()
+        .filter(|_| !scope.starts_with(b"S") && !scope.starts_with(b"9__gnu_cxx"))?;
+    let text = symbol.demangle_with_options(&cpp_demangle::DemangleOptions::new().no_params().no_return_type()).ok()?;
+    Some([" &&", " &", " volatile", " const"].iter().fold(&*text, |text, it| text.trim_end_matches(it)).to_owned())
 }
 
 /// The name that a definition would have without `static`.

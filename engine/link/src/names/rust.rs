@@ -1,9 +1,55 @@
 //! What Rust's names say, apart from their hashes and numbers.
 
-use super::split_number;
+use super::{demangle, split_number};
 
 /// The `17h`, 16 digits and `E` that end a name in Rust's legacy mangling.
 const RUST_HASH_LEN: usize = 20;
+
+/// The crates of Rust's standard library that have generic or inline code.
+const STANDARD_CRATES: [&str; 5] = ["core", "alloc", "std", "hashbrown", "std_detect"];
+
+/// Whether a name is in either of Rust's manglings, with any suffix.
+pub(crate) fn is_rust(name: &[u8]) -> bool {
+    let is_hash = |it: &[u8]| it.starts_with(b"17h") && it[3..RUST_HASH_LEN - 1].iter().all(u8::is_ascii_hexdigit);
+    name.starts_with(b"_R") || name.windows(RUST_HASH_LEN).any(is_hash)
+}
+
+/// Whether it is written in one of the [`STANDARD_CRATES`].
+pub(super) fn is_standard(name: &[u8]) -> bool {
+    if let Some(home) = str::from_utf8(name).ok().and_then(defining_crate) {
+        return STANDARD_CRATES.contains(&home);
+    }
+    let is_in_crate = |path: &str| path.split_once("::").is_some_and(|(first, _)| STANDARD_CRATES.contains(&first));
+    let path = demangle(name);
+    let Some(path) = path.strip_prefix('<') else { return is_in_crate(&path) };
+    let path = path.trim_start_matches('<');
+    match path.split_once(" as ") {
+        // A method that a trait provides is the trait's, whatever the type.
+        Some((ty, of)) => is_in_crate(of) && (name.starts_with(b"_R") || is_in_crate(ty) || !ty.contains("::")),
+        None => is_in_crate(path),
+    }
+}
+
+/// The crate in which a function with a name of Rust's `v0` scheme is written. `None` for a method that a trait provides.
+fn defining_crate(name: &str) -> Option<&str> {
+    fn past_disambiguator(text: &str) -> Option<&str> {
+        if text.starts_with('s') { Some(text.split_once('_')?.1) } else { Some(text) }
+    }
+    let mut rest = name.strip_prefix("_R")?;
+    loop {
+        rest = match rest.split_at_checked(1)? {
+            ("I", path) => path,
+            ("N", namespace) => namespace.get(1..)?,
+            ("M" | "X", place) => past_disambiguator(place)?,
+            ("C", root) => {
+                let root = past_disambiguator(root)?;
+                let (length, name) = root.split_at(root.find(|it: char| !it.is_ascii_digit())?);
+                return name.get(..length.parse().ok()?);
+            }
+            _ => return None,
+        };
+    }
+}
 
 /// Without the `.llvm.N` that ThinLTO adds when it exports a local.
 pub(crate) fn unpromoted(name: &[u8]) -> &[u8] {

@@ -8,7 +8,7 @@ use hotlink_ir::{Block, Body, Constant, FunctionFlags, GlobalId, Op, Symbol, Val
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::escapes::derived;
-use crate::names::overload_set;
+use crate::names::cpp::overload_set;
 use crate::reload::change::{Change, Pair, Storage, Verdict, items};
 use crate::reload::comparison::Comparison;
 use crate::reload::flow::{Flow, endless_blocks};

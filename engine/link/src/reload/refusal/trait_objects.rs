@@ -6,6 +6,7 @@
 use hotlink_ir::Type;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::names::rust::is_rust;
 use crate::reload::change::{Change, items};
 use crate::reload::incompatible;
 use crate::tables::{Definition, Past};
@@ -95,10 +96,6 @@ impl Linker {
         }
         (!table.functions.is_empty()).then_some(table)
     }
-}
-
-fn is_rust(name: &[u8]) -> bool {
-    name.starts_with(b"_R") || name.starts_with(b"_ZN") && name.iter().rev().skip(17).take(3).eq(b"h71")
 }
 
 impl Slot {
