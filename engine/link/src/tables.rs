@@ -268,7 +268,7 @@ impl Tables {
     /// The symbol that an item is bound to, or else the one that some unit defines by its name. This binds nothing.
     pub(crate) fn likely_binding(&self, Definition { unit, index }: Definition) -> Option<SymbolId> {
         let unit = self.units.get(unit)?;
-        unit.binding(index).or_else(|| self.defined(unit.library, &unit.source.name(index)))
+        unit.binding(index).or_else(|| self.defined(unit.library, &self.name_meant(unit.library, &*unit.source, index)))
     }
 
     /// The symbol that a library has for `name`, defined or not.

@@ -111,12 +111,14 @@ fn looking_at_a_callee_runs_no_generator() {
         @never = global i1 false
         declare i32 @b()
         declare i32 @c()
+        declare i32 @d()
         define i32 @a() {
           %wanted = load i1, ptr @never
           br i1 %wanted, label %call, label %skip
         call:
           %b = call i32 @b()
           %c = call i32 @c()
+          %d = call i32 @d()
           ret i32 %b
         skip:
           ret i32 7
@@ -125,7 +127,9 @@ fn looking_at_a_callee_runs_no_generator() {
         @table = global ptr @generated
         declare i32 @generated()
         define i32 @c() { %r = load i32, ptr @table ret i32 %r }";
-    let engine = engine(optimising(), &[caller, &calling("b", "generated"), through_data]);
+    let engine = engine(optimising(), &[caller, &calling("b", "generated"), through_data, &calling("d", "a")]);
+    // So `d` calls `__wrap_a`, which nothing defines.
+    engine.wrap("a");
     let asked = Arc::new(AtomicBool::new(false));
     let flag = Arc::clone(&asked);
     engine.add_generator(move |_, _| {

@@ -67,7 +67,7 @@ impl Linker {
             return true;
         }
         let source = Arc::clone(&unit.source);
-        let name = source.name(item.index);
+        let name = tables.name_meant(unit.library, &*source, item.index);
         if tables.defined(unit.library, &name).is_some() {
             return true;
         }

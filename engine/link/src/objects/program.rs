@@ -100,7 +100,7 @@ impl<'a> Program<'a> {
     fn survey(&mut self, unit: UnitId, source: &Arc<dyn Source>) -> Result<()> {
         let is_native = is_passed_on(&**source);
         for (index, item) in source.items().filter(|(_, item)| !item.linkage.is_local()) {
-            let name = || self.linker.name_meant(LibraryId::MAIN, &**source, index);
+            let name = || Name::from_slice(&self.linker.lock().name_meant(LibraryId::MAIN, &**source, index));
             self.native_names.extend(is_native.then(name));
             self.hidden_names.extend(item.hidden.then(name));
         }
@@ -166,10 +166,11 @@ impl<'a> Program<'a> {
         if let Some(local) = bound.filter(|symbol| symbol.name.is_empty()).and_then(|symbol| symbol.definition()) {
             return Ok(Target::Item(local));
         }
+        let name = tables.name_meant(library, source, at.index);
         drop(tables);
         let is_untyped = item.kind == ItemKind::Function && NativeSource::of(source).is_some();
         let reference = if is_untyped { Item { kind: ItemKind::Native, ..item } } else { item };
-        let (target, symbol) = self.resolve(library, &linker.name_meant(library, source, at.index), reference)?;
+        let (target, symbol) = self.resolve(library, &name, reference)?;
         linker.lock().bind(at.unit, at.index, symbol);
         Ok(target)
     }
@@ -277,18 +278,6 @@ impl<'a> Program<'a> {
         let names = numbers.collect::<FxHashSet<_>>().into_iter().map(|number| &self.outside[number as usize].name);
         let missing = names.chain(&self.native_names).filter(|name| self.prevailing(LibraryId::MAIN, name).is_none());
         missing.map(|name| name.to_vec()).collect::<BTreeSet<_>>().into_iter().collect()
-    }
-}
-
-impl Linker {
-    /// The name that an item links by, once wrapping is taken into account.
-    fn name_meant(&self, library: LibraryId, source: &dyn Source, index: u32) -> Name {
-        let name = source.name(index);
-        Name::from_slice(&if source.item(index).is_exported() {
-            name.as_ref().into()
-        } else {
-            self.lock().referent(library, &name)
-        })
     }
 }
 

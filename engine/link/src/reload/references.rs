@@ -115,7 +115,7 @@ impl Linker {
         for arrival in &change.arriving {
             let source = change.comparison.source(arrival.unit);
             for (at, _) in items(arrival.unit, &**source).filter(|&(_, item)| is_reference(item)) {
-                let name = Name::from_slice(&self.lock().referent(arrival.library, &source.name(at.index)));
+                let name = Name::from_slice(&self.lock().name_meant(arrival.library, &**source, at.index));
                 let is_missing = match gone.get(&*name) {
                     _ if defined.contains(&*name) || name.starts_with(b"llvm.") || ExitHandlers::defines(&name) => {
                         false

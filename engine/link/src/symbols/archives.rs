@@ -110,7 +110,7 @@ impl Linker {
         };
         let wanted: Vec<_> = source.indices(is_wanted).collect();
         let tables = self.lock();
-        wanted.into_iter().map(|index| Name::from_slice(&tables.referent(library, &source.name(index)))).collect()
+        wanted.into_iter().map(|index| Name::from_slice(&tables.name_meant(library, source, index))).collect()
     }
 
     fn member_for(&self, library: LibraryId, name: &[u8]) -> Option<(Arc<ArchiveSource>, usize)> {

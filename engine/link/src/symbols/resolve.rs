@@ -3,7 +3,6 @@
 //! A name is sought among the definitions of each library in the search order, and only then in their archives and
 //! fallbacks. So nothing of the host's hides a module's definition.
 
-use std::borrow::Cow;
 use std::sync::Arc;
 
 use hotlink_ir::Linkage;
@@ -149,8 +148,7 @@ impl Linker {
             return Ok(symbol);
         }
         let (source, own) = (Arc::clone(&owner.source), Origin::Defined(Definition { unit, index }));
-        let (item, name) = (source.item(index), source.name(index));
-        let name = if item.is_exported() { Cow::Borrowed(&*name) } else { tables.referent(library, &name) };
+        let (item, name) = (source.item(index), tables.name_meant(library, &*source, index));
         let found = if item.linkage.is_local() {
             // A definition is bound to an undefined symbol if it shared that with a unit which has been freed.
             bound

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use crate::tables::{Name, Tables};
-use crate::{LibraryId, Linker};
+use crate::{LibraryId, Linker, Source};
 
 /// The name that an undefined reference to `name` means, where `is_wrapped` tells which names are wrapped.
 pub fn wrapped_name<'a>(name: &'a [u8], is_wrapped: impl Fn(&[u8]) -> bool) -> Cow<'a, [u8]> {
@@ -23,9 +23,12 @@ impl Linker {
 }
 
 impl Tables {
-    /// The name that an undefined reference of one of `library`'s units means.
-    pub(crate) fn referent<'a>(&self, library: LibraryId, name: &'a [u8]) -> Cow<'a, [u8]> {
-        let wrapped = &self.library(library).wrapped;
-        if wrapped.is_empty() { name.into() } else { wrapped_name(name, |name| wrapped.contains(name)) }
+    /// The name that an item of one of `library`'s sources links by. Only references are wrapped.
+    pub(crate) fn name_meant<'a>(&self, library: LibraryId, source: &'a dyn Source, index: u32) -> Cow<'a, [u8]> {
+        let (name, wrapped) = (source.name(index), &self.library(library).wrapped);
+        if wrapped.is_empty() || source.item(index).is_exported() {
+            return name;
+        }
+        wrapped_name(&name, |name| wrapped.contains(name)).into_owned().into()
     }
 }
