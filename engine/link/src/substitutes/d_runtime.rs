@@ -10,6 +10,7 @@ use std::ptr;
 use std::sync::atomic::AtomicPtr;
 use std::sync::{Arc, Weak};
 
+use hotlink_runtime::defer_fork;
 use parking_lot::Mutex;
 
 use crate::tables::{Definition, Origin, SymbolId};
@@ -120,8 +121,7 @@ impl Linker {
 
     /// Refuses a unit whose constructors would not run, and whose variables the collector would not see.
     pub(crate) fn check_new_d_module(&self, source: &dyn Source) -> Result<()> {
-        let is_running =
-            PROGRAM.lock().as_ref().is_some_and(|it| it.registered.is_some() && it.linker.ptr_eq(&self.this));
+        let is_running = with_program(|it| it.registered.is_some() && it.linker.ptr_eq(&self.this)) == Some(true);
         if is_running && is_d(source) {
             let cause = "a D module cannot be added or replaced once D's runtime has started";
             return Err(Error::new(ErrorKind::Unsupported, cause).in_file(source.label()));
@@ -187,20 +187,26 @@ impl Linker {
             let image = Image { version: 1, slot: &SLOT, start, end };
             let handlers = self.exit_handlers(&mut self.lock(), first)?;
             let registered = Arc::new(Registered { add_range, remove_range, thread_locals });
-            PROGRAM.lock().iter_mut().for_each(|it| it.registered = Some(Arc::clone(&registered)));
+            with_program(|it| it.registered = Some(Arc::clone(&registered)));
             variables.iter().for_each(|&(address, size)| add_range(address, size, ptr::null()));
             registry(&image);
             Ok(handlers.at_exit(move || {
                 registry(&image);
                 drop(modules);
-                PROGRAM.lock().iter_mut().for_each(|it| it.registered = None);
+                with_program(|it| it.registered = None);
             })?)
         }
     }
 }
 
+/// Every module that is added comes here, so a `fork` child must not find the lock held.
+fn with_program<R>(work: impl FnOnce(&mut Program) -> R) -> Option<R> {
+    let _fork = defer_fork();
+    PROGRAM.lock().as_mut().map(work)
+}
+
 fn program() -> Option<(Arc<Linker>, Program)> {
-    PROGRAM.lock().clone().and_then(|program| Some((program.linker.upgrade()?, program)))
+    with_program(|program| Some((program.linker.upgrade()?, program.clone())))?
 }
 
 /// Neither a constructor nor the start of the runtime can return an error, and going on would lose objects.
@@ -237,7 +243,7 @@ extern "C" fn start_thread() {
 }
 
 extern "C" fn end_thread() {
-    let Some(registered) = PROGRAM.lock().as_ref().and_then(|it| it.registered.clone()) else { return };
+    let Some(registered) = with_program(|it| it.registered.clone()).flatten() else { return };
     for address in THREAD_ROOTS.try_with(RefCell::take).unwrap_or_default() {
         // SAFETY: it was added.
         unsafe { (registered.remove_range)(address) };
