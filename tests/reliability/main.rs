@@ -10,6 +10,7 @@ mod forks;
 #[path = "../api/harness.rs"]
 mod harness;
 mod leaks;
+mod loader;
 mod policies;
 #[path = "../../runtime/tests/runtime/process.rs"]
 mod process;

@@ -17,7 +17,8 @@ pub(crate) fn in_own_process(test: impl FnOnce()) -> (ExitStatus, String) {
         env::var("CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER").ok().filter(|_| cfg!(target_arch = "aarch64"));
     let mut words: Vec<_> = runner.iter().flat_map(|runner| runner.split_whitespace()).map(Into::into).collect();
     words.push(env::current_exe().unwrap());
-    let arguments = [thread::current().name().unwrap(), "--exact", "--nocapture"].map(String::from);
+    let arguments =
+        [thread::current().name().unwrap(), "--exact", "--include-ignored", "--nocapture"].map(String::from);
     let output = Command::new(&words[0]).args(&words[1..]).args(arguments).env(MARK, "1").output().unwrap();
     (output.status, String::from_utf8_lossy(&output.stderr).into_owned())
 }

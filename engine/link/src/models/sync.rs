@@ -1,7 +1,7 @@
-//! The items of `sync.rs`, on Shuttle's scheduler. So a test in this crate can use a linker only within a model.
+//! The items of `threads/sync.rs`, on Shuttle's scheduler. So a test in this crate can use a linker only within a model.
 
 use std::ops::{Deref, DerefMut};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 pub(crate) use shuttle::sync::atomic::{AtomicU64, AtomicUsize};
 
@@ -69,15 +69,7 @@ impl Condvar {
         self.0.notify_all();
     }
 
-    pub(crate) fn wait<T>(&self, guard: &mut MutexGuard<'_, T>) {
-        guard.held = Some(self.0.wait(guard.held.take().unwrap()).unwrap());
-    }
-
-    pub(crate) fn wait_for<T>(&self, guard: &mut MutexGuard<'_, T>, _: Duration) {
-        self.wait(guard);
-    }
-
     pub(crate) fn wait_until<T>(&self, guard: &mut MutexGuard<'_, T>, _: Instant) {
-        self.wait(guard);
+        guard.held = Some(self.0.wait(guard.held.take().unwrap()).unwrap());
     }
 }

@@ -195,7 +195,7 @@ impl Linker {
         };
         let code = self.address_of_item(function.unit, section)?.wrapping_add_signed(offset as isize);
         let mut tables = self.lock();
-        if !tables.claims.is_outdated(Task::Compile(symbol)) {
+        if !tables.is_outdated(Task::Compile(symbol)) {
             self.set_place(&mut tables, symbol, code, Place::Foreign(code))?;
         }
         Ok(())

@@ -35,7 +35,7 @@ impl Linker {
             let mut plan = Plan::new(self);
             let uses = self.plan_uses(&mut plan, definition, source, &job.record, artefact);
             let mut tables = self.lock();
-            if tables.claims.is_outdated(task) || !job.record.holds(&tables) || tables.gate.is_closed() {
+            if tables.is_outdated(task) || !job.record.holds(&tables) || tables.gate.is_closed() {
                 return Ok(());
             }
             let uses = uses?;

@@ -110,8 +110,12 @@ impl Linker {
                 None => Ok(true),
             };
             drop(claim);
-            if !progressed? {
-                return Ok(None);
+            match progressed {
+                Ok(true) => {}
+                Ok(false) => return Ok(None),
+                // A thread that shared the claim was first, and the source has let the body go.
+                Err(_) if self.lock().code(symbol).is_some() => {}
+                Err(error) => return Err(error),
             }
         }
     }
@@ -168,7 +172,7 @@ impl Linker {
         let mut tables = self.lock();
         if tables.symbols.contains_key(target.symbol)
             && target.symbol != symbol
-            && !tables.claims.is_outdated(Task::Compile(symbol))
+            && !tables.is_outdated(Task::Compile(symbol))
         {
             let address = self.stub_of(&mut tables, target)?.address();
             self.set_place(&mut tables, symbol, address, Place::Forwarded(target.symbol))?;
@@ -188,7 +192,7 @@ impl Linker {
         // SAFETY: the caller vouches for the resolver, and only JIT frames can be abandoned.
         let chosen = unsafe { self.call_checked(|| runtime::call_ifunc_resolver(resolver))? };
         let mut tables = self.lock();
-        if !tables.claims.is_outdated(Task::Compile(symbol)) {
+        if !tables.is_outdated(Task::Compile(symbol)) {
             self.set_place(&mut tables, symbol, chosen, Place::Foreign(chosen))?;
         }
         Ok(())

@@ -1,8 +1,34 @@
 //! What the linker's protocols synchronise with. This crate's own tests get `models/sync.rs` in its place.
 
+use std::cell::Cell;
 pub(crate) use std::sync::atomic::{AtomicU64, AtomicUsize};
+use std::time::Instant;
 
-pub(crate) use parking_lot::{Condvar, Mutex, MutexGuard};
+pub(crate) use parking_lot::{Mutex, MutexGuard};
+
+pub(crate) struct Condvar(parking_lot::Condvar);
+
+impl Condvar {
+    pub(crate) fn new() -> Self {
+        Self(parking_lot::Condvar::new())
+    }
+
+    pub(crate) fn notify_all(&self) {
+        self.0.notify_all();
+    }
+
+    /// It may return early.
+    pub(crate) fn wait_until<T>(&self, guard: &mut MutexGuard<'_, T>, deadline: Instant) {
+        thread_local!(static HAS_WAITED: Cell<bool> = const { Cell::new(false) });
+        if HAS_WAITED.replace(true) {
+            self.0.wait_until(guard, deadline);
+        } else {
+            // A thread's first wait registers a destructor, which takes the dynamic loader's lock. Whoever holds that may
+            // need this mutex, so that wait is an empty one on another.
+            MutexGuard::unlocked(guard, || _ = Self::new().0.wait_until(&mut Mutex::new(()).lock(), Instant::now()));
+        }
+    }
+}
 
 /// Unlike the standard library's, it needs no allocation and also works while its thread ends.
 #[derive(Clone, Copy, PartialEq, Eq)]
