@@ -106,6 +106,26 @@ fn any_mapping_of_private_pages_may_fail() {
 }
 
 #[test]
+fn a_constant_that_cannot_be_written_stops_its_replacement() {
+    passes_in_own_process(|| {
+        for backing in [Backing::Shared, Backing::Private] {
+            let version = |limit| format!("@limit = constant i32 {limit}");
+            let engine = Engine::with_options(Options::new().backing(backing).reloadable(true));
+            let module = engine.add_text("limit.ll", &version(1)).unwrap();
+            let reload = |limit| unsafe {
+                engine.replacement().module(&module, engine.read_bytes("limit.ll", version(limit))?).commit().map(drop)
+            };
+            assert_eq!(read(&engine, "limit"), 1);
+            reload(2).unwrap();
+            assert!(fork(|| ())().success());
+            Shortage { concerned: is_mapping, first: 0, lasts: true }.start();
+            step(|| reload(3), || assert_eq!(read(&engine, "limit"), 2));
+            assert_eq!(read(&engine, "limit"), 3);
+        }
+    });
+}
+
+#[test]
 fn any_thread_may_fail_to_start() {
     let scenario = || {
         let thresholds = Thresholds { calls: 4, ..Thresholds::default() };

@@ -150,6 +150,7 @@ impl Linker {
         if !change.holds(&self.lock()) {
             return Ok(None);
         }
+        self.secure_constants(change)?;
         // Destructors need their module's names.
         self.finalise(&change.finalised()).unwrap_or_else(|error| self.notify(&error));
         let mut tables = self.lock();

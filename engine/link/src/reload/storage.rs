@@ -162,6 +162,17 @@ impl Linker {
         Ok(())
     }
 
+    /// Makes sure that constants can be written, while a failure still changes nothing. After a `fork` that takes new pages.
+    pub(super) fn secure_constants(&self, change: &Change) -> Result<()> {
+        let rewritten = change.pairs.iter().filter(|it| it.storage == Some(Storage::Rewritten));
+        for pair in rewritten.filter(|it| !change.comparison.is_writable(it.old)) {
+            let Some(first) = self.lock().data_of(pair.symbol).and_then(|data| data.part(0..1)) else { continue };
+            // SAFETY: the replacement's pin keeps the constant, which gets the byte that it has.
+            unsafe { self.runtime.write_data(first, 0, &contents(first), &[])? };
+        }
+        Ok(())
+    }
+
     /// Writes the new contents, now that all that they point to is defined.
     pub(super) fn fill_storage(&self, change: &Change, moved: &FxHashSet<SymbolId>) -> Result<()> {
         let mut outcome = Ok(());
