@@ -112,8 +112,9 @@ fn the_report_names_a_changed_function_that_cannot_leave_its_loop() {
     for (end, expected) in [("unreachable", "f"), ("ret i32 0", "")] {
         let version = |number| {
             format!(
-                "define i32 @f() {{
-                 entry: br i1 true, label %early, label %again
+                "@returns = global i1 true
+                 define i32 @f() {{
+                 entry: %returns = load i1, ptr @returns  br i1 %returns, label %early, label %again
                  early: ret i32 {number}
                  again: %go = phi i1 [ true, %entry ], [ %stop, %again ]  %stop = xor i1 %go, true
                         br i1 %go, label %again, label %done
