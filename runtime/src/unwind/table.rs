@@ -150,7 +150,8 @@ impl FunctionTable {
             entry.extent.store(PARKED, Relaxed);
         }
         // libgcc takes the table's lowest address for the start of what it covers, when registering and deregistering.
-        self.entries()[0].set_extent(self.code.start, 0);
+        // It takes one whose low 32 bits are zero for a deleted FDE's, and an odd address is never that.
+        self.entries()[0].set_extent(self.code.start - 1, 0);
     }
 
     /// The entry of the last block that starts at or before `address`.
@@ -215,5 +216,23 @@ impl Drop for FunctionTable {
         self.clear();
         // SAFETY: `register` registered it.
         unsafe { __deregister_frame(self.start as *const c_void) };
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::memory::Mapping;
+
+    #[test]
+    fn libgcc_finds_code_that_starts_at_a_multiple_of_4_gib() {
+        let room = Mapping::aligned(2 * page_size(), 1 << 32).unwrap();
+        let Range { start, end } = room.range();
+        // SAFETY: the pages are new, and outlast the table.
+        let table = unsafe { FunctionTable::register(start..start + page_size(), start + page_size()..end) }.unwrap();
+        table.append(start);
+        table.publish(Located { start, len: 16, token: 0 }, None);
+        // SAFETY: it takes any address.
+        assert!(!unsafe { _Unwind_Find_FDE(start as *const c_void, &mut [0; 3]) }.is_null());
     }
 }
