@@ -12,6 +12,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ptr;
 
 pub use route::ThreadLocalRoute;
+#[cfg(target_arch = "x86_64")]
+pub(crate) use threads::THREAD_KEY;
 pub(crate) use threads::Table;
 
 use crate::error::fatal;
@@ -55,8 +57,16 @@ enum Source {
         image: Vec<u8>,
     },
     Host(TlsIndex),
-    /// An offset from another variable, or else from the thread pointer.
-    Part(Option<ThreadLocal>, i64),
+    /// An offset from something else.
+    Part(Base, i64),
+}
+
+/// What the offset of a [`Source::Part`] counts from.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Base {
+    Variable(ThreadLocal),
+    ThreadPointer,
+    Null,
 }
 
 /// The address that code must call in place of `__tls_get_addr`.
@@ -79,7 +89,7 @@ pub(crate) extern "C" fn address_in_this_thread(descriptor: &Descriptor) -> usiz
 pub(crate) struct ThreadLocals {
     live: BTreeSet<ThreadLocal>,
     /// Those that are a [`Source::Part`].
-    parts: BTreeMap<(Option<ThreadLocal>, i64), ThreadLocal>,
+    parts: BTreeMap<(Base, i64), ThreadLocal>,
 }
 
 impl Drop for ThreadLocals {
@@ -111,20 +121,25 @@ impl Runtime {
 
     /// Refers to the bytes of a live variable from `offset` on. The result is freed with that variable.
     pub fn thread_local_part(&self, whole: ThreadLocal, offset: i64) -> Result<ThreadLocal> {
-        if offset == 0 { Ok(whole) } else { self.part(Some(whole), offset) }
+        if offset == 0 { Ok(whole) } else { self.part(Base::Variable(whole), offset) }
     }
 
     /// A variable whose address is each thread's thread pointer. It is never freed.
     pub fn thread_pointer(&self) -> Result<ThreadLocal> {
-        self.part(None, 0)
+        self.part(Base::ThreadPointer, 0)
     }
 
-    fn part(&self, whole: Option<ThreadLocal>, offset: i64) -> Result<ThreadLocal> {
-        if let Some(known) = self.with_state(|state| Ok(state.thread_locals.parts.get(&(whole, offset)).copied()))? {
+    /// A variable whose address is null, for a weak reference to one that nothing defines. It is never freed.
+    pub fn missing_thread_local(&self) -> Result<ThreadLocal> {
+        self.part(Base::Null, 0)
+    }
+
+    fn part(&self, base: Base, offset: i64) -> Result<ThreadLocal> {
+        if let Some(known) = self.with_state(|state| Ok(state.thread_locals.parts.get(&(base, offset)).copied()))? {
             return Ok(known);
         }
-        let part = self.add_descriptor(Source::Part(whole, offset))?;
-        self.with_state(|state| Ok(*state.thread_locals.parts.entry((whole, offset)).or_insert(part)))
+        let part = self.add_descriptor(Source::Part(base, offset))?;
+        self.with_state(|state| Ok(*state.thread_locals.parts.entry((base, offset)).or_insert(part)))
     }
 
     fn add_descriptor(&self, source: Source) -> Result<ThreadLocal> {
@@ -182,7 +197,7 @@ impl Runtime {
         self.with_existing_state(|state| {
             let mut dead = vec![variable];
             while let Some(variable) = dead.pop() {
-                let parts = (Some(variable), i64::MIN)..=(Some(variable), i64::MAX);
+                let parts = (Base::Variable(variable), i64::MIN)..=(Base::Variable(variable), i64::MAX);
                 dead.extend(state.thread_locals.parts.extract_if(parts, |_, _| true).map(|(_, part)| part));
                 state.thread_locals.live.remove(&variable);
                 // SAFETY: passed on to the caller.

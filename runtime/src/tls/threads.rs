@@ -6,12 +6,12 @@
 
 use std::alloc::Layout;
 use std::ffi::c_void;
-use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU32, AtomicUsize};
 use std::{io, iter, ptr, slice};
 
 use super::pool::Pool;
-use super::{Descriptor, Source};
+use super::{Base, Descriptor, Source};
 use crate::fork::Lock;
 use crate::thread_state::Uninterrupted;
 use crate::{Error, Result, arch};
@@ -29,16 +29,19 @@ pub(crate) struct Table {
 /// The resolvers rely on its being 16 bytes long, with the address first.
 #[repr(C)]
 struct Entry {
-    /// Zero until the thread uses the variable.
+    /// Zero until the thread uses the variable, and for one whose address is null.
     address: AtomicUsize,
     /// The size of the block, or zero if it is not the entry's own.
     size: AtomicUsize,
 }
 
+/// What [`THREAD_KEY`] holds, from a thread's first use of a variable until it starts to exit.
+#[repr(C)]
 struct Thread {
+    /// First, for x86-64's resolver.
+    table: *mut Table,
     next: *mut Thread,
     size: usize,
-    table: *mut Table,
     /// The process and thread ids, once it is exiting.
     exiting: Option<(libc::pid_t, libc::pid_t)>,
 }
@@ -47,8 +50,6 @@ struct Threads {
     first: *mut Thread,
     exiting: usize,
     pool: Pool,
-    /// Its destructor tells us that a thread is exiting.
-    key: Option<libc::pthread_key_t>,
 }
 
 // SAFETY: the pointers are to blocks of the pool, which any thread may use under the lock.
@@ -60,8 +61,23 @@ struct Indices {
 }
 
 /// Signal handlers take this lock, so it is held only with signals blocked, and never over a call to `malloc`.
-static THREADS: Lock<Threads> = Lock::new(Threads { first: ptr::null_mut(), exiting: 0, pool: Pool::EMPTY, key: None });
+static THREADS: Lock<Threads> = Lock::new(Threads { first: ptr::null_mut(), exiting: 0, pool: Pool::EMPTY });
 static INDICES: Lock<Indices> = Lock::new(Indices { next: 0, free: Vec::new() });
+
+/// Its destructor tells us that a thread is exiting. libc refuses to set or get [`NO_KEY`].
+pub(crate) static THREAD_KEY: AtomicU32 = AtomicU32::new(NO_KEY);
+const NO_KEY: libc::pthread_key_t = libc::pthread_key_t::MAX;
+
+/// Threads may outlive this library, and the key's destructor with it.
+#[used]
+#[unsafe(link_section = ".fini_array")]
+static AT_UNLOAD: extern "C" fn() = {
+    extern "C" fn delete_key() {
+        // SAFETY: the key is ours or is refused, and all that goes with it is the news of threads that exit.
+        unsafe { libc::pthread_key_delete(THREAD_KEY.swap(NO_KEY, Relaxed)) };
+    }
+    delete_key
+};
 
 fn with_threads<R>(work: impl FnOnce(&mut Threads) -> R) -> R {
     let _quiet = Uninterrupted::new();
@@ -94,8 +110,9 @@ pub(super) fn instantiate(descriptor: &Descriptor) -> Result<usize> {
     let borrowed = match descriptor.source {
         Source::Host(ref variable) => variable.address(),
         // SAFETY: a part is freed with its whole.
-        Source::Part(Some(whole), offset) => unsafe { whole.address() }?.wrapping_add_signed(offset as isize),
-        Source::Part(None, offset) => arch::thread_pointer().wrapping_add_signed(offset as isize),
+        Source::Part(Base::Variable(whole), offset) => unsafe { whole.address() }?.wrapping_add_signed(offset as isize),
+        Source::Part(Base::ThreadPointer, offset) => arch::thread_pointer().wrapping_add_signed(offset as isize),
+        Source::Part(Base::Null, offset) => offset as usize,
         Source::Image { .. } => 0,
     };
     with_threads(|threads| {
@@ -127,7 +144,7 @@ pub(super) fn new_index() -> Result<usize> {
         let mut key = 0;
         // SAFETY: `key` is a local, and the destructor takes what `add_thread` stores.
         match unsafe { libc::pthread_key_create(&mut key, Some(note_exit)) } {
-            0 => with_threads(|threads| threads.key = Some(key)),
+            0 => THREAD_KEY.store(key, Relaxed),
             errno => return Err(Error::System { action: "create a thread key", errno }),
         }
     }
@@ -194,12 +211,10 @@ impl Threads {
         self.reap();
         let (block, size) = self.pool.allocate(Layout::new::<Thread>())?;
         let thread = block as *mut Thread;
-        // SAFETY: the block is new, and the key is ours.
+        // SAFETY: the block is new, and the key is ours or is refused.
         unsafe {
             thread.write(Thread { next: self.first, size, table: ptr::null_mut(), exiting: None });
-            if let Some(key) = self.key {
-                libc::pthread_setspecific(key, thread.cast());
-            }
+            libc::pthread_setspecific(THREAD_KEY.load(Relaxed), thread.cast());
         }
         self.first = thread;
         Ok(thread)

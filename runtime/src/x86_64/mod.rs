@@ -8,7 +8,6 @@ mod stubs;
 mod switches;
 mod thread_locals;
 
-use std::cell::Cell;
 use std::ops::Range;
 
 pub(crate) use decode::Walk;
@@ -18,10 +17,9 @@ pub(crate) use libc::getauxval as auxiliary_value;
 pub(crate) use relocations::*;
 pub(crate) use stubs::*;
 pub(crate) use switches::{DEFAULT_FLOAT_STATE, call_on_stack, call_with_landing, land, swap_float_state};
-pub(crate) use thread_locals::{thread_pointer, tls_resolver};
+pub(crate) use thread_locals::{thread_pointer, thread_table, tls_resolver};
 
 use crate::Result;
-use crate::tls::Table;
 
 pub(crate) const ELF_MACHINE: u16 = object::elf::EM_X86_64;
 /// What debuggers write for a breakpoint: `int3`.
@@ -32,13 +30,4 @@ pub(crate) const DWARF_RETURN_ADDRESS: u8 = 16;
 /// Makes new code safe to run on every core. Here the hardware keeps instruction caches coherent.
 pub(crate) fn synchronise_code(_: Range<usize>) -> Result<()> {
     Ok(())
-}
-
-/// The cell that points to the calling thread's table of variables.
-#[inline]
-pub(crate) fn thread_table() -> *mut *mut Table {
-    thread_local! {
-        static TABLE: Cell<*mut Table> = const { Cell::new(std::ptr::null_mut()) };
-    }
-    TABLE.with(Cell::as_ptr)
 }

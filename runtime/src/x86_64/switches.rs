@@ -6,6 +6,52 @@ use std::ffi::c_void;
 use crate::first_call::first_call;
 use crate::stacks::Entry;
 
+/// Starts a function with a frame record.
+macro_rules! enter {
+    () => {
+        ".cfi_startproc
+        push rbp
+        .cfi_def_cfa_offset 16
+        .cfi_offset rbp, -16
+        mov rbp, rsp
+        .cfi_def_cfa_register rbp"
+    };
+}
+
+/// Saves `components` of the vector and x87 units in `save_area` more bytes of stack, and changes `rax` and `rdx`.
+/// `xsave` writes only some bits of its header, and `xrstor` demands that the rest be zero.
+macro_rules! save_vectors {
+    () => {
+        "sub rsp, {save_area}
+        and rsp, -64
+        .if {xsave}
+        xor edx, edx
+        .irp offset, 512, 520, 528, 536, 544, 552, 560, 568
+        mov [rsp + \\offset], rdx
+        .endr
+        mov eax, {components}
+        xsave64 [rsp]
+        .else
+        fxsave64 [rsp]
+        .endif"
+    };
+}
+
+/// Loads what `save_vectors!` saved, and changes `rax` and `rdx`.
+macro_rules! restore_vectors {
+    () => {
+        ".if {xsave}
+        xor edx, edx
+        mov eax, {components}
+        xrstor64 [rsp]
+        .else
+        fxrstor64 [rsp]
+        .endif"
+    };
+}
+
+pub(super) use {enter, restore_vectors, save_vectors};
+
 /// The `xsave` components that can hold arguments or modes: x87, SSE, and the upper parts of ymm0-15 and zmm0-15.
 const COMPONENTS: u32 = 0b100_0111;
 /// They end at byte 1,664 on Intel's processors, and earlier on AMD's.
@@ -22,42 +68,19 @@ pub(super) fn trampoline_address() -> usize {
 #[unsafe(naked)]
 unsafe extern "C" fn trampoline<const XSAVE: u8>() {
     naked_asm!(
-        ".cfi_startproc",
-        "push rbp",
-        ".cfi_def_cfa_offset 16",
-        ".cfi_offset rbp, -16",
-        "mov rbp, rsp",
-        ".cfi_def_cfa_register rbp",
+        enter!(),
         ".irp register, rax, rcx, rdx, rsi, rdi, r8, r9, r10",
         "push \\register",
         ".endr",
         "push {default_mxcsr}",
-        "sub rsp, {save_area}",
-        "and rsp, -64",
-        ".if {xsave}",
-        // `xsave` writes only some bits of its header, and `xrstor` demands that the rest be zero.
-        "xor edx, edx",
-        ".irp offset, 512, 520, 528, 536, 544, 552, 560, 568",
-        "mov [rsp + \\offset], rdx",
-        ".endr",
-        "mov eax, {components}",
-        "xsave64 [rsp]",
-        ".else",
-        "fxsave64 [rsp]",
-        ".endif",
+        save_vectors!(),
         "fninit",
         "ldmxcsr [rbp - 72]",
         "mov rdi, r11",
         "mov rsi, [rbp + 8]",
         "call {first_call}",
         "mov r11, rax",
-        ".if {xsave}",
-        "xor edx, edx",
-        "mov eax, {components}",
-        "xrstor64 [rsp]",
-        ".else",
-        "fxrstor64 [rsp]",
-        ".endif",
+        restore_vectors!(),
         "lea rsp, [rbp - 64]",
         ".irp register, r10, r9, r8, rdi, rsi, rdx, rcx, rax, rbp",
         "pop \\register",
@@ -86,12 +109,7 @@ pub(crate) extern "C" fn swap_float_state(new: u64) -> u64 {
 #[unsafe(naked)]
 pub(crate) unsafe extern "C-unwind" fn call_on_stack(argument: *mut c_void, entry: Entry, top: usize) {
     naked_asm!(
-        ".cfi_startproc",
-        "push rbp",
-        ".cfi_def_cfa_offset 16",
-        ".cfi_offset rbp, -16",
-        "mov rbp, rsp",
-        ".cfi_def_cfa_register rbp",
+        enter!(),
         "mov rsp, rdx",
         "call rsi",
         "leave",

@@ -1,19 +1,25 @@
-//! How x86-64 code that expects a thread-local descriptor finds its variable.
+//! How x86-64 code finds its thread's variables.
 
 use std::arch::{asm, naked_asm};
+use std::cell::Cell;
 use std::mem::offset_of;
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::Relaxed;
 
-use super::thread_table;
-use crate::tls::{Descriptor, Table, address_in_this_thread};
+use super::switches::{enter, restore_vectors, save_vectors};
+use crate::tls::{Descriptor, THREAD_KEY, Table, address_in_this_thread};
 
 /// The `xsave` components that libc may change: x87, SSE, AVX and AVX-512.
 const COMPONENTS: u32 = 0b1110_0111;
 /// They end at byte 2,688.
 const SAVE_AREA: usize = 2752;
 
-static HAS_XSAVE: AtomicBool = AtomicBool::new(false);
+/// The cell that points to the calling thread's table of variables.
+#[inline]
+pub(crate) fn thread_table() -> *mut *mut Table {
+    thread_local! {
+        static TABLE: Cell<*mut Table> = const { Cell::new(std::ptr::null_mut()) };
+    }
+    TABLE.with(Cell::as_ptr)
+}
 
 pub(crate) fn thread_pointer() -> usize {
     let pointer;
@@ -24,45 +30,26 @@ pub(crate) fn thread_pointer() -> usize {
 
 /// The first word of a thread-local descriptor.
 pub(crate) fn tls_resolver() -> usize {
-    HAS_XSAVE.store(is_x86_feature_detected!("xsave"), Relaxed);
+    let resolve = if is_x86_feature_detected!("xsave") { resolve::<1> } else { resolve::<0> };
     resolve as *const () as usize
 }
 
-#[repr(C)]
-struct Found {
-    address: usize,
-    table_cell: *mut *mut Table,
-}
-
-extern "C" fn first_use(descriptor: &Descriptor) -> Found {
-    Found { address: address_in_this_thread(descriptor), table_cell: thread_table() }
-}
-
 /// Turns the descriptor in `rax` into its variable's offset from the thread pointer, and changes no other register but
-/// the flags. Assembly cannot name one of Rust's thread-locals, so it keeps the address of [`thread_table`] in its own.
+/// the flags.
+///
+/// It finds the table through the thread key, since `pthread_getspecific` uses only integer registers. A thread-local
+/// would not do: in a library that `dlopen` has loaded, glibc before 2.40 lets its first use change vector registers.
 #[unsafe(naked)]
-unsafe extern "C" fn resolve() {
+unsafe extern "C" fn resolve<const XSAVE: u8>() {
     naked_asm!(
-        ".pushsection .tbss, \"awT\", @nobits",
-        ".balign 8",
-        ".type hotlink_table_cell, @tls_object",
-        "hotlink_table_cell: .zero 8",
-        ".popsection",
-        ".cfi_startproc",
-        "push rbp",
-        ".cfi_def_cfa_offset 16",
-        ".cfi_offset rbp, -16",
-        "mov rbp, rsp",
-        ".cfi_def_cfa_register rbp",
-        "push rdi",
-        "push rcx",
-        "push rbx",
+        enter!(),
+        ".irp register, rcx, rdx, rsi, rdi, r8, r9, r10, r11, rax",
+        "push \\register",
+        ".endr",
         "and rsp, -16",
-        "mov rdi, rax",
-        "lea rax, [rip + hotlink_table_cell@TLSDESC]",
-        "call qword ptr [rax + hotlink_table_cell@TLSCALL]",
-        "mov rbx, rax",
-        "mov rax, fs:[rax]",
+        "mov edi, [rip + {key}]",
+        "call qword ptr [rip + {get_specific}@GOTPCREL]",
+        "mov rdi, [rbp - 72]",
         "test rax, rax",
         "jz 3f",
         "mov rax, [rax]",
@@ -70,14 +57,15 @@ unsafe extern "C" fn resolve() {
         "cmp rcx, [rax + {capacity}]",
         "jae 3f",
         "shl rcx, 4",
-        "mov rax, [rax + rcx + {entries}]",
-        "test rax, rax",
+        "mov rcx, [rax + rcx + {entries}]",
+        "test rcx, rcx",
         "jz 3f",
         "2:",
+        "mov rax, rcx",
         "sub rax, fs:[0]",
-        "lea rsp, [rbp - 24]",
+        "lea rsp, [rbp - 64]",
         ".cfi_remember_state",
-        ".irp register, rbx, rcx, rdi, rbp",
+        ".irp register, r11, r10, r9, r8, rdi, rsi, rdx, rcx, rbp",
         "pop \\register",
         ".endr",
         ".cfi_def_cfa rsp, 8",
@@ -85,47 +73,20 @@ unsafe extern "C" fn resolve() {
         "ret",
         ".cfi_restore_state",
         "3:",
-        "lea rsp, [rbp - 24]",
-        ".irp register, rdx, rsi, r8, r9, r10, r11",
-        "push \\register",
-        ".endr",
-        "sub rsp, {save_area}",
-        "and rsp, -64",
-        "cmp byte ptr [rip + {has_xsave}], 0",
-        "je 4f",
-        // `xsave` writes only some bits of its header, and `xrstor` demands that the rest be zero.
-        "xor edx, edx",
-        ".irp offset, 512, 520, 528, 536, 544, 552, 560, 568",
-        "mov [rsp + \\offset], rdx",
-        ".endr",
-        "mov eax, {components}",
-        "xsave64 [rsp]",
+        save_vectors!(),
         "call {first_use}",
-        "mov fs:[rbx], rdx",
         "mov rcx, rax",
-        "xor edx, edx",
-        "mov eax, {components}",
-        "xrstor64 [rsp]",
-        "mov rax, rcx",
-        "jmp 5f",
-        "4:",
-        "fxsave64 [rsp]",
-        "call {first_use}",
-        "mov fs:[rbx], rdx",
-        "fxrstor64 [rsp]",
-        "5:",
-        "lea rsp, [rbp - 72]",
-        ".irp register, r11, r10, r9, r8, rsi, rdx",
-        "pop \\register",
-        ".endr",
+        restore_vectors!(),
         "jmp 2b",
         ".cfi_endproc",
+        key = sym THREAD_KEY,
+        get_specific = sym libc::pthread_getspecific,
         index = const offset_of!(Descriptor, index),
         capacity = const offset_of!(Table, capacity),
         entries = const size_of::<Table>(),
+        xsave = const XSAVE,
         components = const COMPONENTS,
         save_area = const SAVE_AREA,
-        has_xsave = sym HAS_XSAVE,
-        first_use = sym first_use,
+        first_use = sym address_in_this_thread,
     )
 }

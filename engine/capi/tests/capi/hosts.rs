@@ -44,6 +44,18 @@ fn every_function_works() {
 }
 
 #[test]
+fn the_library_may_be_opened_late_and_closed_early() {
+    let folder = tempfile::tempdir().unwrap();
+    let [source, object, host] = ["scale.c", "scale.o", "host"].map(|name| folder.path().join(name));
+    let scale = "_Thread_local int own = 1; double scale(double a, double b) { return a * b + own++ + a; }";
+    std::fs::write(&source, scale).unwrap();
+    succeed(c_compiler().args(["-O2", "-c", "-o"]).args([&object, &source]));
+    let loaded = in_repository("engine/capi/tests/capi/loaded.c");
+    succeed(c_compiler().arg(loaded).args(["-ldl", "-lpthread", "-o"]).arg(&host));
+    assert_eq!(succeed(program(&host).arg(LIBRARIES.join("libhotlink.so")).arg(object)), "9\n9\nended\n");
+}
+
+#[test]
 #[ignore = "needs valgrind"]
 #[cfg(target_arch = "x86_64")]
 fn the_c_hosts_are_clean_under_valgrind() {

@@ -181,7 +181,7 @@ impl Linker {
         let is_data = tables.symbols[symbol].definition().is_some_and(|it| tables.item(it).kind.is_data());
         Ok(Some(match purpose {
             _ if is_data && !tables.symbols[symbol].place.is_data() => return Ok(None),
-            Purpose::ThreadLocal => Target::ThreadLocal(self.thread_local_of(tables, target)?),
+            Purpose::ThreadLocal => Target::ThreadLocal(self.thread_local_for(tables, Use { target, ..used })?),
             Purpose::Call if !is_data => Target::Address(self.stub_of(tables, target)?.address()),
             Purpose::CallThroughCell if !is_data => Target::Slot(self.stub_of(tables, target)?.slot()),
             _ => Target::Address(self.address_of(tables, Use { target, code: None, ..used })?),

@@ -75,6 +75,16 @@ impl Linker {
         Ok(stub)
     }
 
+    /// The descriptor for a use of a thread-local, which may be weak.
+    pub(crate) fn thread_local_for(&self, tables: &mut Tables, Use { target, weak, .. }: Use) -> Result<ThreadLocal> {
+        let symbol = &mut tables.symbols[target.symbol];
+        if weak && symbol.origin == Origin::Undefined {
+            symbol.past |= Past::NULL;
+            return Ok(self.runtime.missing_thread_local()?);
+        }
+        self.thread_local_of(tables, target)
+    }
+
     /// The descriptor of a thread-local that a committed plan covers.
     pub(crate) fn thread_local_of(&self, tables: &mut Tables, target: Resolved) -> Result<ThreadLocal> {
         let id = target.symbol;
