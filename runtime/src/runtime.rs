@@ -82,6 +82,8 @@ pub enum Access {
     Writable,
     /// Read it. A write faults.
     ReadOnly,
+    /// Read it and run it. A write faults.
+    Executable,
 }
 
 /// A variable, a constant, or the room of [`NativeCode`](crate::NativeCode).
@@ -309,8 +311,18 @@ impl Runtime {
     /// Allocates zeroed data. It is [near](Self::is_near) unless it would take the reserved range past half full and
     /// is at least 128 KiB large.
     pub fn new_data(&self, size: usize, align: usize, access: Access) -> Result<Data> {
-        let kind = if access == Access::Writable { Kind::Writable } else { Kind::ReadOnly };
-        self.with_state(|state| Ok(Data::whole(state.memory.allocate(kind, size, align)?, size)))
+        let block = self.with_state(|State { memory, .. }| match access {
+            Access::Writable => memory.allocate(Kind::Writable, size, align),
+            Access::ReadOnly => memory.allocate(Kind::ReadOnly, size, align),
+            Access::Executable => {
+                let zero = |_, bytes: &mut [u8]| {
+                    bytes.fill(0);
+                    Ok(())
+                };
+                memory.add_code(size, align, zero).map(|(block, ())| block)
+            }
+        });
+        Ok(Data::whole(block?, size))
     }
 
     /// Writes `bytes` at `offset` in `data`, even if it is read-only, and applies `relocations` to them.
@@ -331,10 +343,10 @@ impl Runtime {
             // SAFETY: the range lies in the data, and the caller vouches for the rest.
             return plan.write(start, unsafe { std::slice::from_raw_parts_mut(start as *mut u8, bytes.len()) });
         }
+        let (kind, range) = (data.block.kind, start..start + bytes.len());
         // SAFETY: the range lies in the block, and the caller vouches for the rest.
-        self.with_state(|state| unsafe {
-            state.memory.write(data.block.kind, start..start + bytes.len(), |out| plan.write(start, out))
-        })
+        self.with_state(|state| unsafe { state.memory.write(kind, range.clone(), |out| plan.write(start, out)) })?;
+        if kind == Kind::Code { arch::synchronise_code(range) } else { Ok(()) }
     }
 
     /// Frees data.

@@ -78,9 +78,10 @@ impl Chunk {
             Writer::InPlace => start,
             Writer::View { view, .. } => {
                 // Pages that are in both views count twice in the process's resident size.
-                let written = view.range().start..view.range().start + ((from - self.pages.start) & !(page_size() - 1));
-                mapping::hide_shared(written.start.max(written.end.saturating_sub(2 * PREFAULT.end))..written.end);
-                view.range().start + (start - self.pages.start)
+                let (base, written) = (view.range().start, (from - self.pages.start) & !(page_size() - 1));
+                // SAFETY: the pages are the view's, which are shared.
+                unsafe { mapping::hide_shared(base + written.saturating_sub(2 * PREFAULT.end)..base + written) };
+                base + (start - self.pages.start)
             }
             Writer::Swap => return,
         };

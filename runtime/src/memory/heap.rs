@@ -106,6 +106,11 @@ fn size_class(size: usize, granule: usize) -> usize {
     size.max(1).next_multiple_of((size.next_power_of_two() / 16).max(granule))
 }
 
+/// The whole pages in which a block fits, wherever they start.
+fn room_for(len: usize, align: usize) -> usize {
+    (len + align.saturating_sub(page_size())).next_multiple_of(page_size())
+}
+
 impl Heap {
     pub(super) fn new(kind: Kind, backing: Backing) -> Heap {
         let (regions, free) = Default::default();
@@ -123,15 +128,17 @@ impl Heap {
         let granule = if self.kind == Kind::Code { 16 } else { 8 };
         let (capacity, align) = (size_class(layout.size(), granule), layout.align().max(granule));
         let wanted = Block { capacity, align_log2: align.ilog2() as u8, kind: self.kind, start: 0 };
-        let start =
-            match self.free.range(wanted..Block { start: usize::MAX, ..wanted }).next().filter(|_| cuts.is_empty()) {
-                Some(&block) => self.reuse(block)?,
-                None => match self.regions.get_mut(&self.current).and_then(|region| region.bump(capacity, align, cuts))
-                {
-                    Some(start) => start,
-                    None => self.grow(capacity, align, cuts, space, functions)?,
-                },
-            };
+        let freed = self.free.range(wanted..Block { start: usize::MAX, ..wanted }).next().filter(|_| cuts.is_empty());
+        let start = if self.kind != Kind::Code && align >= page_size() {
+            // The program may `mprotect` such data, so its pages must be neither reused nor shared over a fork.
+            self.allocate_alone(capacity, align, Backing::Private, space)?
+        } else if let Some(&block) = freed {
+            self.reuse(block)?
+        } else if let Some(start) = self.regions.get_mut(&self.current).and_then(|it| it.bump(capacity, align, cuts)) {
+            start
+        } else {
+            self.grow(capacity, align, cuts, space, functions)?
+        };
         self.bytes_in_use += capacity;
         self.cuts += cuts.len();
         Ok(Block { start, ..wanted })
@@ -156,11 +163,9 @@ impl Heap {
         space: &mut Space,
         functions: &FunctionMap,
     ) -> Result<usize> {
-        let needed = (len + align.saturating_sub(page_size())).next_multiple_of(page_size());
-        let full = Error::AddressSpaceFull { size: len };
+        let needed = room_for(len, align);
         if self.kind != Kind::Code && needed >= LARGE {
-            let start = self.add_large_region(needed, space)?;
-            return self.region(start).bump(len, align, cuts).ok_or(full);
+            return self.allocate_alone(len, align, self.backing, space);
         }
         let is_spare = |it: &Region| it.chunk.used() == 0 && it.chunk.pages().len() >= needed && it.can_describe(cuts);
         let spare = self.regions.iter().find(|(_, region)| is_spare(region));
@@ -170,24 +175,25 @@ impl Heap {
         };
         let previous = std::mem::replace(&mut self.current, start);
         self.release_if_empty(previous, space);
-        self.region(start).bump(len, align, cuts).ok_or(full)
+        self.region(start).bump(len, align, cuts).ok_or(Error::AddressSpaceFull { size: len })
     }
 
-    /// Large data stays near only while that leaves half of the reserved range free.
-    fn add_large_region(&mut self, len: usize, space: &mut Space) -> Result<usize> {
-        let near = space.free_bytes().saturating_sub(len) >= space.range().len() / 2;
-        let (pages, own_mapping) = match near.then(|| space.take(len).ok()).flatten() {
+    /// Gives data a region to itself. Large data stays near only while that leaves half of the reserved range free.
+    fn allocate_alone(&mut self, len: usize, align: usize, backing: Backing, space: &mut Space) -> Result<usize> {
+        let needed = room_for(len, align);
+        let near = needed < LARGE || space.free_bytes().saturating_sub(needed) >= space.range().len() / 2;
+        let (pages, own_mapping) = match near.then(|| space.take(needed).ok()).flatten() {
             Some(pages) => (pages, None),
-            None => Mapping::private(len, Protection::None).map(|own| (own.range(), Some(own)))?,
+            None => Mapping::private(needed, Protection::None).map(|own| (own.range(), Some(own)))?,
         };
         // SAFETY: the pages were just taken, and the region keeps them.
-        let chunk = unsafe { Chunk::map(pages.clone(), self.kind.protection(), self.backing) };
+        let chunk = unsafe { Chunk::map(pages.clone(), self.kind.protection(), backing) };
         if chunk.is_err() && own_mapping.is_none() {
             // SAFETY: nothing has used them.
             unsafe { space.give_back(pages.clone()) };
         }
         self.regions.insert(pages.start, Region { chunk: chunk?, live_blocks: 0, functions: None, own_mapping });
-        Ok(pages.start)
+        self.region(pages.start).bump(len, align, &[]).ok_or(Error::AddressSpaceFull { size: len })
     }
 
     fn add_region(&mut self, needed: usize, cuts: usize, space: &mut Space, functions: &FunctionMap) -> Result<usize> {

@@ -135,7 +135,11 @@ pub(crate) fn prefault(pages: Range<usize>) {
 }
 
 /// Takes shared pages out of one view until it touches them again. They keep their contents.
-pub(super) fn hide_shared(pages: Range<usize>) {
+///
+/// # Safety
+///
+/// The pages must be shared, since private ones would be zeroed.
+pub(super) unsafe fn hide_shared(pages: Range<usize>) {
     // SAFETY: on shared pages this advice changes no contents.
     unsafe { libc::madvise(pages.start as *mut c_void, pages.len(), libc::MADV_DONTNEED) };
 }

@@ -195,12 +195,18 @@ impl Linker {
         let dangling = || Error::new(ErrorKind::Internal, "a relocation refers to nothing");
         let used = |index: u32| uses.get(index as usize).copied().flatten().ok_or_else(dangling);
         Ok(match reference {
-            Reference::Slot(index) => Target::Slot(self.stub_of(tables, used(index)?.target)?.slot()),
+            Reference::Slot(index) => match used(index)? {
+                // The program knows that it calls a variable, and so has put machine code there.
+                data if !data.is_function && tables.symbols[data.target.symbol].place.is_data() => {
+                    Target::Address(self.address_of(tables, data)?)
+                }
+                function => Target::Slot(self.stub_of(tables, function.target)?.slot()),
+            },
             Reference::Address(index) => Target::Address(match uses.get(index as usize) {
                 Some(None) => function.state().ok_or_else(dangling)?.address(),
                 _ => self.address_of(tables, used(index)?)?,
             }),
-            Reference::ThreadLocal(index) => Target::ThreadLocal(self.thread_local_of(tables, used(index)?.target)?),
+            Reference::ThreadLocal(index) => Target::ThreadLocal(self.thread_local_for(tables, used(index)?)?),
             Reference::Own => Target::Own,
             Reference::TlsGetAddr => Target::Address(runtime::tls_get_addr()),
         })

@@ -8,6 +8,7 @@ use hotlink_runtime::{Access, Data};
 
 use super::plan::Use;
 use crate::native::PlannedSection;
+use crate::symbols::sections::is_text;
 use crate::tables::{Definition, Place, SymbolId, Tables};
 use crate::{Error, ErrorKind, Fixup, ItemKind, Linker, Result, Variable};
 
@@ -61,7 +62,11 @@ impl Linker {
         } else if let Some(&room) = tables.sections.reserved.get(&planned.definition) {
             Place::Data(Box::new(room))
         } else {
-            let access = if writable { Access::Writable } else { Access::ReadOnly };
+            let access = match tables.source(planned.definition).section(planned.definition.index) {
+                _ if writable => Access::Writable,
+                Some(section) if is_text(section) => Access::Executable,
+                _ => Access::ReadOnly,
+            };
             Place::Data(Box::new(self.runtime.new_data(size, align, access)?))
         };
         Ok(())

@@ -73,6 +73,11 @@ pub(crate) fn has_bounds(section: &[u8]) -> bool {
     section.iter().all(|&byte| byte.is_ascii_alphanumeric() || byte == b'_')
 }
 
+/// Whether a linker puts a section among the code, so that a constant in it can be run.
+pub(crate) fn is_text(section: &[u8]) -> bool {
+    section == b".text" || section.starts_with(b".text.")
+}
+
 /// The section of a variable, if it is one that has bounds.
 fn section_of(source: &dyn Source, index: u32) -> Option<&[u8]> {
     let item = source.item(index);

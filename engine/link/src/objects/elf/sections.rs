@@ -9,6 +9,7 @@ use object::{SectionFlags, SectionKind, elf};
 use super::{Position, Writer, require_writable_name};
 use crate::objects::piece::{Class, Part, Stored, pointer};
 use crate::objects::roots::PREINIT_ARRAY;
+use crate::symbols::sections::is_text;
 use crate::tables::{Definition, Name};
 use crate::{Error, ErrorKind, Result};
 
@@ -77,6 +78,7 @@ impl Writer<'_> {
         match stored.class {
             Class::Code => CODE,
             Class::Constant if self.holds_addresses(stored, Part::Body) => RELOCATED,
+            Class::Constant if stored.section.as_deref().is_some_and(is_text) => CODE,
             Class::Constant if stored.size > MAX_ZERO_CONSTANT && is_zero() => ZEROES,
             Class::Constant => CONSTANTS,
             Class::Variable if is_zero() => ZEROES,
