@@ -66,20 +66,16 @@ impl Drop for ForkGuard {
     }
 }
 
-/// A number that changes with each `fork`, in parent and child.
-pub fn fork_count() -> u64 {
-    FORKS.load(Acquire)
-}
-
 /// Whether this is a child that ran no fork handlers, as after `vfork`. It may be using its parent's memory, in which
 /// a thread of its own would leave locks held when `exec` ends it.
 pub fn is_vfork_child() -> bool {
     PROCESS.load(Relaxed) != std::process::id()
 }
 
-/// [`fork_count`], or `None` in a fork handler, which cannot tell on which side of the fork it runs.
+/// A number that changes with each `fork`, in parent and child. It is `None` in a fork handler, which cannot tell on
+/// which side of the fork it runs.
 pub(crate) fn epoch() -> Option<u64> {
-    (GATE.load(Acquire) != CLOSED).then(fork_count)
+    (GATE.load(Acquire) != CLOSED).then(|| FORKS.load(Acquire))
 }
 
 /// Installs the fork handlers, once for the process.

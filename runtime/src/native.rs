@@ -9,7 +9,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use crate::memory::Kind;
 use crate::relocate::Plan;
-use crate::unwind::fold_part;
+use crate::unwind::fold_fragment;
 use crate::{Data, Error, Located, Relocation, RelocationFault, Result, Runtime, Target, arch};
 
 /// What a relocation of a native object does with its symbol, and so which [`Target`] it needs.
@@ -138,7 +138,7 @@ impl Runtime {
             }
             let fill = |bytes: &mut [u8]| -> Result<Vec<_>> {
                 plan.write(start, bytes)?;
-                let mut fold = |part: &Part, at| fold_part(bytes, start, start + part.range.start, at);
+                let mut fold = |part: &Part, at| fold_fragment(bytes, start, start + part.range.start, at);
                 parts.iter().map(|part| part.eh_frame.map(|at| fold(part, at)).transpose()).collect()
             };
             // SAFETY: the range lies in the block, and the caller vouches for the rest.

@@ -118,13 +118,9 @@ impl<'a> Plan<'a> {
                 Extra::SlotVeneer(slot) => arch::slot_veneer(base + offset, slot),
             });
         }
-        self.relocations.iter().try_for_each(|relocation| {
-            let Relocation { kind, offset, .. } = *relocation;
-            self.apply(relocation, base, &mut out[..self.bytes.len()]).map_err(|fault| Error::Relocation {
-                kind,
-                offset,
-                fault,
-            })
+        let out = &mut out[..self.bytes.len()];
+        self.relocations.iter().try_for_each(|relocation @ &Relocation { kind, offset, .. }| {
+            self.apply(relocation, base, out).map_err(|fault| Error::Relocation { kind, offset, fault })
         })
     }
 

@@ -4,8 +4,7 @@ use std::arch::{asm, naked_asm};
 use std::ffi::c_void;
 use std::mem::offset_of;
 
-use crate::first_call::first_call;
-use crate::stacks::Entry;
+use crate::calls::{Entry, first_call};
 use crate::tls::{Descriptor, Table, address_in_this_thread};
 
 /// Starts a function with a frame record.

@@ -15,13 +15,8 @@ pub(crate) struct Unwind {
     pub(super) lsda: Option<usize>,
 }
 
-/// Folds the fragment at `offset` in a function's relocated bytes, which will run at `address`.
-pub(crate) fn fold_fragment(bytes: &mut [u8], address: usize, offset: usize) -> Result<Unwind> {
-    fold_part(bytes, address, address, offset)
-}
-
-/// The same for one of several functions in the bytes, which starts at the address `code`.
-pub(crate) fn fold_part(bytes: &mut [u8], address: usize, code: usize, offset: usize) -> Result<Unwind> {
+/// Folds the fragment at `offset` in relocated bytes, which will run at `address`. Its function starts at `code`.
+pub(crate) fn fold_fragment(bytes: &mut [u8], address: usize, code: usize, offset: usize) -> Result<Unwind> {
     fold(bytes, address, code, offset).ok_or(Error::UnwindTable)
 }
 

@@ -14,7 +14,7 @@ mod table;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-pub(crate) use fragment::{Unwind, fold_fragment, fold_part};
+pub(crate) use fragment::{Unwind, fold_fragment};
 pub(crate) use shared::SharedRules;
 pub(crate) use table::FunctionTable;
 

@@ -75,6 +75,11 @@ impl Entry {
     fn set_cie(&self, cie: usize) {
         self.cie.store(self.address_of(offset_of!(Entry, cie)).wrapping_sub(cie) as i32, Relaxed);
     }
+
+    fn set_lsda(&self, lsda: Option<usize>) {
+        let field = self.address_of(offset_of!(Entry, lsda));
+        self.lsda.store(lsda.map_or(0, |lsda| lsda.wrapping_sub(field) as i32), Relaxed);
+    }
 }
 
 /// A CIE, the entries, and a terminating zero, registered with libgcc until dropped.
@@ -168,10 +173,7 @@ impl FunctionTable {
     pub(crate) fn publish(&self, function: Located, unwind: Option<Unwind>) {
         let Some(entry) = self.entry_at(function.start) else { return };
         entry.set_cie(unwind.map_or(self.start, |unwind| unwind.cie));
-        let lsda = unwind.and_then(|unwind| unwind.lsda);
-        entry
-            .lsda
-            .store(lsda.map_or(0, |lsda| lsda.wrapping_sub(entry.address_of(offset_of!(Entry, lsda))) as i32), Relaxed);
+        entry.set_lsda(unwind.and_then(|unwind| unwind.lsda));
         entry.token.store(function.token, Release);
         entry.set_extent(function.start, function.len);
     }

@@ -3,8 +3,7 @@
 use std::arch::naked_asm;
 use std::ffi::c_void;
 
-use crate::first_call::first_call;
-use crate::stacks::Entry;
+use crate::calls::{Entry, first_call};
 
 /// Starts a function with a frame record.
 macro_rules! enter {

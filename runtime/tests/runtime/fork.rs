@@ -6,7 +6,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::thread;
 
-use hotlink_runtime::{Access, defer_fork, fork_count};
+use hotlink_runtime::{Access, defer_fork};
 
 use crate::arch::constant;
 use crate::harness::*;
@@ -18,7 +18,7 @@ fn neither_side_sees_what_the_other_writes() {
             [true, false].into_iter().flat_map(|side| both_backings().map(|runtime| (runtime, side)))
         {
             let (old, data) = (constant(1).place(&runtime), runtime.new_data(1, 1, Access::ReadOnly).unwrap());
-            let (kept, forks) = (constant(9).place(&runtime), fork_count());
+            let kept = constant(9).place(&runtime);
             let (reader, writer) = std::io::pipe().unwrap();
             let side = |writes: bool| {
                 if writes {
@@ -34,7 +34,6 @@ fn neither_side_sees_what_the_other_writes() {
                     (1 + usize::from(writes), writes.into())
                 );
                 assert_eq!((constant(3).run(&runtime), call(kept.address())), (3, 9));
-                assert_ne!(fork_count(), forks);
             };
             let wait = fork(|| side(child_writes));
             side(!child_writes);

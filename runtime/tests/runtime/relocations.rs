@@ -1,12 +1,16 @@
 //! References to near, far and missing targets.
 
-use hotlink_runtime::{Access, Error, RelocationFault, Target, Usage};
+use hotlink_runtime::{Access, Error, RelocationFault, Runtime, Stub, Target, Usage};
 
 use crate::arch::{self, constant};
 use crate::harness::*;
 
 extern "C" fn double(value: usize) -> usize {
     2 * value
+}
+
+fn stub_for(runtime: &Runtime, function: usize) -> Stub {
+    runtime.new_stub(0).inspect(|&stub| unsafe { runtime.set_slot(stub, function) }).unwrap()
 }
 
 #[test]
@@ -26,7 +30,7 @@ fn a_got_load_is_relaxed_only_when_its_target_is_near() {
 #[test]
 fn a_got_load_of_a_slot_follows_the_slot() {
     let runtime = runtime();
-    let stub = runtime.host_stub(address!(double)).unwrap();
+    let stub = stub_for(&runtime, address!(double));
     let load = arch::load_from_got(Target::Slot(stub.slot())).place(&runtime).address();
     assert_eq!(call(load), address!(double));
     assert_eq!(call_with(stub.address(), [4, 0, 0]), 8);
@@ -38,7 +42,7 @@ fn a_got_load_of_a_slot_follows_the_slot() {
 fn branches_reach_every_kind_of_target() {
     let runtime = runtime();
     let (near, far) = (Target::Address(constant(21).place(&runtime).address()), Target::Address(address!(double)));
-    let slot = Target::Slot(runtime.host_stub(address!(double)).unwrap().slot());
+    let slot = Target::Slot(stub_for(&runtime, address!(double)).slot());
     for (first, second, result) in [(near, near, 21), (near, far, 42), (near, slot, 42), (far, far, 4), (slot, far, 4)]
     {
         assert_eq!(call_with(arch::call_then_jump(first, second).place(&runtime).address(), [1, 0, 0]), result);
@@ -60,7 +64,7 @@ fn data_holds_absolute_and_relative_addresses() {
     for runtime in both_backings() {
         let data = runtime.new_data(32, 8, Access::ReadOnly).unwrap();
         let (start, far) = (data.address() + 8, address!(double));
-        let near = runtime.host_stub(far).unwrap().address();
+        let near = stub_for(&runtime, far).address();
         let blob = Blob::new(vec![0; 24])
             .refer(0, arch::ABSOLUTE_64, Target::Own, -3)
             .refer(8, arch::RELATIVE_64, Target::Address(far), 0)

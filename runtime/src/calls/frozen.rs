@@ -15,14 +15,17 @@ pub(crate) struct Frozen {
 }
 
 impl Frozen {
+    /// Sets a slot, now or when it thaws.
+    ///
     /// # Safety
     ///
     /// The stub's runtime must be alive.
-    pub(crate) unsafe fn point(&self, stub: Stub, code: usize) {
+    pub(super) unsafe fn point(&self, stub: Stub, code: usize) {
         if self.has_any.load(Acquire)
             && let Some(later) = self.slots.lock().get_mut(&stub)
         {
-            return *later = Some(code);
+            *later = Some(code);
+            return;
         }
         // SAFETY: the caller's promise.
         unsafe { stub.point_at(code) }
@@ -49,11 +52,11 @@ impl Runtime {
     pub fn thaw_slots(&self) {
         if self.shared.frozen.has_any.swap(false, Release) {
             let slots = std::mem::take(&mut *self.shared.frozen.slots.lock());
-            let mut changes: Vec<_> = slots.into_iter().filter_map(|(stub, code)| Some((stub, code?))).collect();
+            let changes = slots.into_iter().filter_map(|(stub, code)| Some((stub, code?)));
             // Old code may call what is left for the compiler, so it goes out of use first.
-            changes.sort_unstable_by_key(|&(stub, code)| code == stub.lazy_entry());
+            let (lazy, compiled): (Vec<_>, Vec<_>) = changes.partition(|&(stub, code)| code == stub.lazy_entry());
             // SAFETY: the stubs' runtime is `self`.
-            changes.into_iter().for_each(|(stub, code)| unsafe { stub.point_at(code) });
+            compiled.into_iter().chain(lazy).for_each(|(stub, code)| unsafe { stub.point_at(code) });
         }
     }
 }

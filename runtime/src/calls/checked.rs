@@ -6,9 +6,9 @@ use std::any::Any;
 use std::cell::Cell;
 use std::ptr;
 
+use super::stacks::run_closure;
 use crate::arch;
 use crate::error::fatal;
-use crate::stacks::Call;
 
 type Payload = Box<dyn Any + Send>;
 
@@ -32,21 +32,22 @@ thread_local! {
 /// `call` must not be left by `longjmp`, nor suspended while other code on this thread makes first calls.
 pub unsafe fn checked_call<R>(call: impl FnOnce() -> R) -> Result<R, Box<dyn Any + Send>> {
     let landing = Landing { stack_pointer: Cell::new(0), payload: Cell::new(None) };
-    let mut call = Call::new(call);
+    let (mut call, mut result) = (Some(call), None);
+    let mut work: &mut dyn FnMut() = &mut || result = call.take().map(|call| call());
     with_innermost(&landing, || {
-        // SAFETY: `call` and `landing` outlive the call.
-        unsafe { arch::call_with_landing(call.argument(), call.entry(), landing.stack_pointer.as_ptr()) }
+        // SAFETY: `work` is what `run_closure` expects, and `landing` outlives the call.
+        unsafe { arch::call_with_landing((&raw mut work).cast(), run_closure, landing.stack_pointer.as_ptr()) }
     });
-    call.result().ok_or_else(|| landing.payload.take().expect("a call that did not return has escaped"))
+    result.ok_or_else(|| landing.payload.take().expect("a call that did not return has escaped"))
 }
 
 /// Whether [`escape`] has somewhere to go.
-pub(crate) fn is_active() -> bool {
+pub(super) fn is_active() -> bool {
     !INNERMOST.get().is_null()
 }
 
 /// Runs `work`, whose frames must not be abandoned, out of sight of the checked calls around it.
-pub(crate) fn hidden<R>(work: impl FnOnce() -> R) -> R {
+pub(super) fn hidden<R>(work: impl FnOnce() -> R) -> R {
     with_innermost(ptr::null(), work)
 }
 
@@ -55,7 +56,7 @@ pub(crate) fn hidden<R>(work: impl FnOnce() -> R) -> R {
 /// # Safety
 ///
 /// The runtime's own frames beneath that call must own nothing.
-pub(crate) unsafe fn escape(payload: Payload) -> ! {
+pub(super) unsafe fn escape(payload: Payload) -> ! {
     // SAFETY: a landing is the innermost only while its `checked_call` is on the stack.
     let Some(landing) = (unsafe { INNERMOST.get().as_ref() }) else {
         fatal("a first call failed outside any checked call")

@@ -1,15 +1,19 @@
 //! Symbols of the host process and of shared libraries.
 
-use std::ffi::{CStr, CString, c_int, c_void};
+pub(crate) mod loader;
+mod thread_locals;
+
+use std::ffi::{CStr, CString, c_void};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
-use std::{ptr, slice};
+
+pub(crate) use thread_locals::TlsIndex;
+pub use thread_locals::is_host_thread_local;
 
 use crate::arch::{auxiliary_value, feature_symbol};
-use crate::{Error, Result, loader};
+use crate::{Error, Result};
 
 unsafe extern "C" {
-    fn __tls_get_addr(index: *const TlsIndex) -> *mut c_void;
     fn __stack_chk_fail();
 }
 
@@ -39,7 +43,7 @@ pub fn host_symbol(name: &[u8]) -> Option<usize> {
     unsafe { look_up(libc::RTLD_DEFAULT, name) }.or_else(|| static_symbol(name))
 }
 
-/// What tells of the processor's features is ours, whichever library has the name too.
+/// Asks the dynamic loader, unless the runtime has its own version of `name`.
 ///
 /// # Safety
 ///
@@ -56,11 +60,6 @@ fn static_symbol(name: &[u8]) -> Option<usize> {
     let aliases = [("__stack_chk_fail_local", __stack_chk_fail as *const ())];
     let mut symbols = LINKED.iter().chain(&aliases);
     symbols.find(|(known, _)| known.as_bytes() == name).map(|&(_, address)| address as usize)
-}
-
-/// Whether `address` lies in the calling thread's instance of one of the host's thread-locals.
-pub fn is_host_thread_local(address: usize) -> bool {
-    TlsIndex::of(address).is_some()
 }
 
 /// A shared library, open until dropped. Its symbols are not added to the process's, so other engines do not see them.
@@ -121,48 +120,6 @@ impl Drop for SharedLibrary {
     fn drop(&mut self) {
         // SAFETY: the handle is open, and whoever opened it accepted that it would be closed.
         loader::aside(|| unsafe { libc::dlclose(self.handle as *mut c_void) });
-    }
-}
-
-/// A thread-local of the host, as the dynamic loader names it.
-#[repr(C)]
-pub(crate) struct TlsIndex {
-    pub(crate) module: usize,
-    offset: usize,
-}
-
-impl TlsIndex {
-    /// The start of the first module's block. There is one, since libc has thread-locals.
-    pub(crate) const FIRST: TlsIndex = TlsIndex { module: 1, offset: 0 };
-
-    /// The variable that has this address in the calling thread.
-    pub(crate) fn of(address: usize) -> Option<TlsIndex> {
-        type Search = (usize, Option<TlsIndex>);
-
-        unsafe extern "C" fn visit(object: *mut libc::dl_phdr_info, _: usize, search: *mut c_void) -> c_int {
-            // SAFETY: the loader passes a valid description, and the pointer that it was given below.
-            let (object, (address, result)) = unsafe { (&*object, &mut *search.cast::<Search>()) };
-            if object.dlpi_tls_data.is_null() {
-                return 0;
-            }
-            // SAFETY: the description says where its headers are and how many.
-            let headers = unsafe { slice::from_raw_parts(object.dlpi_phdr, object.dlpi_phnum.into()) };
-            let offset = address.wrapping_sub(object.dlpi_tls_data as usize);
-            let inside = headers.iter().any(|header| header.p_type == libc::PT_TLS && (offset as u64) < header.p_memsz);
-            *result = inside.then_some(TlsIndex { module: object.dlpi_tls_modid, offset });
-            inside.into()
-        }
-
-        let mut search: Search = (address, None);
-        // SAFETY: `visit` expects a `Search`.
-        unsafe { libc::dl_iterate_phdr(Some(visit), ptr::from_mut(&mut search).cast()) };
-        search.1
-    }
-
-    /// The calling thread's instance.
-    pub(crate) fn address(&self) -> usize {
-        // SAFETY: the index came from the loader, and a library stays open while code refers to its symbols.
-        unsafe { __tls_get_addr(self) as usize }
     }
 }
 

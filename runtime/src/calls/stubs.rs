@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicU64, AtomicUsize};
 
 use crate::memory::{Kind, Memory};
 use crate::runtime::Shared;
-use crate::{Result, arch};
+use crate::{Result, Runtime, arch};
 
 /// A group's data is a [`Header`] and then the records. It is aligned to its size, so a record leads to its header.
 const GROUP_SIZE: usize = 1024;
@@ -59,7 +59,7 @@ impl Stub {
     /// # Safety
     ///
     /// The stub's runtime must be alive.
-    pub(crate) unsafe fn point_at(self, code: usize) {
+    pub(super) unsafe fn point_at(self, code: usize) {
         // SAFETY: records stay mapped for as long as their runtime lives.
         unsafe { &*(self.slot() as *const Record) }.slot.store(code, Release);
     }
@@ -70,12 +70,61 @@ impl Stub {
     }
 }
 
+impl Runtime {
+    /// Makes a stub whose calls reach the handler, with `token`, until its slot is set.
+    pub fn new_stub(&self, token: u64) -> Result<Stub> {
+        self.new_aligned_stub(token, 1)
+    }
+
+    /// The same, at an address that is a multiple of the power of two `align`.
+    pub fn new_aligned_stub(&self, token: u64, align: usize) -> Result<Stub> {
+        let align = crate::memory::layout(0, align)?.align();
+        self.with_state(|state| state.stubs.allocate(&self.shared, &mut state.memory, token, align))
+    }
+
+    /// The token of the stub at `address`, which may be any number. For a stub that has been freed, it is out of date.
+    pub fn stub_token(&self, address: usize) -> Option<u64> {
+        self.with_state(|state| Ok(state.stubs.token(address))).ok()?
+    }
+
+    /// Sends all later calls of `stub` to `code`. Other threads may be calling it.
+    ///
+    /// # Safety
+    ///
+    /// `stub` must be live.
+    pub unsafe fn set_slot(&self, stub: Stub, code: usize) {
+        // SAFETY: the stub's runtime is `self`.
+        unsafe { self.shared.frozen.point(stub, code) }
+    }
+
+    /// Sends all later calls of `stub` to the handler again.
+    ///
+    /// # Safety
+    ///
+    /// `stub` must be live, and come from [`Self::new_stub`].
+    pub unsafe fn reset_slot(&self, stub: Stub) {
+        // SAFETY: the stub's runtime is `self`.
+        unsafe { self.set_slot(stub, stub.lazy_entry()) }
+    }
+
+    /// Frees a stub and its slot, but not the code that the slot points to.
+    ///
+    /// # Safety
+    ///
+    /// `stub` must be live, and never be called again.
+    pub unsafe fn free_stub(&self, stub: Stub) {
+        // SAFETY: the stub's runtime is `self`.
+        unsafe { stub.point_at(0) };
+        self.with_existing_state(|state| state.stubs.free(stub));
+    }
+}
+
 /// The runtime that owns the stub with this slot, and the stub's token.
 ///
 /// # Safety
 ///
 /// The stub must be live, and its runtime must outlive `'a`.
-pub(crate) unsafe fn identify<'a>(slot: usize) -> (&'a Shared, u64) {
+pub(super) unsafe fn identify<'a>(slot: usize) -> (&'a Shared, u64) {
     // SAFETY: a live stub's record lies in a group, which starts with a pointer to the runtime.
     unsafe {
         (&*(*((slot & !(GROUP_SIZE - 1)) as *const Header)).owner, (*(slot as *const Record)).token.load(Relaxed))
@@ -92,7 +141,7 @@ pub(crate) struct Stubs {
 
 impl Stubs {
     /// A stub whose slot points to its lazy entry, and whose address is a multiple of `align`.
-    pub(crate) fn allocate(&mut self, owner: &Shared, memory: &mut Memory, token: u64, align: usize) -> Result<Stub> {
+    fn allocate(&mut self, owner: &Shared, memory: &mut Memory, token: u64, align: usize) -> Result<Stub> {
         loop {
             let mut newest = self.free.iter().enumerate().rev().take(STUBS_IN_GROUP);
             let Some((position, _)) = newest.find(|(_, stub)| stub.address().trailing_zeros() >= align.ilog2()) else {
@@ -108,12 +157,12 @@ impl Stubs {
         }
     }
 
-    pub(crate) fn free(&mut self, stub: Stub) {
+    fn free(&mut self, stub: Stub) {
         self.free.push(stub);
     }
 
     /// The last token that the stub around `address` was given.
-    pub(crate) fn token(&self, address: usize) -> Option<u64> {
+    fn token(&self, address: usize) -> Option<u64> {
         let (first, records) = self.groups.range(..=address).next_back()?;
         let index = Some((address - first) / arch::STUB_SIZE).filter(|&index| index < STUBS_IN_GROUP)?;
         // SAFETY: the record belongs to a group of this runtime.
@@ -133,12 +182,8 @@ impl Stubs {
             let (rest, thunk) = bytes.split_at_mut(THUNK_OFFSET);
             thunk.copy_from_slice(&arch::thunk(data.start));
             for (stub, bytes) in stubs(code).zip(rest.chunks_exact_mut(arch::STUB_SIZE)) {
-                bytes.copy_from_slice(&arch::stub(
-                    stub.address(),
-                    stub.slot(),
-                    (stub.slot() - data.start) as u16,
-                    code + THUNK_OFFSET,
-                ));
+                let offset_in_group = (stub.slot() - data.start) as u16;
+                bytes.copy_from_slice(&arch::stub(stub.address(), stub.slot(), offset_in_group, code + THUNK_OFFSET));
             }
             Ok(())
         });

@@ -3,8 +3,8 @@
 use std::any::Any;
 use std::sync::atomic::AtomicUsize;
 
+use super::{checked, stubs};
 use crate::thread_state::keeping_errno;
-use crate::{checked, stubs};
 
 /// A call that reached a stub whose slot is not set.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -2,10 +2,11 @@
 
 use std::ffi::c_void;
 
+use super::checked;
 use crate::fork::Lock;
 use crate::memory::{Mapping, Protection, page_size};
 use crate::thread_state::Uninterrupted;
-use crate::{Error, Result, arch, checked, exit};
+use crate::{Error, Result, arch, exit};
 
 /// Inaccessible bytes below each stack: one page of the largest size.
 const GUARD: usize = 64 << 10;
@@ -25,16 +26,23 @@ impl Stacks {
 
     /// Runs `work` on a stack of the pool, with signals held back.
     pub(crate) fn run<R>(&self, work: impl FnOnce() -> R) -> Result<R> {
+        let (mut work, mut result) = (Some(work), None);
+        self.switch(&mut || result = work.take().map(|work| work()))?;
+        Ok(result.expect("the closure has returned"))
+    }
+
+    fn switch(&self, mut work: &mut dyn FnMut()) -> Result<()> {
         let _quiet = Uninterrupted::new();
         exit::outlast_other_threads();
         let idle = self.idle.lock().pop();
         let stack = idle.map_or_else(|| self.map(), Ok)?;
-        let result = checked::hidden(|| run_on(&stack, work));
+        // SAFETY: nothing else uses the stack, its end is page-aligned, and `work` is what `run_closure` expects.
+        checked::hidden(|| unsafe { arch::call_on_stack((&raw mut work).cast(), run_closure, stack.range().end) });
         let mut idle = self.idle.lock();
         if idle.len() < MAX_IDLE {
             idle.push(stack);
         }
-        Ok(result)
+        Ok(())
     }
 
     fn map(&self) -> Result<Mapping> {
@@ -46,43 +54,15 @@ impl Stacks {
     }
 }
 
-fn run_on<R>(stack: &Mapping, work: impl FnOnce() -> R) -> R {
-    let mut call = Call::new(work);
-    // SAFETY: nothing else uses the stack, its end is page-aligned, and `call` outlives the call.
-    unsafe { arch::call_on_stack(call.argument(), call.entry(), stack.range().end) };
-    call.result().expect("the closure has returned")
-}
-
 /// A function that assembly code calls with one pointer.
 pub(crate) type Entry = unsafe extern "C-unwind" fn(*mut c_void);
 
-/// A closure and its result, in a form that assembly code can call.
-pub(crate) struct Call<F, R> {
-    work: Option<F>,
-    result: Option<R>,
-}
-
-impl<F: FnOnce() -> R, R> Call<F, R> {
-    pub(crate) fn new(work: F) -> Self {
-        Call { work: Some(work), result: None }
-    }
-
-    pub(crate) fn argument(&mut self) -> *mut c_void {
-        std::ptr::from_mut(self).cast()
-    }
-
-    /// The function to call with [`Self::argument`].
-    pub(crate) fn entry(&self) -> Entry {
-        Self::run
-    }
-
-    pub(crate) fn result(self) -> Option<R> {
-        self.result
-    }
-
-    unsafe extern "C-unwind" fn run(call: *mut c_void) {
-        // SAFETY: the caller passes `argument()` of a `Call` that is still in place.
-        let call = unsafe { &mut *call.cast::<Self>() };
-        call.result = call.work.take().map(|work| work());
-    }
+/// The [`Entry`] that runs a closure.
+///
+/// # Safety
+///
+/// `work` must point to a `&mut dyn FnMut()`.
+pub(super) unsafe extern "C-unwind" fn run_closure(work: *mut c_void) {
+    // SAFETY: the caller's promise.
+    unsafe { (*work.cast::<&mut dyn FnMut()>())() }
 }
