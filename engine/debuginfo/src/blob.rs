@@ -7,8 +7,8 @@ use hotlink_ir::{Error, ErrorKind, Result};
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::model::{Type, TypeId, Value};
-use crate::row::{Bytes, Column, put_number};
 use crate::table::Table;
+use crate::table::row::{Bytes, Column, put_number};
 
 const MAGIC: &[u8; 4] = b"HLTY";
 const VERSION: u32 = 1;
@@ -72,10 +72,9 @@ impl Blob {
         let table = self.table();
         let rows = (0..table.len()).flat_map(|index| table.rows(index));
         let addresses = rows.filter(|row| matches!(row.value(&table.strings), Some(Value::Address(_))));
-        let mut numbers: Vec<u64> = addresses.map(|row| row[Column::ValueText]).collect();
-        numbers.sort_unstable();
-        numbers.dedup();
-        numbers.into_iter().map(|number| table.strings.get(number as u32)).collect()
+        let mut is_symbol = vec![false; table.strings.count() as usize + 1];
+        addresses.for_each(|row| is_symbol[row[Column::ValueText] as usize] = true);
+        (0..).zip(is_symbol).filter(|&(_, is_symbol)| is_symbol).map(|(number, _)| table.strings.get(number)).collect()
     }
 }
 

@@ -5,8 +5,8 @@ use rustc_hash::FxHashMap;
 
 use crate::blob::Blob;
 use crate::model::{Type, TypeId, TypeRef};
-use crate::row::Row;
 use crate::table::Table;
+use crate::table::row::Row;
 
 /// Collects types, for a [`Blob`] or for [`TypeStore::add`](crate::TypeStore::add), which report any mistake.
 ///

@@ -19,10 +19,8 @@ mod function;
 pub mod layout;
 mod locals;
 mod model;
-mod row;
 mod source;
 mod store;
-mod strings;
 mod table;
 
 pub use blob::Blob;

@@ -140,10 +140,8 @@ impl TypeView<'_> {
     /// The same without its members, which is quicker.
     pub fn outline(&self, ty: TypeRef) -> Result<Type<'_, TypeRef>> {
         let table = &self.0.table;
-        table
-            .head(ty.index())
-            .and_then(|row| row.to_type(&table.strings, TypeRef::from_bits))
-            .ok_or_else(|| dangling(ty))
+        let outline = table.head(ty.index()).and_then(|row| row.to_type(&table.strings, TypeRef::from_bits));
+        outline.ok_or_else(|| dangling(ty))
     }
 }
 

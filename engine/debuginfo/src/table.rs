@@ -1,13 +1,16 @@
 //! A list of encoded types with their strings: the contents of a builder, of a blob and of the store alike.
 
+pub(crate) mod row;
+mod strings;
+
 use std::ops::Range;
 
 use gimli::LittleEndian;
 use hotlink_ir::{Error, Result};
 
+use self::row::{Bytes, Column, REFERENCES, Row, STRINGS};
+use self::strings::Strings;
 use crate::model::{Kind, Type};
-use crate::row::{Bytes, Column, REFERENCES, Row, STRINGS};
-use crate::strings::Strings;
 
 /// The most bytes that a table holds, since it has 32-bit offsets.
 pub(crate) const MAX_SIZE: usize = u32::MAX as usize;

@@ -32,6 +32,7 @@ struct Run {
     is_stubs: bool,
 }
 
+/// `None` if an address is not known.
 fn symbols<'a>(batch: &Batch<'a>) -> Option<Vec<Symbol<'a>>> {
     let functions = batch.functions.iter().map(|function| {
         let flags = function.debug.map(|(info, _)| info.subprogram().flags);
@@ -52,6 +53,7 @@ fn symbols<'a>(batch: &Batch<'a>) -> Option<Vec<Symbol<'a>>> {
     symbols.collect()
 }
 
+/// Sorts the symbols by address, and gives each its run.
 fn runs(symbols: &mut [Symbol<'_>]) -> Vec<Run> {
     symbols.sort_by_key(|symbol| symbol.bytes.start);
     let mut runs: Vec<Run> = Vec::new();
@@ -79,8 +81,11 @@ pub(super) fn write(batch: &Batch<'_>, sections: &[Section]) -> Result<Vec<u8>> 
     let mut symbols =
         symbols.ok_or_else(|| Error::invalid("an object for a debugger needs every address to be known"))?;
     let runs = runs(&mut symbols);
-    symbols.retain(|symbol| !symbol.name.is_empty());
-    symbols.sort_by_key(|symbol| symbol.is_external);
+    // ELF has the local symbols first.
+    let named = symbols.into_iter().filter(|symbol| !symbol.name.is_empty());
+    let (external, mut symbols): (Vec<_>, Vec<_>) = named.partition(|symbol| symbol.is_external);
+    let first_external = 1 + symbols.len() as u32;
+    symbols.extend(external);
 
     let mut bytes = Vec::new();
     let mut file = Writer::new(Endianness::Little, true, &mut bytes);
@@ -97,7 +102,7 @@ pub(super) fn write(batch: &Batch<'_>, sections: &[Section]) -> Result<Vec<u8>> 
     file.write_shstrtab();
     file.write_null_section_header();
     layout.headers.iter().for_each(|header| file.write_section_header(header));
-    file.write_symtab_section_header(1 + symbols.partition_point(|symbol| !symbol.is_external) as u32);
+    file.write_symtab_section_header(first_external);
     file.write_symtab_shndx_section_header();
     file.write_strtab_section_header();
     file.write_shstrtab_section_header();

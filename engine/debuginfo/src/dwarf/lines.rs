@@ -38,13 +38,11 @@ impl<'a> Entries<'a> {
     /// lldb steps out of code that has no line table, and of a function that is all line 0. It steps through line 0
     /// otherwise, so a stub gets that for all but its last byte.
     pub(super) fn add_stubs(&mut self) {
-        let is_described = self.batch.functions.iter().any(|function| function.debug.is_some());
-        for stub in self
-            .batch
-            .functions
-            .iter()
-            .filter(|it| is_described && it.code_len > 1 && it.symbol.starts_with(STUB_PREFIX))
-        {
+        let functions = self.batch.functions;
+        if functions.iter().all(|function| function.debug.is_none()) {
+            return;
+        }
+        for stub in functions.iter().filter(|it| it.code_len > 1 && it.symbol.starts_with(STUB_PREFIX)) {
             let unit = self.unit(&STUBS);
             unit.code.push((stub.address, stub.code_len));
             let unit = unit.root.unit;

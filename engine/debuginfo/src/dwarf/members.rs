@@ -26,14 +26,14 @@ pub(super) struct Definition<'a> {
     pub(super) member: StoredMember<'a>,
 }
 
+/// The ways to find the declaration of `member`, the surest first.
 fn keys<'a>(member: &StoredMember<'a>) -> impl Iterator<Item = Declared<'a>> + use<'a> {
     let symbol = Some(Declared::Symbol(member.linkage_name)).filter(|_| !member.linkage_name.is_empty());
-    let is_static = member.kind == MemberKind::Static;
-    symbol.into_iter().chain([if is_static {
-        Declared::Static(member.name)
-    } else {
-        Declared::Signature(member.name, member.ty)
-    }])
+    let by_name = match member.kind {
+        MemberKind::Static => Declared::Static(member.name),
+        _ => Declared::Signature(member.name, member.ty),
+    };
+    symbol.into_iter().chain([by_name])
 }
 
 impl<'a> Entries<'a> {
@@ -131,7 +131,7 @@ impl<'a> Entries<'a> {
         if let Some(slot) = number(member.value).filter(|_| member.flags.intersects(Flags::VIRTUAL | Flags::PURE)) {
             // Debuggers match this very operation, which gimli would shorten.
             let mut operation = vec![DW_OP_constu.0];
-            crate::row::put_number(&mut operation, slot);
+            crate::table::row::put_number(&mut operation, slot);
             self.set_expression(entry, DW_AT_vtable_elem_location, |it| *it = gimli::write::Expression::raw(operation));
             self.set_reference(entry, DW_AT_containing_type, parent);
         }

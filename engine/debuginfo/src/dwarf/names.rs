@@ -12,7 +12,7 @@ use super::entries::{ENCODING, OpenUnit};
 use super::failed;
 use super::section::{Section, SectionWriter};
 use super::threads::THREAD_POINTER;
-use crate::row::Bytes;
+use crate::table::row::Bytes;
 
 pub(super) const ANONYMOUS_NAMESPACE: &str = "(anonymous namespace)";
 

@@ -69,9 +69,12 @@ fn compose<'a>(newest_first: impl Iterator<Item = &'a Home>) -> Option<Expressio
                 return Some(expression);
             }
             None => break,
-            Some(new) if new.is_empty() || pieces.iter().any(|(old, _)| old.start < new.end && new.start < old.end) => {
+            Some(older) => {
+                let is_hidden = pieces.iter().any(|(newer, _)| newer.start < older.end && older.start < newer.end);
+                if !older.is_empty() && !is_hidden {
+                    pieces.push((older, &home.place));
+                }
             }
-            Some(new) => pieces.push((new, &home.place)),
         }
     }
     pieces.sort_unstable_by_key(|(bits, _)| bits.start);

@@ -4,8 +4,8 @@ use rustc_hash::FxHashMap;
 
 use super::Extent;
 use crate::model::{Kind, TypeId, TypeRef};
-use crate::row::{Column, REFERENCES, Row, STRINGS};
 use crate::table::Table;
+use crate::table::row::{Column, REFERENCES, Row, STRINGS};
 
 /// Numbers types in the order that they are met, which does not depend on what else the store holds.
 #[derive(Default)]

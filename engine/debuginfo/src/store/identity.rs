@@ -8,8 +8,8 @@ use xxhash_rust::xxh3::xxh3_128;
 
 use super::graph::Graph;
 use crate::model::{Flags, Kind, MemberKind};
-use crate::row::{Column, POSITION, REFERENCES, Row, STRINGS};
 use crate::table::Table;
+use crate::table::row::{Column, POSITION, REFERENCES, Row, STRINGS};
 
 /// A 128-bit hash, in words so that it packs with a reference.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -14,7 +14,7 @@ use super::graph::Graph;
 use super::identity::{Digest, Hasher, Identities, Naming};
 use super::refine::canonical;
 use crate::model::{Flags, Kind, TypeRef};
-use crate::row::{Column, REFERENCES, STRINGS};
+use crate::table::row::{Column, REFERENCES, STRINGS};
 use crate::table::{MAX_SIZE, Table};
 
 /// How many times longer a number can become when it is renumbered.

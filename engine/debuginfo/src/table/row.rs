@@ -7,8 +7,8 @@ use std::ops::{Index, IndexMut};
 
 use gimli::{EndianSlice, LittleEndian, Reader, leb128};
 
+use super::strings::Strings;
 use crate::model::{Encoding, Flags, Kind, Member, MemberKind, Position, Type, TypeId, Value};
-use crate::strings::Strings;
 
 pub(crate) type Bytes<'a> = EndianSlice<'a, LittleEndian>;
 
