@@ -42,7 +42,10 @@ fn sweep(mishap: fn(Request, bool) -> Answer, ends_well: fn(std::process::ExitSt
                 let mut numbers = 0..;
                 intercept(move |request| {
                     match matches!(request, Request::Prepare | Request::Write).then(|| numbers.next()) {
-                        Some(Some(number)) if number >= first => (sender.send(()), mishap(request, number > first)).1,
+                        Some(Some(number)) if number >= first => {
+                            let _ = sender.send(());
+                            mishap(request, number > first)
+                        }
                         _ => Answer::Grant,
                     }
                 });
@@ -78,7 +81,12 @@ fn the_process_may_be_killed_in_any_write_to_the_cache() {
     fn die() {
         unsafe { libc::raise(libc::SIGKILL) };
     }
-    let kill = |request, _| if request == Request::Write { Answer::Half(die) } else { (die(), Answer::Grant).1 };
+    let kill = |request, _| {
+        if request != Request::Write {
+            die();
+        }
+        Answer::Half(die)
+    };
     passes_in_own_process(|| sweep(kill, |status| status.signal() == Some(libc::SIGKILL)));
 }
 

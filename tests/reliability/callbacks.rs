@@ -1,4 +1,4 @@
-//! A panic in each callback of the host's. Those of a Cranelift front end have their tests in `tests/api/clif`.
+//! Callbacks of the host's that panic or are stuck. Those of a Cranelift front end have their tests in `tests/api/clif`.
 
 use std::io;
 use std::sync::atomic::AtomicBool;
@@ -34,18 +34,25 @@ fn what_supplies_a_name_may_panic_and_is_asked_again() {
     let suppliers: [fn(&Engine); 3] = [
         |engine| {
             let trip = panics_once();
-            let define = move |library: &hotlink::Library| (trip(), library.alias("getpid", "seven").map(drop)).1;
+            let define = move |library: &hotlink::Library| {
+                trip();
+                library.alias("getpid", "seven").map(drop)
+            };
             engine.define_lazy("getpid", define).unwrap();
         },
         |engine| {
             let trip = panics_once();
             engine.add_generator(move |library, name| {
-                (trip(), library.alias(name, "seven").map(|_| Supplied::Defined)).1
+                trip();
+                library.alias(name, "seven").map(|_| Supplied::Defined)
             });
         },
         |engine| {
             let trip = panics_once();
-            engine.link_process_where(move |_| (trip(), true).1);
+            engine.link_process_where(move |_| {
+                trip();
+                true
+            });
         },
     ];
     for (supplier, expected) in suppliers.into_iter().zip([7, 7, std::process::id() as i32]) {
@@ -140,9 +147,12 @@ fn a_call_never_waits_behind_a_preparation_that_is_stuck() {
         let engine = engine(&[&calling("f", "g"), &returning("g", 1)]);
         let meeting = std::sync::Arc::new(std::sync::Barrier::new(2));
         let other = meeting.clone();
-        engine
-            .define_lazy("stuck", move |library| (other.wait(), other.wait(), library.alias("stuck", "g").map(drop)).2)
-            .unwrap();
+        let stuck = move |library: &hotlink::Library| {
+            other.wait();
+            other.wait();
+            library.alias("stuck", "g").map(drop)
+        };
+        engine.define_lazy("stuck", stuck).unwrap();
         let preparation = engine.prepare_in_background(["stuck", "f"]).unwrap();
         meeting.wait();
         assert_eq!(run(&engine, "f"), 1);

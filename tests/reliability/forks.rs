@@ -29,7 +29,10 @@ fn a_constructor_may_fork_while_another_thread_waits_for_it() {
         without_hanging(|| {
             let engine = constructing(note);
             thread::scope(|scope| {
-                scope.spawn(|| (MEETING.wait(), run(&engine, "f")));
+                scope.spawn(|| {
+                    MEETING.wait();
+                    run(&engine, "f")
+                });
                 run(&engine, "f");
             });
         });

@@ -9,8 +9,8 @@ use std::time::{Duration, Instant};
 use hotlink::{Engine, Options, Thresholds};
 
 use crate::harness::{engine, returning, run};
+use crate::plugin::{plugin, reload};
 use crate::process::{mapped_bytes, mappings, passes_in_own_process};
-use crate::shortages::plugin;
 use crate::system::UNWIND_TABLES;
 
 static HEAP_BYTES: AtomicIsize = AtomicIsize::new(0);
@@ -95,8 +95,7 @@ fn live_and_end(number: u64, cache: &Path) {
     let function = unsafe { engine.function::<fn() -> i32>("run") }.unwrap();
     assert_eq!([(); 3].map(|()| unsafe { function.call() }.unwrap()), [1; 3]);
     if number.is_multiple_of(KINDS) {
-        unsafe { engine.replacement().module(&module, engine.read_bytes("new.ll", plugin(2)).unwrap()).commit() }
-            .unwrap();
+        reload(&engine, &module, 2).unwrap();
         assert_eq!(run(&engine, "register"), 0);
     }
     // A handle may outlive its engine.

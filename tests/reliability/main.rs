@@ -11,6 +11,7 @@ mod forks;
 mod harness;
 mod leaks;
 mod loader;
+mod plugin;
 mod policies;
 #[path = "../../runtime/tests/runtime/process.rs"]
 mod process;

@@ -4,8 +4,8 @@ use hotlink::{Backing, Engine, ErrorKind, Options, Thresholds, Tier};
 use libc::{PROT_EXEC, PROT_WRITE};
 
 use crate::harness::{engine, refusal, returning, run, try_run};
+use crate::plugin::{plugin, reload};
 use crate::process::{fork, passes_in_own_process};
-use crate::shortages::plugin;
 use crate::system::{Answer, Request, intercept};
 
 /// Compiles in both tiers, reloads, and goes on in a child.
@@ -16,8 +16,7 @@ fn works_as_usual() {
     assert_eq!([(); 8].map(|()| run(&engine, "run")), [1; 8]);
     assert_eq!(unsafe { engine.lookup("run") }.unwrap().explain().unwrap().tier, Tier::Optimised);
     let child = fork(|| {
-        unsafe { engine.replacement().module(&module, engine.read_bytes("new.ll", plugin(2)).unwrap()).commit() }
-            .unwrap();
+        reload(&engine, &module, 2).unwrap();
         assert_eq!(run(&engine, "run"), 2);
     });
     assert!(child().success());
@@ -59,25 +58,11 @@ fn the_kernel_may_refuse_to_let_memory_become_executable() {
 #[cfg(target_arch = "x86_64")]
 #[test]
 fn a_seccomp_filter_may_do_the_same() {
-    use libc::{BPF_ABS, BPF_ALU, BPF_AND, BPF_JEQ, BPF_JMP, BPF_LD, BPF_RET, BPF_W};
-    let step = |code: u32, k, jf| libc::sock_filter { code: code as u16, jt: 0, jf, k };
-    // Refuses a system call if its third argument has all of some bits.
-    let deny = |call: i64, bits: i32| {
-        [
-            step(BPF_LD | BPF_W | BPF_ABS, 0, 0),
-            step(BPF_JMP | BPF_JEQ, call as u32, 4),
-            step(BPF_LD | BPF_W | BPF_ABS, 32, 0),
-            step(BPF_ALU | BPF_AND, bits as u32, 0),
-            step(BPF_JMP | BPF_JEQ, bits as u32, 1),
-            step(BPF_RET, libc::SECCOMP_RET_ERRNO | libc::EPERM as u32, 0),
-        ]
-    };
+    use crate::process::{Denial, install_filter};
     let rules =
         [(libc::SYS_mmap, PROT_WRITE | PROT_EXEC), (libc::SYS_mprotect, PROT_EXEC), (libc::SYS_memfd_create, 0)];
-    let rules = rules.into_iter().flat_map(|(call, bits)| deny(call, bits));
-    let mut filter: Vec<_> = rules.chain([step(BPF_RET, libc::SECCOMP_RET_ALLOW, 0)]).collect();
     passes_in_own_process(|| {
-        crate::process::install_filter(&mut filter);
+        install_filter(&rules.map(|(call, bits)| Denial { call, argument: 2, mask: bits, value: bits }));
         assert!(!can_map_writable_code());
         works_as_usual();
     });

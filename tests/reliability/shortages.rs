@@ -8,12 +8,9 @@ use std::sync::atomic::Ordering::SeqCst;
 use hotlink::{Backing, Engine, ErrorKind, Options, Result, Thresholds, Tier};
 
 use crate::harness::{calling, engine, read, refusal, returning, run, try_run};
+use crate::plugin::{plugin, reload};
 use crate::process::{fork, mappings, passes_in_own_process};
 use crate::system::{Answer, Request, UNWIND_TABLES, intercept, stop_intercepting};
-
-pub(crate) fn plugin(version: i32) -> String {
-    include_str!("plugin.ll").replace("VERSION", &version.to_string())
-}
 
 /// Refuses the request with this number among those that are `concerned`, and if it `lasts` those that follow.
 #[derive(Clone, Copy, Debug)]
@@ -78,9 +75,7 @@ fn live_and_reload(backing: Backing) {
     // After a fork, the next write to each chunk takes new pages.
     assert!(fork(|| ())().success());
     assert_eq!(step(|| try_run(&engine, "register"), || ()), 0);
-    let reload =
-        || unsafe { engine.replacement().module(&module, engine.read_bytes("plugin.ll", plugin(2))?).commit() };
-    step(|| reload().map(drop), || assert_eq!(run(&engine, "version"), 1));
+    step(|| reload(&engine, &module, 2), || assert_eq!(run(&engine, "version"), 1));
     assert_eq!(step(|| try_run(&engine, "run"), || assert_eq!(read(&engine, "calls"), 1)), 2);
     step(|| engine.prepare(["register"]), || ());
     assert_eq!(read(&engine, "calls"), 2);

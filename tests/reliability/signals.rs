@@ -79,7 +79,12 @@ fn a_handler_that_interrupts_the_engine_may_get_hot_and_install_itself() {
             unsafe { (spin.call().unwrap(), install.call().unwrap()) };
             unsafe { libc::signal(libc::SIGUSR2, handler as *const () as usize) };
             let mut once = Some(libc::SIGUSR2);
-            intercept(move |_| (once.take().map(|signal| unsafe { libc::raise(signal) }), Answer::Grant).1);
+            intercept(move |_| {
+                if let Some(signal) = once.take() {
+                    unsafe { libc::raise(signal) };
+                }
+                Answer::Grant
+            });
             assert_eq!((read(&engine, "large"), HAS_RUN.load(SeqCst)), (0, true));
             while tier_of(&engine, "spin") != Some(Tier::Optimised) {
                 unsafe { spin.call() }.unwrap();

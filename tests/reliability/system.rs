@@ -119,6 +119,10 @@ fn write_some(len: usize, write: impl FnOnce(usize) -> isize) -> isize {
     match ask(Request::Write) {
         Answer::Grant => write(len),
         Answer::Refuse(_) => -1,
-        Answer::Half(then) => (write(len.div_ceil(2)), then()).0,
+        Answer::Half(then) => {
+            let written = write(len.div_ceil(2));
+            then();
+            written
+        }
     }
 }

@@ -198,19 +198,14 @@ fn code_runs_with_little_address_space_and_with_write_execute_denied() {
 #[cfg(target_arch = "x86_64")]
 #[test]
 fn private_pages_stand_in_when_a_second_view_is_denied() {
-    use libc::{BPF_ABS, BPF_JEQ, BPF_JMP, BPF_LD, BPF_RET, BPF_W};
-    let step = |code: u32, k, jf| libc::sock_filter { code: code as u16, jt: 0, jf, k };
-    // Refuses `mremap` with an old size of zero, as Valgrind does.
-    let mut filter = [
-        step(BPF_LD | BPF_W | BPF_ABS, 0, 0),
-        step(BPF_JMP | BPF_JEQ, libc::SYS_mremap as u32, 3),
-        step(BPF_LD | BPF_W | BPF_ABS, 24, 0),
-        step(BPF_JMP | BPF_JEQ, 0, 1),
-        step(BPF_RET, libc::SECCOMP_RET_ERRNO | libc::EINVAL as u32, 0),
-        step(BPF_RET, libc::SECCOMP_RET_ALLOW, 0),
-    ];
     passes_in_own_process(|| {
-        crate::process::install_filter(&mut filter);
+        // Refuses `mremap` with an old size of zero, as Valgrind does.
+        crate::process::install_filter(&[crate::process::Denial {
+            call: libc::SYS_mremap,
+            argument: 1,
+            mask: -1,
+            value: 0,
+        }]);
         let runtime = runtime();
         let function = constant(5).place(&runtime).address();
         assert_eq!(call(function), 5);

@@ -56,9 +56,31 @@ pub(crate) fn mapped_bytes() -> usize {
     mappings().iter().map(|(range, _)| range.len()).sum()
 }
 
+/// A system call that a seccomp filter refuses if the low half of an argument, masked, has a value.
+#[cfg(target_arch = "x86_64")]
+pub(crate) struct Denial {
+    pub(crate) call: i64,
+    pub(crate) argument: u32,
+    pub(crate) mask: i32,
+    pub(crate) value: i32,
+}
+
 /// Puts this thread, and those that it starts, under a seccomp filter. QEMU has none for its guest.
 #[cfg(target_arch = "x86_64")]
-pub(crate) fn install_filter(filter: &mut [libc::sock_filter]) {
+pub(crate) fn install_filter(denials: &[Denial]) {
+    use libc::{BPF_ABS, BPF_ALU, BPF_AND, BPF_JEQ, BPF_JMP, BPF_LD, BPF_RET, BPF_W};
+    let step = |code: u32, k, jf| libc::sock_filter { code: code as u16, jt: 0, jf, k };
+    let deny = |&Denial { call, argument, mask, value }: &Denial| {
+        [
+            step(BPF_LD | BPF_W | BPF_ABS, 0, 0),
+            step(BPF_JMP | BPF_JEQ, call as u32, 4),
+            step(BPF_LD | BPF_W | BPF_ABS, 16 + 8 * argument, 0),
+            step(BPF_ALU | BPF_AND, mask as u32, 0),
+            step(BPF_JMP | BPF_JEQ, value as u32, 1),
+            step(BPF_RET, libc::SECCOMP_RET_ERRNO | libc::EPERM as u32, 0),
+        ]
+    };
+    let mut filter: Vec<_> = denials.iter().flat_map(deny).chain([step(BPF_RET, libc::SECCOMP_RET_ALLOW, 0)]).collect();
     let program = libc::sock_fprog { len: filter.len() as u16, filter: filter.as_mut_ptr() };
     assert_eq!(unsafe { libc::prctl(libc::PR_SET_NO_NEW_PRIVS, 1usize, 0usize, 0usize, 0usize) }, 0);
     assert_eq!(unsafe { libc::prctl(libc::PR_SET_SECCOMP, libc::SECCOMP_MODE_FILTER as usize, &program) }, 0);
