@@ -19,6 +19,7 @@ STANDARDS = {r"c\+\+98_only": 98, r"c\+\+11_(only|down)": 11, r"c\+\+14_(only|do
 class Recipe:
     sources: list[Path]
     attempts: list[list[str]]  # the flags to try, in order
+    is_defined: bool = False  # by the language, in every respect: one unoptimised native run then answers for every level
 
 
 def recipe(source: Path) -> Recipe | None:
