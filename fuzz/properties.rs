@@ -34,8 +34,15 @@ pub fn archive(input: &[u8]) -> bool {
 /// The length picks the settings, so that the input itself stays a file that the command reads.
 fn file(input: &[u8], magic: &[u8]) -> bool {
     let has = |bit: u32| xxh3_64(&input.len().to_le_bytes()) >> bit & 1 == 1;
+    let tier = if has(2) {
+        Tier::Optimised
+    } else if has(0) {
+        Tier::Fast
+    } else {
+        Tier::Counting
+    };
     let attempt = |options: Options| {
-        let options = options.tier(if has(0) { Tier::Fast } else { Tier::Counting }).debug_info(has(1));
+        let options = options.tier(tier).debug_info(has(1));
         let options = options.limit(Limit::Expansion, 20_000).limit(Limit::DataExpansion, 1 << 20);
         without_faults(options, |engine| {
             let file = engine.read_bytes("input", input)?;
