@@ -27,11 +27,12 @@ pub struct Artefact {
 
 impl Artefact {
     /// Whether its offsets and indices are in range, as they need not be in one that was read from a store.
-    pub fn is_consistent(&self) -> bool {
+    /// `has_state` tells whether it will be given any [`Symbol::State`].
+    pub fn is_consistent(&self, has_state: bool) -> bool {
+        let is_state = |index: u32| self.symbols.get(index as usize).map(|symbol| *symbol == Symbol::State);
         let is_known = |relocation: &Relocation| match relocation.target {
-            Reference::Slot(index) | Reference::Address(index) | Reference::ThreadLocal(index) => {
-                (index as usize) < self.symbols.len()
-            }
+            Reference::Address(index) => is_state(index).is_some_and(|is_state| has_state || !is_state),
+            Reference::Slot(index) | Reference::ThreadLocal(index) => is_state(index) == Some(false),
             Reference::TlsGetAddr | Reference::Own => true,
         };
         let is_within = |relocation: &Relocation| (relocation.offset as usize) < self.bytes.len();
@@ -167,5 +168,28 @@ impl Sites {
     /// Whether all tables are empty.
     pub fn is_empty(&self) -> bool {
         self.lines.is_empty() && self.traps.is_empty() && self.stack_maps.is_empty()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn state_is_only_an_address_and_only_of_code_that_has_some() {
+        let referring_to = |target| Artefact {
+            bytes: vec![0; 8],
+            align: Align::ONE,
+            code_len: 8,
+            eh_frame: 8,
+            symbols: vec![Symbol::State],
+            relocations: vec![Relocation { offset: 0, kind: 0, target, addend: 0 }],
+            sites: Sites::default(),
+        };
+        assert!(referring_to(Reference::Address(0)).is_consistent(true));
+        assert!(!referring_to(Reference::Address(0)).is_consistent(false));
+        for target in [Reference::Address(1), Reference::Slot(0), Reference::ThreadLocal(0)] {
+            assert!(!referring_to(target).is_consistent(true));
+        }
     }
 }

@@ -100,7 +100,7 @@ impl Shelf<'_> {
         }
         let sites = Sites { lines: lines.into(), traps: traps.into(), stack_maps: Box::default() };
         let artefact = Artefact { bytes, align, code_len, eh_frame, symbols, relocations, sites };
-        artefact.is_consistent().then_some(())?;
+        artefact.is_consistent(state_words != 0).then_some(())?;
         (job.tier, job.state_words, job.record, job.is_cached) = (tier, state_words, record, true);
         let counters = &self.session.linker.pipeline.counters;
         counters.functions_cached.add(1);
