@@ -1,12 +1,12 @@
 //! Makes new code visible to instruction fetch, which on aarch64 does not follow stores by itself.
 
+use std::arch::asm;
 use std::ffi::c_int;
 use std::ops::Range;
-use std::sync::OnceLock;
 use std::sync::atomic::AtomicU8;
 use std::sync::atomic::Ordering::Relaxed;
 
-use crate::{Error, Result, host_symbol};
+use crate::{Error, Result};
 
 unsafe extern "C" {
     fn __clear_cache(start: usize, end: usize);
@@ -22,11 +22,20 @@ pub(crate) fn synchronise_code(code: Range<usize>) -> Result<()> {
 }
 
 fn is_single_threaded() -> bool {
-    // glibc has had the flag since 2.32.
-    static FLAG: OnceLock<Option<usize>> = OnceLock::new();
-    let flag = FLAG.get_or_init(|| host_symbol(b"__libc_single_threaded"));
+    // glibc has had the flag since 2.32. `dlsym` would take the loader's lock, while the caller holds locks of its own.
+    let flag: *mut u8;
+    // SAFETY: it only reads the table of addresses, where a weak symbol that is absent has null.
+    unsafe {
+        asm!(
+            ".weak __libc_single_threaded",
+            "adrp {flag}, :got:__libc_single_threaded",
+            "ldr {flag}, [{flag}, :got_lo12:__libc_single_threaded]",
+            flag = out(reg) flag,
+            options(pure, readonly, nostack, preserves_flags),
+        );
+    }
     // SAFETY: it is a byte that libc writes only while the process has one thread.
-    flag.is_some_and(|flag| unsafe { AtomicU8::from_ptr(flag as *mut u8) }.load(Relaxed) != 0)
+    !flag.is_null() && unsafe { AtomicU8::from_ptr(flag) }.load(Relaxed) != 0
 }
 
 fn interrupt_other_cores() -> Result<()> {
