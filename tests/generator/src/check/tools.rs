@@ -35,13 +35,13 @@ impl Tools {
     }
 
     pub(super) fn run(&self, files: &Files, way: &Way) -> Outcome {
+        let prepared = |input| -> Result<Vec<_>, _> {
+            files.modules.iter().map(|module| self.prepare(files, module, input)).collect()
+        };
         let printed = match way {
-            Way::Llvm => self.run_natively(files, &files.joined),
-            Way::LlvmOptimised => self.run_natively(files, &self.prepare(files, &files.joined, Input::Optimised)?),
-            Way::Hotlink(setting) => {
-                let modules = files.modules.iter().map(|module| self.prepare(files, module, setting.input));
-                self.run_hotlink(files, setting.words, &modules.collect::<Result<Vec<_>, _>>()?)
-            }
+            Way::Llvm => self.run_natively(files, std::slice::from_ref(&files.joined)),
+            Way::LlvmOptimised => self.run_natively(files, &prepared(Input::Optimised)?),
+            Way::Hotlink(setting) => self.run_hotlink(files, setting.words, &prepared(setting.input)?),
             Way::Built => self.build_and_run(files, &[]),
             Way::BuiltFast => self.build_and_run(files, &["--no-optimise"]),
             Way::Passes(names) => {
@@ -83,7 +83,7 @@ impl Tools {
         output("Hotlink's build", self.limited(&self.runner).arg(executable))
     }
 
-    fn run_natively(&self, files: &Files, module: &Path) -> Outcome {
+    fn run_natively(&self, files: &Files, modules: &[PathBuf]) -> Outcome {
         let (mut clang, executable) = (self.limited(&["clang++-22"]), files.path("native"));
         // GlobalISel, which aarch64 uses by default, crashes on some vectors.
         clang.args(["-w", "-fPIC", "-fno-global-isel", "-fno-crash-diagnostics", "-fuse-ld=lld", "-latomic"]);
@@ -92,7 +92,7 @@ impl Tools {
             clang.args(["-mllvm", "-fast-isel=false"]);
         }
         clang.arg(format!("--target={}-linux-gnu", self.architecture));
-        output("clang", clang.arg("-o").args([&executable, &files.path("driver.ll"), module]))?;
+        output("clang", clang.arg("-o").args([&executable, &files.path("driver.ll")]).args(modules))?;
         output("LLVM's build", self.limited(&self.runner).arg(executable))
     }
 

@@ -40,7 +40,7 @@ static SETTINGS: &[Setting] = &[
 pub enum Way {
     /// `llvm`: clang's build, unoptimised.
     Llvm,
-    /// `llvm-O2`: the same, after `opt -O2`.
+    /// `llvm-O2`: the same, after `opt -O2` of each module, so that it gets the very input of the way `O2`.
     LlvmOptimised,
     /// Hotlink runs it.
     Hotlink(&'static Setting),
