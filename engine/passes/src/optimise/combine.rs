@@ -12,7 +12,7 @@ mod memory;
 
 use hotlink_ir::{
     BinaryOp, Body, Builder, CastOp, Constant, Flags, Function, FunctionFlags, Intrinsic, List, Node, Op, Result,
-    Rewritten, Type, Value, rewrite, subset,
+    Rewritten, Type, Value, rewrite,
 };
 
 use super::evaluate::{Known, evaluate, is_undefined, same};
@@ -24,19 +24,8 @@ const MAX_STEPS: u32 = 24;
 pub(super) fn run(function: &mut Function, context: &Context<'_>) -> Result<()> {
     let builtins = !function.attributes.flags.contains(FunctionFlags::NO_BUILTINS);
     rewrite(&mut function.body, context.types, |builder, value| {
-        forget_odd_promises(&mut builder.body[value]);
         Ok(Combiner { builder, context, builtins, steps: MAX_STEPS }.combine(value))
     })
-}
-
-/// The optimiser takes whatever is at hand for `undef`, and that may be poison. This is sound as long as poison is some
-/// value of its type. But lowering trusts `nuw` and `nsw` about the spare bits of an odd integer's register, which would
-/// then reach its neighbours.
-fn forget_odd_promises(node: &mut Node) {
-    let promises = Flags::NO_UNSIGNED_WRAP | Flags::NO_SIGNED_WRAP;
-    if node.flags.intersects(promises) && !subset::is_register(node.ty.scalar()) {
-        node.flags -= promises;
-    }
 }
 
 /// What a rule makes of an instruction.

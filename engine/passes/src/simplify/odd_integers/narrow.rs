@@ -2,6 +2,9 @@
 //!
 //! The spare high bits are left as they fall, and what is known of them is recorded. They are cleared or filled with
 //! the sign only for an operation that reads them and does not find them so already.
+//!
+//! `nuw` and `nsw` count for nothing here. The optimiser takes whatever is at hand for `undef`, and that may be poison,
+//! so poison too must be some value of its type. Otherwise its spare bits would reach its neighbours.
 
 use cranelift_entity::SecondaryMap;
 use hotlink_ir::BinaryOp::{AShr, Add, And, LShr, Mul, Or, SDiv, SRem, Shl, Sub, UDiv, URem};
@@ -82,7 +85,7 @@ impl Narrow {
     pub(super) fn lower(&mut self, builder: &mut Builder<'_>, value: Value) -> Option<Rewritten> {
         let Node { op, ty, flags, .. } = builder.body[value];
         let (register, high) = match op {
-            Op::Binary(op, a, b) => self.binary(builder, op, a, b, flags),
+            Op::Binary(op, a, b) => self.binary(builder, op, a, b),
             Op::ICmp(predicate, a, b) => {
                 // Sign extension keeps the unsigned order too.
                 let signed = predicate.is_signed() || self.shared(builder.body, a, b) == High::Sign;
@@ -99,7 +102,7 @@ impl Narrow {
                 let register = self.operand(builder, a, High::Any);
                 (builder.push(Op::Freeze(register), register_for(ty)), High::Any)
             }
-            Op::Cast(op @ (CastOp::Trunc | CastOp::ZExt | CastOp::SExt), a) => self.resize(builder, op, a, ty, flags),
+            Op::Cast(op @ (CastOp::Trunc | CastOp::ZExt | CastOp::SExt), a) => self.resize(builder, op, a, ty),
             Op::Load { address, align, ordering: None } => {
                 let register = load(builder, Access { address, align, flags }, ty.bits().div_ceil(8));
                 (register, if ty.bits().is_multiple_of(8) { High::Zeros } else { High::Any })
@@ -128,22 +131,15 @@ impl Narrow {
         [High::Zeros, High::Sign].into_iter().find(both).unwrap_or(High::Any)
     }
 
-    /// The spare bits that an operation keeps, given that its flags rule out wrapping.
-    fn without_wrapping(&self, body: &Body, operands: &[Value], flags: Flags) -> High {
-        let promises = [(Flags::NO_UNSIGNED_WRAP, High::Zeros), (Flags::NO_SIGNED_WRAP, High::Sign)];
-        let holds = |&(flag, high): &_| flags.contains(flag) && operands.iter().all(|&a| self.has(body, a, high));
-        promises.into_iter().find(holds).map_or(High::Any, |(_, high)| high)
-    }
-
-    fn binary(&self, builder: &mut Builder<'_>, op: BinaryOp, a: Value, b: Value, flags: Flags) -> (Value, High) {
+    fn binary(&self, builder: &mut Builder<'_>, op: BinaryOp, a: Value, b: Value) -> (Value, High) {
         let body = &*builder.body;
         let same = |high| (high, high, high);
         let by_amount = |high| (high, High::Zeros, high);
         let (a_high, b_high, high) = match op {
-            Add | Sub | Mul => same(self.without_wrapping(body, &[a, b], flags)),
+            Add | Sub | Mul => same(High::Any),
             UDiv | URem => same(High::Zeros),
             SDiv | SRem => same(High::Sign),
-            Shl => by_amount(self.without_wrapping(body, &[a], flags)),
+            Shl => by_amount(High::Any),
             LShr => by_amount(High::Zeros),
             AShr => by_amount(High::Sign),
             And if self.has(body, a, High::Zeros) => (High::Zeros, High::Any, High::Zeros),
@@ -154,9 +150,9 @@ impl Narrow {
         (builder.binary(op, a, b), high)
     }
 
-    fn resize(&self, builder: &mut Builder<'_>, op: CastOp, a: Value, to: Type, flags: Flags) -> (Value, High) {
+    fn resize(&self, builder: &mut Builder<'_>, op: CastOp, a: Value, to: Type) -> (Value, High) {
         let high = match op {
-            CastOp::Trunc => self.without_wrapping(builder.body, &[a], flags),
+            CastOp::Trunc => High::Any,
             _ => High::extension(op == CastOp::SExt),
         };
         let register = self.operand(builder, a, high);
