@@ -13,8 +13,6 @@ mod debugging;
 mod edit;
 mod initializers;
 mod inline;
-mod lanes;
-mod machine_code;
 mod optimise;
 mod pass;
 mod simplify;

@@ -14,6 +14,8 @@ mod dynamic_allocas;
 mod float_format;
 mod indirect_branches;
 mod intrinsics;
+mod lanes;
+mod machine_code;
 mod odd_floats;
 mod odd_integers;
 mod odd_phis;

@@ -7,10 +7,10 @@ use cranelift_entity::SecondaryMap;
 use hotlink_ir::image::{self, Sum};
 use hotlink_ir::{Block, Body, Builder, Constant, Function, Op, Result, Rewritten, Type, Value, rewrite};
 
+use super::lanes::with_lane;
 use super::values::rebuild_operands;
 use crate::Context;
 use crate::edit::{instructions, map_incoming};
-use crate::lanes::with_lane;
 
 /// The weight up to which an expression is copied to each use.
 const MAX_COPIED_WEIGHT: u32 = 16;

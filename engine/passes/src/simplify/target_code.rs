@@ -1,7 +1,7 @@
 //! Lowers what is written for one processor: its intrinsics, and inline assembly of the simple kinds.
 //!
 //! An intrinsic becomes ordinary operations where those stay on vector instructions, and otherwise the instruction
-//! itself, as [machine code](crate::machine_code). The constrained floating-point intrinsics are lowered here too,
+//! itself, as [machine code](super::machine_code). The constrained floating-point intrinsics are lowered here too,
 //! because they also are known only by name. Anything else is refused, by its name or its text.
 
 mod aarch64;
@@ -17,8 +17,8 @@ use smallvec::SmallVec;
 
 use self::anchor::Anchor;
 use self::site::Site;
+use super::machine_code::is_machine_code;
 use crate::Context;
-use crate::machine_code::is_machine_code;
 
 pub(super) fn lower(function: &mut Function, context: &Context<'_>) -> Result<()> {
     let architecture = context.architecture;

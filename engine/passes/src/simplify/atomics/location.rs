@@ -6,7 +6,7 @@ use hotlink_ir::{
 };
 
 use super::{aarch64, x86_64};
-use crate::machine_code::{aarch64_bytes, machine_code};
+use crate::simplify::machine_code::{aarch64_bytes, machine_code};
 
 /// `__ATOMIC_SEQ_CST`. Beside the lock that libatomic takes, a weaker order would save nothing.
 const SEQUENTIALLY_CONSISTENT: u64 = 5;

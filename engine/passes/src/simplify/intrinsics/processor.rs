@@ -4,7 +4,7 @@ use hotlink_ir::BinaryOp::{And, LShr, Shl};
 use hotlink_ir::{Align, Architecture, Builder, CastOp, Constant, Error, Intrinsic, Op, Result, Type, Value};
 
 use super::{aarch64, x86_64};
-use crate::machine_code::machine_code;
+use crate::simplify::machine_code::machine_code;
 
 /// On both targets, a frame's address holds that of its caller's frame, and the return address comes next.
 const RETURN_ADDRESS_OFFSET: i64 = 8;

@@ -6,7 +6,7 @@
 use hotlink_ir::{Align, Architecture, BinaryOp, Builder, CastOp, FloatKind, Type, Value};
 
 use super::{IntegerForm, Relation};
-use crate::machine_code::machine_code;
+use crate::simplify::machine_code::machine_code;
 
 type Code = &'static [u8];
 

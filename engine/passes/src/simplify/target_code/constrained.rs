@@ -6,8 +6,8 @@ use hotlink_ir::{
 
 use super::anchor::Anchor;
 use super::site::{Site, Values};
-use crate::lanes::{lane, with_lane};
 use crate::simplify::intrinsics::libm;
+use crate::simplify::lanes::{lane, with_lane};
 
 #[derive(Clone, Copy)]
 enum Operation {

@@ -4,7 +4,7 @@ use hotlink_ir::subset::TargetOp;
 use hotlink_ir::{BinaryOp, Builder, CastOp, Error, IntPredicate, Intrinsic, Lane, Op, Result, Type, Value};
 
 use super::site::Site;
-use crate::lanes::{lane_count, merge_lanes};
+use crate::simplify::lanes::{lane_count, merge_lanes};
 
 /// How the lanes of integers are read.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -3,8 +3,8 @@
 use hotlink_ir::{Align, Architecture, Builder, CastOp, Error, Intrinsic, Result, Type, Value};
 use smallvec::SmallVec;
 
-use crate::lanes::{merge_lanes, select_lanes};
-use crate::machine_code::machine_code;
+use crate::simplify::lanes::{merge_lanes, select_lanes};
+use crate::simplify::machine_code::machine_code;
 use crate::simplify::values::structure;
 
 pub(super) type Values = SmallVec<[Value; 4]>;

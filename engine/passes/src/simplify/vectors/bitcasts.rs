@@ -4,7 +4,7 @@ use hotlink_ir::{BinaryOp, Builder, CastOp, IntPredicate, Lane, Op, Type, Value}
 
 use super::parts::{Parts, Values, is_dense, is_mask, part_type};
 use super::{Lowering, registers};
-use crate::lanes::lane_count;
+use crate::simplify::lanes::lane_count;
 
 impl Lowering<'_, '_> {
     /// `bitcast` of a vector or a scalar to a vector.

@@ -8,8 +8,8 @@ use smallvec::SmallVec;
 use super::arithmetic::is_numeric;
 use super::parts::is_packed;
 use super::{masked, reductions};
-use crate::lanes::{broadcast, lane_count, merge_lanes, select_lanes, tabulate};
 use crate::simplify::intrinsics;
+use crate::simplify::lanes::{broadcast, lane_count, merge_lanes, select_lanes, tabulate};
 
 /// The expansion of the instruction `value`; `None`, with nothing built, if it had better run lane by lane.
 pub(super) fn expand(builder: &mut Builder<'_>, value: Value, args: &[Value], fuses: bool) -> Result<Option<Value>> {

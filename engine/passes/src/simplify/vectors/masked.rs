@@ -3,7 +3,7 @@
 use hotlink_ir::{Align, Builder, Error, Intrinsic, Result, Type, Value};
 
 use super::registers;
-use crate::lanes::{lane, lane_count, with_lane};
+use crate::simplify::lanes::{lane, lane_count, with_lane};
 
 /// Where the lanes are.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -4,7 +4,7 @@ use hotlink_ir::{Builder, CastOp, Constant, FloatKind, Lane, Op, Type, Value};
 use smallvec::SmallVec;
 
 use super::{Lowering, is_split, registers};
-use crate::lanes::lane_count;
+use crate::simplify::lanes::lane_count;
 use crate::simplify::values::is_undefined;
 
 pub(super) type Values = SmallVec<[Value; 4]>;

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use super::parts::{Parts, Values};
 use super::{Lowering, PARTS_PER_VALUE};
 use crate::edit::{before_terminator, phi_entries};
-use crate::lanes::lane_count;
+use crate::simplify::lanes::lane_count;
 
 impl Lowering<'_, '_> {
     pub(super) fn phi(&mut self, phi: Value) -> Result<Parts> {

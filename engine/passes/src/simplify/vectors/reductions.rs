@@ -2,7 +2,7 @@
 
 use hotlink_ir::{BinaryOp, Builder, CastOp, Flags, IntPredicate, Intrinsic, Result, Type, Value};
 
-use crate::lanes::{lane, lane_count, select_lanes};
+use crate::simplify::lanes::{lane, lane_count, select_lanes};
 
 /// The operation that merges two values.
 #[derive(Clone, Copy)]

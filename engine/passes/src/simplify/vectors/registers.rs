@@ -6,7 +6,7 @@ use hotlink_ir::subset::Class;
 use hotlink_ir::{Body, Builder, CastOp, Constant, IntPredicate, Lane, Op, Type, Value, VectorType};
 use smallvec::SmallVec;
 
-use crate::lanes::{self, lane_count};
+use crate::simplify::lanes::{self, lane_count};
 use crate::simplify::values::is_undefined;
 
 /// The width of a vector register.

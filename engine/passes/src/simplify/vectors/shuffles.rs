@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 
 use super::parts::{Parts, Values, convert_lane};
 use super::{Lowering, registers};
-use crate::lanes::lane_count;
+use crate::simplify::lanes::lane_count;
 use crate::simplify::values::is_undefined;
 
 /// A register and a lane of it; `None` where any value will do.

@@ -4,7 +4,7 @@ use hotlink_ir::BinaryOp::{self, Add, And, FAdd, FSub, LShr, Or, Shl, Sub, Xor};
 use hotlink_ir::Intrinsic::{self, *};
 use hotlink_ir::{Builder, CastOp, FloatKind, FloatPredicate, Lane, Result, Type, Value, subset};
 
-use crate::lanes::{lane, lane_count, select_lanes};
+use crate::simplify::lanes::{lane, lane_count, select_lanes};
 use crate::simplify::target_code::simd::Sign::{self, Signed, Unsigned};
 use crate::simplify::target_code::simd::{self, apply, integers, lane_bits, pairwise, pairwise_intrinsic};
 use crate::simplify::target_code::site::{Site, Table};

@@ -3,7 +3,7 @@
 use hotlink_ir::{Architecture, BinaryOp, Intrinsic, Type};
 
 use super::system::{CLREX, DMB, DSB, FPCR, FPSR, ISB, MRS, MSR, barrier, breakpoint, hint, system_register};
-use crate::machine_code::machine_code;
+use crate::simplify::machine_code::machine_code;
 use crate::simplify::target_code::assembly::{Language, Machine, Operand, Register, Statement, SystemCall, number};
 
 pub(crate) const LANGUAGE: Language = Language {

@@ -114,8 +114,8 @@ fn same_shape(site: &mut Site<'_, '_>, word: u32) -> Result<Value> {
 /// The same, with one lane of the second argument in place of all.
 fn by_lane(site: &mut Site<'_, '_>, word: u32) -> Result<Value> {
     let [a, b, lane] = site.args()?;
-    let lanes = std::iter::repeat_n(site.immediate(lane)? as u32, crate::lanes::lane_count(site.ty) as usize);
-    site.args = [a, crate::lanes::select_lanes(site.builder, b, lanes)?][..].into();
+    let lanes = std::iter::repeat_n(site.immediate(lane)? as u32, crate::simplify::lanes::lane_count(site.ty) as usize);
+    site.args = [a, crate::simplify::lanes::select_lanes(site.builder, b, lanes)?][..].into();
     same_shape(site, word)
 }
 

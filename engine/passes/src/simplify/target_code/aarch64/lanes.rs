@@ -3,7 +3,7 @@
 use hotlink_ir::subset::TargetOp;
 use hotlink_ir::{Align, BinaryOp, Builder, IntPredicate, Op, Result, Type, Value};
 
-use crate::lanes::{broadcast, concatenate, lane, lane_count, select_lanes, with_lane};
+use crate::simplify::lanes::{broadcast, concatenate, lane, lane_count, select_lanes, with_lane};
 use crate::simplify::target_code::simd::native;
 use crate::simplify::target_code::site::{Site, Table, Values};
 

@@ -2,7 +2,7 @@
 
 use hotlink_ir::{Architecture, Result, Type, Value};
 
-use crate::machine_code::aarch64_bytes;
+use crate::simplify::machine_code::aarch64_bytes;
 use crate::simplify::target_code::site::{Site, Table, run_on_slots, run_on_vectors};
 
 // A barrier has its option in bits 8 to 11.

@@ -3,7 +3,7 @@
 use hotlink_ir::{Align, Architecture, Type};
 
 use super::{Machine, Register};
-use crate::machine_code::machine_code;
+use crate::simplify::machine_code::machine_code;
 
 /// How a target calls Linux.
 pub(crate) struct SystemCall {

@@ -7,7 +7,7 @@ use super::features::{hide_features, hide_state};
 use super::instruction::{self, RAX, RCX, RDX, RSI, execute};
 use super::operands::{A, B, C, D, X87, general, immediate, operand, predicate, register, st};
 use super::system::{CLFLUSH, LDMXCSR, LFENCE, MFENCE, PAUSE, RDTSC, RDTSCP, SFENCE, STMXCSR, XGETBV};
-use crate::machine_code::machine_code;
+use crate::simplify::machine_code::machine_code;
 use crate::simplify::target_code::assembly::{Language, Machine, Operand, Register, Statement, SystemCall, number};
 
 pub(crate) const LANGUAGE: Language = Language {

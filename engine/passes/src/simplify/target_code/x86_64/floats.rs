@@ -5,7 +5,7 @@ use hotlink_ir::FloatPredicate::{self, *};
 use hotlink_ir::{Builder, CastOp, Intrinsic, Result, Type, Value};
 
 use super::instruction::{per_half, sse};
-use crate::lanes::{lane, lane_count, merge_lanes, tabulate};
+use crate::simplify::lanes::{lane, lane_count, merge_lanes, tabulate};
 use crate::simplify::target_code::simd::{apply, integers, lane_bits, pairwise};
 use crate::simplify::target_code::site::{Site, Table};
 

@@ -4,7 +4,7 @@ use hotlink_ir::subset::TargetOp;
 use hotlink_ir::{Architecture, Builder, Error, Result, Type, Value};
 use smallvec::SmallVec;
 
-use crate::lanes::{concatenate, lane_count, merge_lanes, select_lanes};
+use crate::simplify::lanes::{concatenate, lane_count, merge_lanes, select_lanes};
 use crate::simplify::target_code::simd::native;
 use crate::simplify::target_code::site::{SLOT, Site, Values, run_on_slots, run_on_vectors};
 

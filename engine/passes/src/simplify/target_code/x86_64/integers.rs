@@ -5,7 +5,7 @@ use hotlink_ir::subset::TargetOp;
 use hotlink_ir::{Builder, CastOp, IntPredicate, Intrinsic, Result, Type, Value};
 
 use super::instruction::{Code, RAX, RCX, RDX, Register, execute, native_per_half, per_half, sse};
-use crate::lanes::{broadcast, lane};
+use crate::simplify::lanes::{broadcast, lane};
 use crate::simplify::target_code::simd::Sign::{self, Signed, Unsigned};
 use crate::simplify::target_code::simd::{self, apply, lane_bits, pairwise, pairwise_intrinsic};
 use crate::simplify::target_code::site::{Site, Table};

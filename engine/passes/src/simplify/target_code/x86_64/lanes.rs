@@ -4,7 +4,7 @@ use hotlink_ir::subset::TargetOp;
 use hotlink_ir::{Align, BinaryOp, Builder, CastOp, IntPredicate, Intrinsic, Result, Type, Value};
 
 use super::instruction::{native_per_half, per_half};
-use crate::lanes::{lane_count, merge_lanes, select_lanes, tabulate};
+use crate::simplify::lanes::{lane_count, merge_lanes, select_lanes, tabulate};
 use crate::simplify::target_code::simd::{as_integers, lane_bits, native, sign_bits};
 use crate::simplify::target_code::site::{Site, Table};
 

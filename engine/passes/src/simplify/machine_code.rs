@@ -41,7 +41,7 @@ const AARCH64: Convention = Convention {
 ///
 /// The `args`, at most six integers or pointers, arrive in the C argument registers. `result` is [`Type::Void`], or
 /// [`Type::I64`] for the value left in `rax` or `x0`. If it is a 128-bit vector, so are the at most three `args`.
-pub(crate) fn machine_code(
+pub(super) fn machine_code(
     builder: &mut Builder<'_>,
     architecture: Architecture,
     bytes: &[u8],
@@ -57,14 +57,14 @@ pub(crate) fn machine_code(
 }
 
 /// Whether `value` is assembly in the form that [`machine_code`] makes.
-pub(crate) fn is_machine_code(body: &Body, architecture: Architecture, value: Value) -> bool {
+pub(super) fn is_machine_code(body: &Body, architecture: Architecture, value: Value) -> bool {
     let Op::Asm { text, constraints, args } = body.op(value) else { return false };
     let expected = || Convention::of(architecture).constraints(args.len(), body.ty(value));
     body[text].starts_with(b".byte") && body[constraints] == *expected().as_bytes()
 }
 
 /// The bytes of a sequence of aarch64 instructions.
-pub(crate) fn aarch64_bytes(instructions: &[u32]) -> Vec<u8> {
+pub(super) fn aarch64_bytes(instructions: &[u32]) -> Vec<u8> {
     instructions.iter().flat_map(|instruction| instruction.to_le_bytes()).collect()
 }
 

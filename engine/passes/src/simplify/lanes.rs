@@ -4,12 +4,12 @@ use hotlink_ir::{Builder, Result, Type, Value};
 use smallvec::SmallVec;
 
 /// How many lanes a vector has; one for a scalar.
-pub(crate) fn lane_count(ty: Type) -> u32 {
+pub(super) fn lane_count(ty: Type) -> u32 {
     ty.lanes().unwrap_or(1)
 }
 
 /// A scalar in as many lanes as `shape` has. A vector stays as it is.
-pub(crate) fn broadcast(builder: &mut Builder<'_>, value: Value, shape: Type) -> Result<Value> {
+pub(super) fn broadcast(builder: &mut Builder<'_>, value: Value, shape: Type) -> Result<Value> {
     let (scalar, lanes) = (builder.ty(value), lane_count(shape));
     if scalar.lanes().is_some() {
         return Ok(value);
@@ -24,7 +24,7 @@ pub(crate) fn broadcast(builder: &mut Builder<'_>, value: Value, shape: Type) ->
 }
 
 /// A shuffle of one vector.
-pub(crate) fn select_lanes(
+pub(super) fn select_lanes(
     builder: &mut Builder<'_>,
     vector: Value,
     lanes: impl Iterator<Item = u32>,
@@ -34,26 +34,26 @@ pub(crate) fn select_lanes(
 }
 
 /// `extractelement` with a constant index.
-pub(crate) fn lane(builder: &mut Builder<'_>, vector: Value, lane: u32) -> Value {
+pub(super) fn lane(builder: &mut Builder<'_>, vector: Value, lane: u32) -> Value {
     let index = builder.bits(Type::I32, lane.into());
     builder.extract_element(vector, index)
 }
 
 /// `insertelement` with a constant index.
-pub(crate) fn with_lane(builder: &mut Builder<'_>, vector: Value, lane: u32, element: Value) -> Value {
+pub(super) fn with_lane(builder: &mut Builder<'_>, vector: Value, lane: u32, element: Value) -> Value {
     let index = builder.bits(Type::I32, lane.into());
     builder.insert_element(vector, element, index)
 }
 
 /// The constant vector whose lane `i` has the bits `bits(i)`.
-pub(crate) fn tabulate(builder: &mut Builder<'_>, ty: Type, bits: impl Fn(u32) -> u64) -> Result<Value> {
+pub(super) fn tabulate(builder: &mut Builder<'_>, ty: Type, bits: impl Fn(u32) -> u64) -> Result<Value> {
     let lanes = (0..lane_count(ty)).map(|lane| builder.bits(ty.scalar(), bits(lane)));
     let lanes: SmallVec<[Value; 16]> = lanes.collect();
     builder.aggregate(ty, &lanes)
 }
 
 /// A shuffle of two vectors.
-pub(crate) fn merge_lanes(
+pub(super) fn merge_lanes(
     builder: &mut Builder<'_>,
     a: Value,
     b: Value,
@@ -63,6 +63,6 @@ pub(crate) fn merge_lanes(
 }
 
 /// The lanes of `low`, then those of `high`.
-pub(crate) fn concatenate(builder: &mut Builder<'_>, low: Value, high: Value) -> Result<Value> {
+pub(super) fn concatenate(builder: &mut Builder<'_>, low: Value, high: Value) -> Result<Value> {
     merge_lanes(builder, low, high, 0..2 * lane_count(builder.ty(low)))
 }
