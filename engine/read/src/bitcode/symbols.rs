@@ -148,10 +148,10 @@ impl Symbols {
     pub(super) fn add_variable(&mut self, origin: &Origin, mut fields: Fields<'_>) -> Result<()> {
         let name = origin.name(&mut fields)?;
         let [ty, flags, initializer, linkage, align, section] = fields.array()?;
-        let [visibility, thread_local, _unnamed, _initialised_outside, _dll, comdat] = fields.padded();
+        let [visibility, thread_local, _unnamed, written_outside, _dll, comdat] = fields.padded();
         self.globals.push(Global {
             defined: initializer != 0,
-            constant: flags & 1 != 0,
+            constant: flags & 1 != 0 && written_outside == 0,
             thread_local: thread_local != 0,
             align: operators::alignment(align)?,
             comdat: self.comdat(origin, comdat)?,

@@ -50,8 +50,9 @@ impl Tokens<'_> {
         };
         let space = self.qualifiers(&mut global)?;
         if !is_function {
+            let is_written_outside = self.eat_word("externally_initialized");
             let kind = |word: &str| match word {
-                "global" | "constant" => Some((GlobalKind::Variable, word == "constant")),
+                "global" | "constant" => Some((GlobalKind::Variable, word == "constant" && !is_written_outside)),
                 "alias" => Some((GlobalKind::Alias, false)),
                 "ifunc" => Some((GlobalKind::IFunc, false)),
                 _ => None,
@@ -80,8 +81,7 @@ impl Tokens<'_> {
                 | b"dllimport"
                 | b"dllexport"
                 | b"unnamed_addr"
-                | b"local_unnamed_addr"
-                | b"externally_initialized" => _ = self.advance(),
+                | b"local_unnamed_addr" => _ = self.advance(),
                 b"addrspace" => space = self.address_space()?,
                 b"thread_local" => {
                     global.thread_local = true;
