@@ -99,9 +99,12 @@ impl Tools {
         has_llvm: bool,
     ) -> io::Result<Finding> {
         let ([expected, actual], alone) = (outcomes, self.files(seed..seed + 1)?);
-        let second_opinion = has_llvm.then(|| self.run(&alone, &Way::LlvmOptimised));
+        // What `opt` makes of a case also depends on the cases beside it.
+        let llvm_prints = |files: &Files, line: &str| {
+            self.run(files, &Way::LlvmOptimised).is_ok_and(|printed| printed.lines().any(|it| it == line))
+        };
         let blames_llvm = match actual {
-            Ok(_) => second_opinion.as_ref() == Some(actual),
+            Ok(line) => has_llvm && (llvm_prints(&alone, line) || llvm_prints(&self.files(all.clone())?, line)),
             Err(failure) => failure.starts_with(tools::OPT),
         };
         let shows_alone = blames_llvm || self.run(&alone, way).ok() == actual.clone().ok();
