@@ -66,10 +66,15 @@ impl Drop for ForkGuard {
     }
 }
 
+/// The process's number without a system call. A [`vfork` child](is_vfork_child) gets its parent's.
+pub fn process_id() -> u32 {
+    PROCESS.load(Relaxed)
+}
+
 /// Whether this is a child that ran no fork handlers, as after `vfork`. It may be using its parent's memory, in which
 /// a thread of its own would leave locks held when `exec` ends it.
 pub fn is_vfork_child() -> bool {
-    PROCESS.load(Relaxed) != std::process::id()
+    process_id() != std::process::id()
 }
 
 /// A number that changes with each `fork`, in parent and child. It is `None` in a fork handler, which cannot tell on

@@ -34,7 +34,7 @@ pub use data::{Access, Data};
 pub use debugger::{DebugObject, is_debugger_listening, is_traced_by_lldb};
 pub use error::{Error, RelocationFault, Result};
 pub use exit::ExitHandlers;
-pub use fork::{ForkGuard, defer_fork, is_vfork_child};
+pub use fork::{ForkGuard, defer_fork, is_vfork_child, process_id};
 pub use functions::{CallCounter, Code, Function};
 pub use host::{SharedLibrary, call_ifunc_resolver, host_symbol, is_host_thread_local};
 pub use memory::{Backing, Usage};

@@ -9,7 +9,7 @@ use std::collections::BinaryHeap;
 use std::sync::{Arc, Weak};
 
 use hotlink_codegen::Compiled;
-use hotlink_ir::Function;
+use hotlink_ir::{Function, GlobalId};
 use hotlink_passes::tiers::likely_callees;
 use rustc_hash::FxHashMap;
 
@@ -24,21 +24,16 @@ const FIRST_CALLS: u64 = 8;
 /// But a function this large takes longer to compile than a thread takes to start.
 const MANY_VALUES: usize = 256;
 /// Less likely functions are left alone.
-const LEAST_CHANCE: f32 = 0.1;
-/// A call that waits for its function makes a guess meanwhile, if one is this likely.
-const CHANCE_WHILE_WAITING: f32 = 0.3;
+const LEAST_CHANCE: f32 = 0.03;
 /// What a guess about the callees of a guess is worth.
 const DOUBT: f32 = 0.9;
-/// A call that the program has had time to make, and has not made, becomes less likely: by this share for each function
-/// that it has needed since.
-const DECAY: f64 = 0.01;
 /// Bounds the memory of wrong guesses while the threads never come to rest.
 const MOST_GUESSES: usize = 1 << 14;
 
 #[derive(Default)]
 pub(crate) struct Guesses {
-    /// Indices into `known`, by their rank. One that is listed twice is skipped the second time.
-    waiting: BinaryHeap<(i64, Reverse<usize>)>,
+    /// Indices into `known`, by the bits of their chance. One that is listed twice is skipped the second time.
+    waiting: BinaryHeap<(u32, Reverse<usize>)>,
     known: Vec<Guess>,
     numbers: FxHashMap<Definition, usize>,
 }
@@ -47,6 +42,9 @@ struct Guess {
     definition: Definition,
     chance: f32,
     is_waiting: bool,
+    is_called: bool,
+    /// What it may call, which becomes likelier if it is called itself.
+    callees: Vec<(Definition, f32)>,
     code: Option<Box<GuessedCode>>,
 }
 
@@ -59,35 +57,51 @@ struct GuessedCode {
 }
 
 impl Guesses {
-    /// Adds the evidence of one more caller. `age` is how many functions the program has needed so far.
-    fn expect(&mut self, definition: Definition, chance: f32, age: u64) {
+    /// Adds the evidence of one more caller.
+    fn expect(&mut self, definition: Definition, chance: f32) {
         let number = *self.numbers.entry(definition).or_insert_with(|| {
-            self.known.push(Guess { definition, chance: 0.0, is_waiting: true, code: None });
+            let (chance, is_called, callees, code) = Default::default();
+            self.known.push(Guess { definition, chance, is_waiting: true, is_called, callees, code });
             self.known.len() - 1
         });
         let guess = &mut self.known[number];
         guess.chance += (1.0 - guess.chance) * chance;
         if guess.is_waiting && guess.chance >= LEAST_CHANCE {
-            let rank = f64::from(guess.chance.ln()) + DECAY * age as f64;
-            self.waiting.push(((rank * 1e6) as i64, Reverse(number)));
+            self.waiting.push((guess.chance.to_bits(), Reverse(number)));
         }
     }
 
-    fn likeliest(&mut self, least: f32) -> Option<(Definition, f32)> {
+    /// Takes note of what a function may call. Unless that is only a guess so far, it is about to run.
+    fn expect_from(&mut self, caller: Definition, is_guess: bool, callees: Vec<(Definition, f32)>) {
+        let unconfirmed = self.about(caller).filter(|guess| is_guess && !guess.is_called).map(|guess| {
+            guess.callees.clone_from(&callees);
+            guess.chance * DOUBT
+        });
+        callees.into_iter().for_each(|(callee, call)| self.expect(callee, call * unconfirmed.unwrap_or(1.0)));
+    }
+
+    /// Hears that a function is called.
+    fn confirm(&mut self, definition: Definition) {
+        let Some(guess) = self.about(definition) else { return };
+        guess.is_called = true;
+        std::mem::take(&mut guess.callees).into_iter().for_each(|(callee, call)| self.expect(callee, call));
+    }
+
+    fn likeliest(&mut self) -> Option<Definition> {
         loop {
-            let guess = &mut self.known[self.waiting.peek()?.1.0];
-            if guess.is_waiting && guess.chance < least {
-                return None;
-            }
-            self.waiting.pop();
+            let guess = &mut self.known[self.waiting.pop()?.1.0];
             if std::mem::take(&mut guess.is_waiting) {
-                return Some((guess.definition, guess.chance));
+                return Some(guess.definition);
             }
         }
     }
 
-    fn code_of(&mut self, definition: Definition) -> Option<&mut Option<Box<GuessedCode>>> {
-        Some(&mut self.known[*self.numbers.get(&definition)?].code)
+    fn about(&mut self, definition: Definition) -> Option<&mut Guess> {
+        Some(&mut self.known[*self.numbers.get(&definition)?])
+    }
+
+    fn are_waiting(&self) -> bool {
+        !self.waiting.is_empty()
     }
 }
 
@@ -110,34 +124,37 @@ impl Tables {
 }
 
 impl Linker {
-    /// Hears that `function` is about to be compiled for the first tier, and has this `chance` of being called.
-    pub(crate) fn expect_callees(&self, caller: Definition, function: &Function, chance: f32) {
-        let age = self.pipeline.counters.functions_compiled_fast.get();
+    /// Hears that `function` is about to be compiled for the first tier.
+    pub(crate) fn expect_callees(&self, caller: Definition, function: &Function, is_guess: bool) {
+        let first_calls = self.pipeline.counters.functions_compiled_fast.get();
         let is_pure = self.options.tier != Tier::Optimised && !self.options.debug_info;
-        let repays_thread = age >= FIRST_CALLS || function.body.values().len() >= MANY_VALUES;
+        let repays_thread = first_calls >= FIRST_CALLS || function.body.values().len() >= MANY_VALUES;
         if !is_pure || repays_thread && !self.has_spare_core() {
             return;
         }
         let callees = self.pipeline.timer.time("guess callees", || likely_callees(&function.body));
+        if callees.is_empty() {
+            return;
+        }
         let mut tables = self.lock();
         if tables.guesses.known.len() > MOST_GUESSES {
             tables.guesses = Guesses::default();
         }
-        for (id, call) in callees {
-            if let Some(callee) = tables.uncompiled(Definition { index: id.as_u32(), ..caller }) {
-                tables.guesses.expect(callee, chance * call, age);
-            }
-        }
-        if repays_thread && !tables.guesses.waiting.is_empty() {
+        let uncompiled = |id: GlobalId| tables.uncompiled(Definition { index: id.as_u32(), ..caller });
+        let callees = callees.into_iter().filter_map(|(id, call)| Some((uncompiled(id)?, call))).collect();
+        tables.guesses.expect_from(caller, is_guess, callees);
+        if repays_thread && tables.guesses.are_waiting() {
+            // A call that waits for this function can make those guesses meanwhile.
+            self.released.notify_all();
             self.rouse_worker(tables);
         }
     }
 
-    /// Compiles the likeliest function, or gives the tables back if none has at least this chance.
-    pub(crate) fn guess<'a>(&'a self, mut tables: Locked<'a>, least: f32) -> Option<Locked<'a>> {
-        let (definition, chance) = loop {
-            match tables.guesses.likeliest(least) {
-                Some((it, chance)) if tables.uncompiled(it) == Some(it) => break (it, chance),
+    /// Compiles the likeliest function, or gives the tables back if there is none.
+    pub(crate) fn guess<'a>(&'a self, mut tables: Locked<'a>) -> Option<Locked<'a>> {
+        let definition = loop {
+            match tables.guesses.likeliest() {
+                Some(it) if tables.uncompiled(it) == Some(it) => break it,
                 Some(_) => {}
                 None => return Some(tables),
             }
@@ -145,12 +162,12 @@ impl Linker {
         let _claim = self.claim(&mut tables, Task::Guess(definition));
         let source = Arc::clone(tables.source(definition));
         drop(tables);
-        let mut job = Job { root: Some(definition), chance: Some(chance * DOUBT), ..Job::new(self, self.options.tier) };
+        let mut job = Job { root: Some(definition), is_guess: true, ..Job::new(self, self.options.tier) };
         let compiled = contain(ErrorKind::Internal, || source.compile(definition.index, &mut job)).ok()?;
         self.pipeline.counters.functions_guessed.add(1);
         let code =
             GuessedCode { source: Arc::downgrade(&source), compiled, tier: job.tier, state_words: job.state_words };
-        *self.lock().guesses.code_of(definition)? = Some(Box::new(code));
+        self.lock().guesses.about(definition)?.code = Some(Box::new(code));
         None
     }
 
@@ -174,15 +191,14 @@ impl Linker {
 
     fn take_guess(&self, definition: Definition) -> Option<Box<GuessedCode>> {
         let (mut tables, task) = (self.lock(), Task::Guess(definition));
+        tables.guesses.confirm(definition);
         while tables.claims.is_claimed(task) {
-            tables = match self.guess(tables, CHANCE_WHILE_WAITING) {
-                None => self.lock(),
-                Some(mut tables) => {
-                    self.wait_for(&mut tables, task);
-                    return tables.guesses.code_of(definition)?.take();
-                }
-            };
+            tables = self.guess(tables).unwrap_or_else(|| self.lock());
+            self.wait_unless(&mut tables, task, &|tables| tables.guesses.are_waiting());
+            if !tables.guesses.are_waiting() {
+                break;
+            }
         }
-        tables.guesses.code_of(definition)?.take()
+        tables.guesses.about(definition)?.code.take()
     }
 }

@@ -40,8 +40,8 @@ pub struct Job<'a> {
     pub(crate) decoded: Option<Function>,
     /// Whether the code came from the cache.
     pub(crate) is_cached: bool,
-    /// For a [guess](crate::compile::guesses), the chance that the function is called.
-    pub(crate) chance: Option<f32>,
+    /// Whether it is a [guess](crate::compile::guesses).
+    pub(crate) is_guess: bool,
 }
 
 impl<'a> Job<'a> {
@@ -60,7 +60,7 @@ impl<'a> Job<'a> {
             record: Record::default(),
             decoded: None,
             is_cached: false,
-            chance: None,
+            is_guess: false,
         }
     }
 
@@ -123,7 +123,7 @@ impl<'a> Job<'a> {
             return self.generate(module, &function, Effort::Plain);
         }
         if let Some(root) = self.root.filter(|_| self.tier != Tier::Optimised) {
-            self.linker.expect_callees(root, &function, self.chance.unwrap_or(1.0));
+            self.linker.expect_callees(root, &function, self.is_guess);
         }
         self.note_stage(Stage::Read, module, &function);
         pipeline.with_context(module, |context| match self.tier {
@@ -148,7 +148,7 @@ impl<'a> Job<'a> {
         let may_have_twins = may_have_twins && !self.linker.options.ahead_of_time;
         let generate = if may_have_twins { Pipeline::generate_or_reuse } else { Pipeline::generate };
         let compiled = generate(pipeline, function, options)?;
-        if self.chance.is_none() {
+        if !self.is_guess {
             pipeline.count(&compiled, self.tier != Tier::Optimised);
         }
         Ok(compiled)
@@ -161,7 +161,7 @@ impl<'a> Job<'a> {
     }
 
     fn optimise(&mut self, function: &mut Function, context: &Context<'_>, inlining: Inlining) -> ir::Result<()> {
-        if self.chance.is_some() {
+        if self.is_guess {
             return Err(ir::Error::internal("a guess may not look at other symbols"));
         }
         tiers::prepare(function, context)?;

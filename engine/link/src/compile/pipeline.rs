@@ -13,6 +13,7 @@ use rustc_hash::FxHashMap;
 use crate::Options;
 use crate::cache::Cache;
 use crate::statistics::{Counters, Timer};
+use crate::threads::sync::ThreadId;
 
 /// Bounds the memory of the code that is kept for its twins.
 const MOST_TWINS: usize = 2048;
@@ -31,8 +32,8 @@ pub struct Pipeline {
     pub(crate) no_module: Module,
     debug_info: bool,
     type_store: Arc<TypeStore>,
-    /// Idle compilers, whose arenas are worth keeping.
-    compilers: Mutex<Vec<Box<Compiler>>>,
+    /// Idle compilers, whose arenas are worth keeping, each with the thread whose core has those in its cache.
+    compilers: Mutex<Vec<(ThreadId, Box<Compiler>)>>,
     twins: Mutex<FxHashMap<(Digest, Effort), Twin>>,
     pub(crate) cache: Option<Cache>,
     pub(crate) counters: Counters,
@@ -181,11 +182,13 @@ impl Pipeline {
     }
 
     fn with_compiler(&self, compile: impl FnOnce(&mut Compiler) -> ir::Result<Compiled>) -> ir::Result<Compiled> {
-        let _fork = defer_fork();
-        let idle = self.compilers.lock().pop();
-        let mut compiler = idle.unwrap_or_default();
+        let (_fork, thread) = (defer_fork(), ThreadId::current());
+        let mut idle = self.compilers.lock();
+        let nearest = (0..idle.len()).max_by_key(|&index| idle[index].0 == thread).map(|it| idle.swap_remove(it).1);
+        drop(idle);
+        let mut compiler = nearest.unwrap_or_default();
         let compiled = compile(&mut compiler);
-        self.compilers.lock().push(compiler);
+        self.compilers.lock().push((thread, compiler));
         let compiled = compiled?;
         compiled.times.iter().for_each(|&(name, time)| self.timer.record(name, time));
         Ok(compiled)

@@ -147,11 +147,16 @@ impl Linker {
     /// Waits until no thread has `task`, or it can be shared with one that has stalled. Gives `false` if that would wait
     /// for this thread itself.
     pub(crate) fn wait_for(&self, tables: &mut Locked<'_>, task: Task) -> bool {
+        self.wait_unless(tables, task, &|_| false)
+    }
+
+    /// The same, but no longer than until there is something else to do.
+    pub(crate) fn wait_unless(&self, tables: &mut Locked<'_>, task: Task, has_work: &dyn Fn(&Tables) -> bool) -> bool {
         let (thread, mut is_new, mut watch) = (ThreadId::current(), true, Watch::default());
         if task.lets_fork() {
             tables.claims.forget_other_processes();
         }
-        while tables.claims.is_claimed(task) {
+        while tables.claims.is_claimed(task) && !has_work(tables) {
             let claims = &tables.claims;
             if let Some(length) = claims.chain(task).position(|task| claims.owner(task).is_some_and(Owner::is_ours)) {
                 // A thread that waits for constructors can do without, so it is the one to give way.

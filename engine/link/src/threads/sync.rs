@@ -4,7 +4,32 @@ use std::cell::Cell;
 pub(crate) use std::sync::atomic::{AtomicU64, AtomicUsize};
 use std::time::Instant;
 
-pub(crate) use parking_lot::{Mutex, MutexGuard};
+pub(crate) use parking_lot::MutexGuard;
+
+/// Some tens of microseconds. The lock is seldom held for longer, and to sleep and be woken costs both threads as much.
+const SPINS: u32 = 2000;
+
+pub(crate) struct Mutex<T>(parking_lot::Mutex<T>);
+
+impl<T> Mutex<T> {
+    pub(crate) fn new(value: T) -> Self {
+        Self(parking_lot::Mutex::new(value))
+    }
+
+    pub(crate) fn lock(&self) -> MutexGuard<'_, T> {
+        self.0.try_lock().unwrap_or_else(|| self.contend())
+    }
+
+    #[cold]
+    fn contend(&self) -> MutexGuard<'_, T> {
+        (0..SPINS).take_while(|_| self.is_locked()).for_each(|_| std::hint::spin_loop());
+        self.0.lock()
+    }
+
+    pub(crate) fn is_locked(&self) -> bool {
+        self.0.is_locked()
+    }
+}
 
 pub(crate) struct Condvar(parking_lot::Condvar);
 

@@ -67,7 +67,7 @@ impl Linker {
             return false;
         }
         let queue = &mut tables.queue;
-        if std::mem::replace(&mut queue.process, std::process::id()) != queue.process {
+        if std::mem::replace(&mut queue.process, hotlink_runtime::process_id()) != queue.process {
             (queue.threads, queue.idle) = (0, Vec::new());
         }
         if let Some(thread) = queue.idle.pop() {
@@ -102,7 +102,7 @@ impl Linker {
                     self.carry_out(order);
                     None
                 }
-                None if is_exploring && !is_stopping => self.guess(tables, 0.0),
+                None if is_exploring && !is_stopping => self.guess(tables),
                 None => Some(tables),
             };
             let Some(mut tables) = idle else {
