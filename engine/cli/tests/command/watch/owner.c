@@ -15,7 +15,7 @@ static volatile sig_atomic_t children_ended;
 static void count_child(int signal) { children_ended++; }
 
 int main(void) {
-  int was_pristine = signal(SIGHUP, SIG_IGN) == SIG_DFL && !getenv("CHANGED") && access("owner.c", F_OK) == 0;
+  int was_pristine = signal(SIGVTALRM, SIG_IGN) == SIG_DFL && !getenv("CHANGED") && access("owner.c", F_OK) == 0;
   sigset_t blocked;
   sigemptyset(&blocked);
   sigaddset(&blocked, SIGUSR2);
