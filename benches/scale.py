@@ -163,6 +163,15 @@ def loops(n: int) -> Iterator[str]:
     return statements(n // 10, statement, n // 10)
 
 
+def exits(n: int) -> Iterator[str]:
+    """instructions in one function of early returns"""
+    def statement(i: int) -> str:
+        return (f"{increment(i)}  %c{i} = icmp slt i64 %new{i}, 0  br i1 %c{i}, label %fail{i}, label %s{i + 1}\n"
+                f"fail{i}: %code{i} = call i64 @step(i64 %old{i})  ret i64 %code{i}")
+
+    return statements(n // 7, statement, n // 7)
+
+
 def variables(n: int) -> Iterator[str]:
     """instructions in one block, with a local variable for every four"""
     count = n // 4
@@ -205,7 +214,8 @@ class Case(NamedTuple):
 CASES = {case.write.__name__: case for case in [
     Case(functions, 1_000_000), Case(modules, 10_000), Case(call_chain, 100_000), Case(global_chain, 100_000),
     Case(alias_chain, 100_000), Case(zeroes, 1 << 30), Case(arithmetic, 500_000), Case(branches, 500_000),
-    Case(loops, 500_000), Case(variables, 500_000), Case(switch, 100_000), Case(code, 136 << 20),
+    Case(loops, 500_000), Case(exits, 500_000), Case(variables, 500_000), Case(switch, 100_000),
+    Case(code, 136 << 20),
 ]}
 
 

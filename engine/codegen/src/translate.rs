@@ -112,7 +112,7 @@ pub(crate) fn translate(
     let plan = Arc::new(abi.plan(types, &types[function.signature])?);
     (extras.align, extras.is_translated) = (function.attributes.align.unwrap_or_default(), true);
     extras.is_strict = function.attributes.flags.contains(FunctionFlags::STRICT_FP);
-    scratch.reset(body);
+    scratch.reset(body, effort);
     let (block, frame) = (output.dfg.make_block(), Frame::new(output));
     // Lines are stored relative to the first that is set. If that were an unknown one, all would be lost.
     output.params.ensure_base_srcloc(SourceLoc::new(0));
@@ -139,13 +139,13 @@ pub(crate) fn translate(
 }
 
 impl Scratch {
-    fn reset(&mut self, body: &Body) {
+    fn reset(&mut self, body: &Body, effort: Effort) {
         self.held.clear();
         self.held.resize(body.values().len(), Held::Nothing);
         self.pieces.clear();
         self.addresses.clear();
         self.addresses.resize(body.symbols().len(), None);
-        self.graph.survey(body);
+        self.graph.survey(body, effort);
         self.imports.clear();
     }
 }

@@ -3,6 +3,7 @@
 use cranelift_codegen::ir::condcodes::{CondCode, IntCC};
 use cranelift_codegen::ir::{self as clif, BlockArg, InstBuilder, InstructionData, TrapCode, types};
 use cranelift_entity::EntityRef;
+use hotlink_ir::dominators::{DominatorTree, Predecessors};
 use hotlink_ir::{BinaryOp, Block, Body, Flags, Op, Result, Value};
 use smallvec::SmallVec;
 
@@ -17,6 +18,8 @@ const UNREACHABLE: TrapCode = TrapCode::unwrap_user(1);
 const MAX_SKIPPED_BLOCKS: usize = 4;
 /// How deep in a condition `and` and `or` are turned into branches.
 const MAX_CONDITION_DEPTH: u32 = 3;
+/// From this many blocks on, their order matters to the single-pass allocator.
+const MANY_BLOCKS: usize = 4096;
 
 /// A CLIF block, and the arguments that a branch passes to it.
 pub(super) type Edge = (clif::Block, SmallVec<[BlockArg; 4]>);
@@ -51,11 +54,15 @@ pub(super) struct Graph {
     chosen: Vec<Value>,
     /// The blocks that an edge leads to, and that are not translated yet.
     pub(super) queue: Vec<(Block, clif::Block)>,
+    /// Only for the single-pass allocator, in a function of [`MANY_BLOCKS`].
+    dominators: Option<DominatorTree>,
 }
 
 impl Graph {
     /// Counts edges, and sorts the inputs of phis by predecessor, so that no edge has to search a phi.
-    pub(super) fn survey(&mut self, body: &Body) {
+    pub(super) fn survey(&mut self, body: &Body, effort: Effort) {
+        self.dominators = (effort == Effort::Fast && body.blocks().len() >= MANY_BLOCKS)
+            .then(|| DominatorTree::new(body, &Predecessors::new(body)));
         self.blocks.clear();
         self.blocks.resize(body.blocks().len(), BlockState::default());
         self.inputs.clear();
@@ -111,9 +118,9 @@ impl Translator<'_> {
             Op::CondBr { condition, then, otherwise } => match self.body.bits(condition) {
                 Some(bit) => self.jump(if bit == 0 { otherwise } else { then }),
                 None => {
+                    let then_follows = self.then_follows(terminator, then, otherwise);
                     let (then, otherwise) =
                         (self.conditional_edge(block, then), self.conditional_edge(block, otherwise));
-                    let then_follows = !self.body[terminator].flags.contains(Flags::UNLIKELY);
                     self.branch(condition, &then, &otherwise, then_follows, 0);
                     Flow::End
                 }
@@ -128,6 +135,17 @@ impl Translator<'_> {
             Op::Br(target) => self.jump(target),
             _ => self.trap(),
         })
+    }
+
+    /// Whether the first target of `branch` should come next in the code, if that matters.
+    fn then_follows(&self, branch: Value, then: Block, otherwise: Block) -> Option<bool> {
+        if self.effort > Effort::Fast {
+            return Some(!self.body[branch].flags.contains(Flags::UNLIKELY));
+        }
+        // The single-pass allocator pays in each block for all that is defined before it and used after it. With the
+        // longer side first, a row of early exits would take time by the square of their number.
+        let dominators = self.scratch.graph.dominators.as_ref()?;
+        Some(dominators.subtree(then).len() <= dominators.subtree(otherwise).len())
     }
 
     pub(super) fn jump(&mut self, target: Block) -> Flow {
@@ -240,7 +258,7 @@ impl Translator<'_> {
     }
 
     /// Branches on a condition. Two comparisons and two branches are shorter than combining their flags.
-    fn branch(&mut self, condition: Value, then: &Edge, otherwise: &Edge, then_follows: bool, depth: u32) {
+    fn branch(&mut self, condition: Value, then: &Edge, otherwise: &Edge, then_follows: Option<bool>, depth: u32) {
         if depth < MAX_CONDITION_DEPTH
             && self.effort > Effort::Fast
             && let Some((op, first, second)) = self.as_logic(self.body.op(condition))
@@ -249,26 +267,27 @@ impl Translator<'_> {
         {
             let undecided = (self.successor(), SmallVec::new());
             match op {
-                BinaryOp::And => self.branch(first, &undecided, otherwise, true, depth + 1),
-                _ => self.branch(first, then, &undecided, false, depth + 1),
+                BinaryOp::And => self.branch(first, &undecided, otherwise, Some(true), depth + 1),
+                _ => self.branch(first, then, &undecided, Some(false), depth + 1),
             }
             self.switch_to(undecided.0);
             return self.branch(second, then, otherwise, then_follows, depth + 1);
         }
         let mut test = self.test(condition);
         // Cranelift orders blocks by itself, and puts a branch's second target next.
-        if self.effort > Effort::Fast && test.negated != then_follows {
+        if then_follows.is_some_and(|follows| test.negated != follows) {
             test = self.opposite(test);
         }
         let (taken, not_taken) = test.order(then, otherwise);
         self.ins().brif(test.value, taken.0, &taken.1, not_taken.0, &not_taken.1);
     }
 
-    /// The same condition, tested by a value that is zero when the original is not. Floats stay as they are.
+    /// The same condition, tested by a value that is zero when the original is not. In good code, floats stay as
+    /// they are.
     fn opposite(&mut self, test: Test) -> Test {
         let dfg = &self.cursor.func.dfg;
         let value = match dfg.value_def(test.value).inst().map(|inst| dfg.insts[inst]) {
-            Some(InstructionData::FloatCompare { .. }) => return test,
+            Some(InstructionData::FloatCompare { .. }) if self.effort > Effort::Fast => return test,
             Some(InstructionData::IntCompare { cond, args: [a, b], .. }) => self.ins().icmp(cond.complement(), a, b),
             _ => self.ins().icmp_imm_u(IntCC::Equal, test.value, 0),
         };

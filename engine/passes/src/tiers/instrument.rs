@@ -173,8 +173,9 @@ impl WaysOut {
 
     fn leave(&mut self, builder: &mut Builder<'_>, continuation: Value, values: &[(Value, i64)], otherwise: Block) {
         let call = *self.call.get_or_insert_with(|| cold_block(builder));
-        let (is_ready, save) = (builder.icmp_with(IntPredicate::Ne, continuation, 0), cold_block(builder));
-        builder.cond_br(is_ready, save, otherwise);
+        let (is_missing, save) = (builder.icmp_with(IntPredicate::Eq, continuation, 0), cold_block(builder));
+        // Registers are allocated for the second target first, so what it stores need not outlive the later loops.
+        builder.cond_br(is_missing, otherwise, save);
         builder.switch_to(save);
         for &(value, offset) in values.iter().filter(|&&(value, _)| self.handover.shared_offset(value).is_none()) {
             hand_over(builder, self.buffer, value, offset);
