@@ -18,8 +18,8 @@ const UNREACHABLE: TrapCode = TrapCode::unwrap_user(1);
 const MAX_SKIPPED_BLOCKS: usize = 4;
 /// How deep in a condition `and` and `or` are turned into branches.
 const MAX_CONDITION_DEPTH: u32 = 3;
-/// From this many blocks on, their order matters to the single-pass allocator.
-const MANY_BLOCKS: usize = 4096;
+/// From this many blocks on, a good order saves the single-pass allocator more than finding it costs.
+const MANY_BLOCKS: usize = 64;
 
 /// A CLIF block, and the arguments that a branch passes to it.
 pub(super) type Edge = (clif::Block, SmallVec<[BlockArg; 4]>);
